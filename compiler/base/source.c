@@ -1,0 +1,61 @@
+#include "compiler/base/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "compiler/base/text.h"
+
+uint32_t source_add(Arena *arena, Sources *sources, const char *path, const char *text,
+                    size_t length) {
+    Source *source = NEW(arena, Source);
+    *source = (Source){.path = path, .text = text, .length = length};
+    PUSH(arena, sources, source);
+    return (uint32_t)sources->len;
+}
+
+uint32_t source_load(Arena *arena, Sources *sources, const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) return 0;
+    Text text = {.arena = arena};
+    char piece[1 << 14];
+    size_t got = 0;
+    while (text.len <= INT32_MAX && (got = fread(piece, 1, sizeof piece, file)) > 0)
+        text_append(&text, piece, got);
+    int error = ferror(file) ? errno : text.len > INT32_MAX ? EFBIG : 0;
+    fclose(file);
+    if (error) {
+        errno = error;
+        return 0;
+    }
+    const char *kept_path = arena_string(arena, path, strlen(path));
+    return source_add(arena, sources, kept_path, text_string(&text), text.len);
+}
+
+static void find_line_starts(Arena *arena, Source *source) {
+    PUSH(arena, &source->line_starts, 0);
+    for (uint32_t i = 0; i < source->length; i++)
+        if (source->text[i] == '\n') PUSH(arena, &source->line_starts, i + 1);
+}
+
+Position source_position(Arena *arena, const Sources *sources, Span span) {
+    if (!span.file) return (Position){.path = "", .line_text = ""};
+    Source *source = source_of(sources, span.file);
+    if (!source->line_starts.len) find_line_starts(arena, source);
+    size_t line = 0;
+    for (size_t after = source->line_starts.len; after - line > 1;) {
+        size_t middle = line + (after - line) / 2;
+        if (source->line_starts.at[middle] <= span.begin)
+            line = middle;
+        else
+            after = middle;
+    }
+    uint32_t start = source->line_starts.at[line];
+    size_t end =
+        line + 1 < source->line_starts.len ? source->line_starts.at[line + 1] - 1 : source->length;
+    if (end > start && source->text[end - 1] == '\r') end--;
+    uint32_t column = 1;
+    for (uint32_t i = start; i < span.begin && i < source->length; i++)
+        column += (source->text[i] & 0xc0) != 0x80;
+    return (Position){source->path, (uint32_t)line + 1, column, source->text + start, end - start};
+}

@@ -1,0 +1,11 @@
+compiler_sources = []
+foreach part : ['base', 'syntax', 'check', 'prelude', 'elaborate', 'core', 'opt']
+  subdir(part)
+endforeach
+
+compiler_lib = static_library('compiler', compiler_sources, include_directories: root_include)
+compiler_dep = declare_dependency(
+  link_with: compiler_lib,
+  include_directories: root_include,
+  dependencies: libm,
+)

@@ -1,0 +1,1 @@
+test('base', executable('base_test', 'base_test.c', dependencies: compiler_dep), suite: 'unit')

@@ -1,0 +1,3 @@
+foreach area : ['base', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels']
+  subdir(area)
+endforeach
