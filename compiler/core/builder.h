@@ -27,7 +27,7 @@ Builder builder_start(Program *p, Block *block);
 
 // Starts a new block inside the current one; build_close goes back out and returns it.
 Block *build_open(Builder *b);
-// The same for a block that exists, such as an arm whose yields are known only later.
+// The same for a block that exists and sees the current one's values, such as an unfinished arm.
 void build_reopen(Builder *b, Block *block);
 Block *build_close(Builder *b, Values yields);
 Value *build_param(Builder *b, CoreType type, Name name);
@@ -38,6 +38,10 @@ Value *build_open_par(Builder *b);
 Stm *stm_new(Builder *b, StmKind kind);
 Value *stm_add_result(Builder *b, Stm *s, CoreType type);
 void build_append(Builder *b, Stm *s);
+// Appends it with one result of this type.
+Value *build_single(Builder *b, Stm *s, CoreType type);
+// For the kinds that have only `operand`.
+Value *build_on_operand(Builder *b, StmKind kind, Value *operand, CoreType type);
 
 // `guards` may be empty, and NULL tokens in it are dropped. `result` matters only to casts.
 Value *build_prim(Builder *b, PrimOp op, Value *const *args, PrimType result, Values guards);
@@ -57,6 +61,7 @@ Value *build_opaque(Builder *b, Value *v);
 
 Value *build_index(Builder *b, Value *array, Values indices);
 Value *build_view(Builder *b, Value *array, View view, Values dims);
+View view_copy(Arena *arena, View view);
 // The view that fixes the leading indices and keeps the other axes whole.
 View view_of_row(Builder *b, size_t rank, Values indices);
 // An element or a row; the array itself for no indices.
@@ -75,12 +80,12 @@ Value *build_literal(Builder *b, CoreType type, Values items);
 // An array of this type with `element` everywhere; the element itself for a scalar type.
 Value *build_fill(Builder *b, CoreType type, Value *element);
 
-// In the next three, a result's dimension that is itself yielded (by both arms at one position, for
-// `if`) or a parameter becomes the result at that position; any other must be in scope outside.
+// A dimension on which the arms differ becomes a result: one that both yield, else an added one.
 Values build_if(Builder *b, Value *condition, Block *then, Block *otherwise);
 // `count` is NULL for a while loop. The results take the types of the body's parameters.
 Values build_loop(Builder *b, Values initial, Value *count, size_t condition, Block *body);
-// The callee's yields must be set, if only to values of the right types during recursion.
+// The callee's yields must be set, if only to values of the right types during recursion. Their
+// dimensions are constants, parameters or other yields.
 Values build_call(Builder *b, Function *callee, Values args);
 
 // One type for each row that the body yields; its dimensions are in scope outside.

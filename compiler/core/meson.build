@@ -1,1 +1,9 @@
-compiler_sources += files()
+compiler_sources += files(
+  'build_array.c',
+  'builder.c',
+  'clone.c',
+  'core.c',
+  'fold.c',
+  'print.c',
+  'visit.c',
+)
