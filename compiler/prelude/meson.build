@@ -1,1 +1,17 @@
-compiler_sources += files()
+compiler_sources += files('prelude.c')
+foreach part : [
+  'intrinsics',
+  'functions',
+  'arrays',
+  'parallel',
+  'differentiation',
+  'numeric_types',
+  'numeric',
+]
+  compiler_sources += custom_target(
+    'prelude_' + part,
+    input: part + '.arr',
+    output: 'prelude_' + part + '.c',
+    command: [embed, '@OUTPUT@', 'prelude_text_' + part, '@INPUT@'],
+  )
+endforeach
