@@ -1,0 +1,31 @@
+// opt.h: the passes that make Core faster without changing its results. Each takes near-linear
+// time and releases the scratch arena as it goes, so no builder or analysis outlives a call.
+//
+// A pass may drop a check whose result nothing uses, or change which of two failures is reported.
+// It never makes a program fail, or read out of bounds, that did not.
+#ifndef ARRC_OPT_OPT_H
+#define ARRC_OPT_OPT_H
+
+#include "compiler/core/core.h"
+
+// These three keep the contract of backend_gpu/plan/plan.h, so they can also run after planning.
+
+// Removes unused statements, results, loop parameters, reductions and functions.
+void core_remove_dead(Program *p);
+// Local rewrites, common subexpressions, invariant results, needless copies, then dead code.
+void core_simplify(Program *p);
+// Removes the checks that must hold, and rounding where the operands are never negative.
+void core_ranges(Program *p);
+
+// Inlines the functions that are small or called once.
+void core_inline(Program *p);
+// Moves invariant statements out of loops, pars and operators.
+void core_hoist(Program *p);
+// Splits operators into independent parts, finds those that commute, and turns elementwise array
+// operators into scalar ones.
+void core_operators(Program *p);
+// Joins producers with their consumers, and independent pars with each other. Leaves the program
+// simplified.
+void core_fuse(Program *p);
+
+#endif
