@@ -4,6 +4,8 @@ compiler_sources += files(
   'clone.c',
   'core.c',
   'fold.c',
+  'interpret.c',
+  'interpret_heap.c',
   'print.c',
   'visit.c',
 )
