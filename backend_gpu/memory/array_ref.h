@@ -16,9 +16,13 @@ typedef struct {
 
 // Row-major from the start of the block.
 ArrayRef ref_dense(ImpBuilder *b, ImpVar *memory, PrimType elem, size_t rank, ImpExp **dims);
+// `start` with the strides of a row-major array of these extents, whose elements are `step` apart.
+ArrayRef ref_spaced(ImpBuilder *b, ArrayRef start, ImpExp *const *extents, ImpExp *step);
 // Fixes the leading `count` indices.
 ArrayRef ref_row(ImpBuilder *b, ArrayRef array, ImpExp *const *indices, size_t count);
 ImpExp *ref_count(ImpBuilder *b, ArrayRef array);
+// Whether an axis and the next one can evidently be walked as one.
+bool ref_axes_join(ArrayRef array, size_t outer);
 // Whether the strides are evidently row-major, at any offset.
 bool ref_is_dense(ImpBuilder *b, ArrayRef array);
 // Whether the two evidently place every element alike.

@@ -1,1 +1,1 @@
-backend_sources += files()
+backend_sources += files('array_ref.c', 'facts.c')

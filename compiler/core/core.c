@@ -1,6 +1,8 @@
 // core.c: making programs, functions and values, and small questions about them.
 #include "compiler/core/core.h"
 
+#include "compiler/base/diag.h"
+
 Program *program_new(Compilation *c) {
     Program *p = NEW(c->arena, Program);
     p->c = c;
@@ -109,6 +111,23 @@ size_t combiners_width(Combiners combiners) {
 
 Stm *stm_accumulate(const Stm *s) {
     return (s->kind == STM_EMIT ? s->emit.accumulator : s->operand)->def;
+}
+
+void core_put_call(Compilation *c, Text *out, Name callee, Span span) {
+    if (!span.file) return;
+    text_format(out, "\n  in %s, called at %s", callee ? callee : "a function",
+                diag_location(c, span));
+}
+
+const char *core_failure_location(Compilation *c, const Stm *check) {
+    enum { MOST_CALLS = 32 };
+    Text text = {.arena = c->arena};
+    text_put(&text, diag_location(c, check->span));
+    const CallChain *call = check->check.calls;
+    for (size_t shown = 0; call && shown < MOST_CALLS; call = call->outer, shown++)
+        core_put_call(c, &text, call->callee, call->span);
+    if (call) text_put(&text, "\n  ...");
+    return text_string(&text);
 }
 
 const char *stm_kind_name(StmKind kind) {

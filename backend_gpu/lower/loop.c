@@ -1,0 +1,174 @@
+// loop.c: lowers `loop`. Each parameter is carried from one iteration to the next in the cheapest
+// way that keeps the next value from overwriting the current one while it is still read.
+#include "backend_gpu/lower/sequential.h"
+
+typedef enum {
+    CARRY_SCALAR,
+    CARRY_IN_PLACE,  // Only ever updated, so it never moves.
+    CARRY_PRIVATE,   // Built in a second private array, then copied over.
+    CARRY_REFERENCE, // Variables hold its block, and its offset and strides if they vary.
+    // A reference too, in a thread. Its allocations reuse their room in every iteration, so the
+    // value is built in one of two rooms by turns.
+    CARRY_BY_TURNS,
+} CarryKind;
+
+typedef struct {
+    CarryKind kind;
+    Layout layout;
+    Operand current;
+    ArrayRef next; // Where the body should leave it.
+    ImpExp *turn;
+} Carry;
+
+static CarryKind carry_kind(Lowering *l, const Stm *s, size_t i, bool body_makes_arrays) {
+    const Value *param = s->loop.body->params.at[i];
+    if (!value_is_array(param)) return CARRY_SCALAR;
+    if (memory_origin(l->facts, param) != param) return CARRY_IN_PLACE;
+    if (lower_fits_private(l, param->type)) return CARRY_PRIVATE;
+    bool only_viewed = memory_base(l->facts, s->loop.body->yields.at[i]) == param;
+    return body_makes_arrays && !only_viewed ? CARRY_BY_TURNS : CARRY_REFERENCE;
+}
+
+static ArrayRef start_reference(Lowering *l, const Value *param, Carry *carry, ArrayRef initial) {
+    ImpBuilder *b = l->b;
+    if (l->thread) {
+        carry->layout = LAYOUT_STRIDED;
+        initial = lower_spill(l, param, initial);
+    } else {
+        carry->layout = memory_layout(l->facts, param);
+        // The start may have been built within a larger array.
+        if (carry->layout == LAYOUT_WHOLE_BLOCK && !imp_is_int(initial.offset, 0))
+            carry->layout = LAYOUT_DENSE;
+        initial = lower_regular(l, initial, carry->layout);
+    }
+    ImpVar *memory = gen_memory(b, lower_name(param, "array"), lower_space(l));
+    gen_share(b, memory, initial.memory);
+    ArrayRef current = ref_dense(b, memory, initial.elem, initial.rank, lower_dims(l, param));
+    if (carry->layout != LAYOUT_WHOLE_BLOCK) current.offset = gen_var(b, "offset", initial.offset);
+    for (size_t d = 0; carry->layout == LAYOUT_STRIDED && d < current.rank; d++)
+        current.strides[d] = gen_var(b, "stride", initial.strides[d]);
+    return current;
+}
+
+static void start_array(Lowering *l, const Value *param, Carry *carry, ArrayRef initial) {
+    ImpBuilder *b = l->b;
+    if (carry->kind == CARRY_IN_PLACE) {
+        carry->current.array = initial;
+    } else if (carry->kind == CARRY_PRIVATE) {
+        carry->current.array = lower_allocate_private(l, param);
+        carry->current.array.dims = lower_dims(l, param);
+        carry->next = lower_allocate_private(l, param);
+        lower_copy(l, carry->current.array, initial);
+    } else {
+        carry->current.array = start_reference(l, param, carry, initial);
+    }
+    if (carry->kind == CARRY_BY_TURNS) {
+        carry->turn = gen_var(b, "turn", imp_i64(b, 0));
+        carry->next = ref_row(b, lower_allocate_scratch(l, param, 2), &carry->turn, 1);
+        carry->next.dims = lower_largest_dims(l, param);
+    }
+}
+
+// A copy of the reference that later sets of the loop's variables leave alone.
+static ArrayRef snapshot(Lowering *l, ArrayRef array) {
+    ImpBuilder *b = l->b;
+    ImpVar *memory = gen_memory(b, array.memory->name, array.memory->space);
+    gen_share(b, memory, array.memory);
+    array.memory = memory;
+    array.offset = gen_let(b, NULL, array.offset);
+    array.strides = arena_copy(l->arena, array.strides, array.rank, sizeof *array.strides);
+    for (size_t d = 0; d < array.rank; d++) array.strides[d] = gen_let(b, NULL, array.strides[d]);
+    return array;
+}
+
+// Computes the parameter's next value without changing any parameter.
+static Operand stage(Lowering *l, const Carry *carry, const Value *param, const Value *yield) {
+    if (carry->kind == CARRY_SCALAR)
+        return (Operand){.scalar = gen_let(l->b, NULL, lower_scalar(l, yield))};
+    ArrayRef array = lower_array(l, yield);
+    if (carry->kind == CARRY_PRIVATE || carry->kind == CARRY_BY_TURNS) {
+        lower_copy(l, carry->next, array);
+        ImpExp **dims = array.dims;
+        array = carry->next;
+        array.dims = dims;
+    } else if (carry->kind == CARRY_REFERENCE) {
+        array = l->thread ? lower_spill(l, param, array) : lower_regular(l, array, carry->layout);
+        array = snapshot(l, array);
+    }
+    return (Operand){.array = array};
+}
+
+static void advance_array(Lowering *l, const Carry *carry, ArrayRef next) {
+    ImpBuilder *b = l->b;
+    ArrayRef current = carry->current.array;
+    if (carry->kind == CARRY_IN_PLACE) return;
+    if (carry->kind == CARRY_PRIVATE) {
+        lower_copy(l, current, next);
+        return;
+    }
+    gen_share(b, current.memory, next.memory);
+    if (carry->layout != LAYOUT_WHOLE_BLOCK) gen_set(b, current.offset, next.offset);
+    for (size_t d = 0; carry->layout == LAYOUT_STRIDED && d < current.rank; d++)
+        gen_set(b, current.strides[d], next.strides[d]);
+    if (carry->turn) gen_set(b, carry->turn, imp_sub(b, imp_i64(b, 1), carry->turn));
+}
+
+static void lower_iteration(Lowering *l, const Block *body, const Carry *carries) {
+    Values yields = body->yields;
+    EACH (i, yields) {
+        if (carries[i].next.memory) lower_build_at(l, body, yields.at[i], carries[i].next);
+    }
+    lower_block(l, body);
+    Operand *next = NEW_ARRAY(l->arena, Operand, yields.len);
+    EACH (i, yields) next[i] = stage(l, &carries[i], body->params.at[i], yields.at[i]);
+    // Private arrays first, since their shapes may be in terms of the other parameters.
+    EACH (i, yields) {
+        if (carries[i].kind == CARRY_PRIVATE) advance_array(l, &carries[i], next[i].array);
+    }
+    EACH (i, yields) {
+        if (carries[i].kind == CARRY_SCALAR)
+            gen_set(l->b, carries[i].current.scalar, next[i].scalar);
+        else if (carries[i].kind != CARRY_PRIVATE)
+            advance_array(l, &carries[i], next[i].array);
+    }
+}
+
+// Scalars first, since they may be the arrays' dimensions.
+static void bind_carried(Lowering *l, Values values, const Carry *carries, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (carries[i].kind == CARRY_SCALAR) lower_bind(l, values.at[i], carries[i].current);
+    for (size_t i = 0; i < count; i++)
+        if (carries[i].kind != CARRY_SCALAR)
+            lower_bind_reshaped(l, values.at[i], carries[i].current.array);
+}
+
+void lower_loop(Lowering *l, Stm *s) {
+    ImpBuilder *b = l->b;
+    Block *body = s->loop.body;
+    Values initial = s->loop.initial;
+    Carry *carries = NEW_ARRAY(l->arena, Carry, initial.len);
+    bool body_makes_arrays = l->thread && lower_makes_arrays(l, body);
+    EACH (i, initial) {
+        const Value *param = body->params.at[i];
+        carries[i].kind = carry_kind(l, s, i, body_makes_arrays);
+        if (carries[i].kind != CARRY_SCALAR) continue;
+        carries[i].current.scalar = gen_var(b, param->name, lower_scalar(l, initial.at[i]));
+        lower_bind(l, param, carries[i].current);
+    }
+    EACH (i, initial) {
+        if (carries[i].kind != CARRY_SCALAR)
+            start_array(l, body->params.at[i], &carries[i], lower_array(l, initial.at[i]));
+    }
+    bind_carried(l, body->params, carries, initial.len);
+    if (s->loop.count) {
+        const Value *index = LAST(body->params);
+        ImpExp *count = lower_scalar(l, s->loop.count);
+        lower_bind_scalar(l, index,
+                          gen_open_for(b, lower_name(index, "i"), NULL, count, NULL, false));
+    } else {
+        gen_open_while(b, carries[s->loop.condition].current.scalar);
+    }
+    lower_iteration(l, body, carries);
+    gen_leave(b);
+    bind_carried(l, s->results, carries, initial.len);
+}
