@@ -8,14 +8,19 @@
 #include "backend_gpu/imp/imp.h"
 
 typedef struct {
+    ImpKernel *kernel;
+    ImpBlock *host;
+} OpenKernel;
+
+typedef struct {
     ImpProgram *program;
     Arena *arena;
     ImpBlock *block; // Where statements go.
     VEC(ImpBlock *) outer;
-    Span span;         // Given to new statements.
-    ImpKernel *kernel; // The one being built, or NULL.
-    ImpBlock *host;    // The block that will launch it.
-    Map names;         // Kernel and size names that are taken.
+    Span span;                 // Given to new statements.
+    ImpKernel *kernel;         // The one being built, or NULL.
+    ImpBlock *host;            // The block that will launch it.
+    VEC(OpenKernel) suspended; // Kernels whose host code is building another kernel.
 } ImpBuilder;
 
 ImpProgram *imp_program_new(Compilation *c);
@@ -36,6 +41,8 @@ ImpExp *imp_i32(ImpBuilder *b, int32_t n);
 ImpExp *imp_bool(ImpBuilder *b, bool truth);
 ImpExp *imp_use(ImpBuilder *b, ImpVar *var);
 ImpExp *imp_prim(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimType result);
+// As imp_prim, but folds nothing.
+ImpExp *imp_prim_as_written(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimType result);
 ImpExp *imp_unary(ImpBuilder *b, PrimOp op, ImpExp *x);
 ImpExp *imp_binary(ImpBuilder *b, PrimOp op, ImpExp *x, ImpExp *y);
 ImpExp *imp_convert(ImpBuilder *b, PrimType to, ImpExp *x);
@@ -59,6 +66,8 @@ ImpExp *imp_not(ImpBuilder *b, ImpExp *x);
 bool imp_as_int(const ImpExp *e, int64_t *n);
 bool imp_is_int(const ImpExp *e, int64_t n);
 bool imp_same(const ImpExp *x, const ImpExp *y); // Equal in form.
+// The expression in terms of named sizes and size maxima alone, or NULL if it depends on more.
+ImpExp *imp_size_function(ImpBuilder *b, ImpExp *e);
 
 // Variables that nothing declares: a function's parameters and results. `name` may be NULL.
 ImpVar *imp_scalar_var(ImpBuilder *b, const char *name, PrimType type);
@@ -67,8 +76,8 @@ ImpVar *imp_memory_var(ImpBuilder *b, const char *name, Space space);
 ImpVar *imp_global(ImpBuilder *b, ImpVar *var);
 ImpVar *imp_data(ImpBuilder *b, const char *name, PrimType type, size_t count, const void *bytes);
 // The size of this name, which is added if it is new.
-const ImpSize *imp_size(ImpBuilder *b, const char *name, SizeClass size_class, int64_t gpu_default,
-                        int64_t cpu_default);
+ImpSize *imp_size(ImpBuilder *b, const char *name, SizeClass size_class, int64_t gpu_default,
+                  int64_t cpu_default);
 
 // Appends a statement whose fields the caller fills in.
 ImpStm *gen_stm(ImpBuilder *b, ImpStmKind kind, ImpVar *var);
@@ -148,5 +157,7 @@ ImpExp *gen_cmpxchg(ImpBuilder *b, ImpVar *memory, ImpExp *index, ImpExp *expect
 // sizes too), folds temporaries that are used once into their user, frees each counted reference
 // after its last mention, and computes every kernel's uses.
 void imp_finish(ImpProgram *p);
+// What the kernel's body takes from the host, in order of first mention.
+ImpUses imp_free_variables(Arena *arena, ImpKernel *kernel);
 
 #endif

@@ -34,6 +34,7 @@ typedef struct {
     Name name;
     SizeClass size_class;
     int64_t gpu_default, cpu_default;
+    bool power_of_two; // Rounded down to one; a block size, to no less than a warp.
 } ImpSize;
 
 // In scope from the statement that declares it to the end of that block. In host code, a host or
@@ -130,7 +131,8 @@ typedef enum {
     IMP_MEM_FENCE,
     IMP_ERROR_SYNC,
     // Holds code that may fail, and no barrier, shuffle or vote. A failed assert records the first
-    // failure and leaves the attempt. A thread that has failed skips every later attempt, and so do
+    // failure and leaves the innermost attempt. A thread that has failed skips every later attempt,
+    // and so do
     // all threads of a kernel that is not failure_tolerant when a failure was pending at its start.
     IMP_ATTEMPT,
     IMP_SHUFFLE, // Among the `lockstep width` lanes of a warp, all of which take part.
@@ -185,7 +187,8 @@ struct ImpStm {
         struct {
             ImpFunction *callee;
             ImpExps args;
-            ImpVars results; // These exist already.
+            ImpVars results;      // These exist already.
+            const char *location; // Added to a failure of the callee, as an assert's; or NULL.
         } call;
         // Each "{}" in the message shows the next argument, an integer; "{{" is a brace.
         struct {
@@ -212,7 +215,8 @@ struct ImpStm {
             size_t dimension;
         } query;     // An i32.
         Fence fence; // barrier, mem_fence, error_sync
-        // A lane that names no lane of its segment of `width` lanes gets its own value.
+        // Within segments of `width` lanes, a power of two. An index is taken modulo the width, an
+        // xor mask is below it, and a lane that `up` or `down` takes outside gets its own value.
         struct {
             Shuffle mode;
             ImpExp *value, *lane, *width;
@@ -239,6 +243,7 @@ typedef struct {
     UseKind kind;
     ImpVar *var;
 } ImpUse;
+typedef VEC(ImpUse) ImpUses;
 
 typedef struct {
     ImpExp *size;     // Evaluated on the host.
@@ -250,7 +255,7 @@ struct ImpKernel {
     const char *origin; // "file:line:col" of the source it came from, or "".
     ImpExps grid;       // In blocks. An empty grid launches nothing.
     VEC(BlockDim) block;
-    VEC(ImpUse) uses;
+    ImpUses uses;
     ImpBlock body;
     bool failure_tolerant;
     bool check_shared_memory;
@@ -284,6 +289,19 @@ typedef struct {
     ImpBlock init;   // Runs once, when a context is made.
     VEC(ImpFunction *) functions;
     uint32_t var_count;
+    Map size_by_name, kernel_names;
 } ImpProgram;
+
+// Appends the text form, which imp_parse reads back.
+void imp_print(Text *out, ImpProgram *p);
+// Reads and verifies a file of the compilation. Rejects the compilation at the first error.
+ImpProgram *imp_parse(Compilation *c, uint32_t file);
+
+typedef struct {
+    const char *message; // NULL for a sound program.
+    Span span;
+} ImpProblem;
+// The first rule of docs/imp.md that the program breaks.
+ImpProblem imp_verify(ImpProgram *p);
 
 #endif

@@ -1,1 +1,8 @@
-backend_sources += files()
+backend_sources += files(
+  'builder.c',
+  'dead_code.c',
+  'expressions.c',
+  'finish.c',
+  'temporaries.c',
+  'visit.c',
+)

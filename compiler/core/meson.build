@@ -6,6 +6,8 @@ compiler_sources += files(
   'fold.c',
   'interpret.c',
   'interpret_heap.c',
+  'prim.c',
+  'prim_eval.c',
   'print.c',
   'visit.c',
 )

@@ -84,6 +84,18 @@
     X(FMA,       "fma",       3, FLOATS,  SAME,     0) \
     X(ISNAN,     "isnan",     1, FLOATS,  TO_BOOL,  0) \
     X(ISINF,     "isinf",     1, FLOATS,  TO_BOOL,  0)
+
+// The operations on floats that are a function of C's math library.
+#define PRIM_MATH_FUNCTIONS(X) /* id, function, arguments */ \
+    X(SQRT, sqrt, (x)) X(CBRT, cbrt, (x)) X(EXP, exp, (x)) X(LOG, log, (x)) X(LOG2, log2, (x)) \
+    X(LOG10, log10, (x)) X(LOG1P, log1p, (x)) X(SIN, sin, (x)) X(COS, cos, (x)) \
+    X(TAN, tan, (x)) X(ASIN, asin, (x)) X(ACOS, acos, (x)) X(ATAN, atan, (x)) \
+    X(SINH, sinh, (x)) X(COSH, cosh, (x)) X(TANH, tanh, (x)) X(ASINH, asinh, (x)) \
+    X(ACOSH, acosh, (x)) X(ATANH, atanh, (x)) X(LGAMMA, lgamma, (x)) X(ERF, erf, (x)) \
+    X(ERFC, erfc, (x)) X(CEIL, ceil, (x)) X(FLOOR, floor, (x)) X(TRUNC, trunc, (x)) \
+    X(GAMMA, tgamma, (x)) X(ROUND, rint, (x)) X(ABS, fabs, (x)) X(MOD, fmod, (x, y)) \
+    X(POW, pow, (x, y)) X(ATAN2, atan2, (x, y)) X(HYPOT, hypot, (x, y)) \
+    X(NEXTAFTER, nextafter, (x, y)) X(COPYSIGN, copysign, (x, y)) X(FMA, fma, (x, y, z))
 // clang-format on
 
 #define PRIM_TYPE_ENUM(id, ...) PRIM_##id,
@@ -136,6 +148,7 @@ bool prim_is_unsigned(PrimType type);
 bool prim_is_int(PrimType type);
 bool prim_is_float(PrimType type);
 PrimType prim_unsigned_of_bytes(size_t bytes);
+PrimType prim_signed_of_bytes(size_t bytes);
 bool prim_accepts(PrimOp op, PrimType type);
 // Whether `op` maps operands of these types to `result`.
 bool prim_well_typed(PrimOp op, const PrimType *operands, PrimType result);
@@ -152,5 +165,7 @@ Scalar scalar_lowest(PrimType type);
 Scalar scalar_highest(PrimType type);
 // As a literal that reads back exactly: 3i32, 0.1f32, -f64.inf, true.
 void scalar_print(Text *out, Scalar s);
+// A finite float without its suffix.
+void scalar_print_digits(Text *out, Scalar s);
 
 #endif
