@@ -1,9 +1,8 @@
 // plan.h: rewrites Core so that it says which code runs on the device. Afterwards:
 //
 // - Every array lives on the device. Host code is whatever is outside a LEVEL_GRID par; there, an
-//   `index` is a read-back, a sequential par is a host loop, and `emit` is only ever of an
-//   overwriting or scalar-operator accumulator. `copy`, `update` and `literal` in host code are
-//   device copies.
+//   `index` is a read-back and a sequential par is a host loop. `copy`, `update` and `literal` in
+//   host code are device copies. An accumulator's operator is host code if no kernel emits to it.
 // - A kernel is a nest of one or more LEVEL_GRID pars, and everything within it is sequential. Each
 //   par but the innermost has only rows, and its body is a prologue, the next par, and an epilogue.
 //   No width depends on anything in the nest.
@@ -16,8 +15,8 @@
 //   nothing that the nest defines. A par with a scan has no reductions, and only scalars and views
 //   of arrays from outside the kernel are live across the scan.
 // - A kernel emits to an accumulator from outside only if that overwrites or its operator is on
-//   scalars. If it overwrites, it is `distinct` or each emit writes one scalar. Unless the target's
-//   blocks can wait, the operator's independent parts each fit in 64 bits.
+//   scalars. If it overwrites, it is `distinct` or ATTR_ONE_WRITER, or each emit writes one scalar.
+//   Unless the target's blocks can wait, the operator's independent parts each fit in 64 bits.
 // - In a kernel, each dimension of an array that is made there or that crosses an `if` or `loop` is
 //   a constant, comes from outside the kernel, or has a `bound`. Calls take and return only
 //   scalars, and reach no array and no recursion. Nothing from outside is killed, and nothing is
@@ -27,5 +26,36 @@
 
 #include "backend_gpu/target.h"
 #include "compiler/core/core.h"
+
+enum {
+    // On a par: it runs on the host, an index at a time.
+    ATTR_HOST_LOOP = 1 << 8,
+    // On an overwriting accumulator: no two threads of a kernel hit one element.
+    ATTR_ONE_WRITER = 1 << 9,
+    // On a `copy` in a kernel, whose operand is this thread's own part of an array from outside:
+    // nothing reads that part afterwards, so the copy may be the part itself. This is how a thread
+    // updates an array at the cost of what it writes.
+    ATTR_IN_PLACE = 1 << 10,
+};
+
+// The passes, in order. They do nothing for a target without a device, and each releases the
+// scratch arena.
+
+// Inlines the calls that kernels cannot make, and takes large constant literals out of pars.
+void plan_calls(Program *p, Target target);
+// Makes every par in host code a host loop or part of a kernel.
+void plan_kernels(Program *p, Target target);
+// Gives a bound to each size that varies within a kernel, or moves its outer level to the host.
+void plan_bounds(Program *p, Target target);
+// Keeps scalars that are read from arrays on the device, unless the host needs them.
+void plan_residence(Program *p, Target target);
+// Faults unless the program keeps the promises above.
+void plan_verify(Program *p, Target target);
+
+// For each component of an operator, the lowest component that it is combined with, at any remove.
+size_t *combiner_parts(Arena *arena, const Combiner *combiner);
+// If a kernel's result is an array from outside with the ATTR_IN_PLACE parts updated, that array;
+// else NULL. It has the result's shape, and may be used as its memory.
+Value *plan_updated_array(const Value *result);
 
 #endif
