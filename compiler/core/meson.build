@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'alias.c',
   'build_array.c',
   'builder.c',
   'clone.c',
@@ -9,5 +10,6 @@ compiler_sources += files(
   'prim.c',
   'prim_eval.c',
   'print.c',
+  'verify.c',
   'visit.c',
 )
