@@ -136,7 +136,7 @@ typedef enum {
     ARR_MAX_THRESHOLD,
     ARR_MAX_BLOCK_SIZE,
     ARR_MAX_GRID_SIZE,
-    ARR_MAX_TILE, // The side of the largest square block that is a power of two.
+    ARR_MAX_TILE, // The largest power of two whose square, in 4-byte items, fits shared memory.
     ARR_MAX_REGISTER_TILE,
     ARR_MAX_ITEMS_PER_THREAD,
     ARR_MAX_SHARED_MEMORY,

@@ -1,0 +1,84 @@
+# What a self-contained library holds, headers in dependency order.
+library_headers = files(
+  'library_prologue.h',
+  '../rts_include/runtime.h',
+  'buffer.h',
+  'digest.h',
+  'cache.h',
+  'device.h',
+  'context.h',
+  'value.h',
+)
+library_sources = files(
+  'buffer.c',
+  'cache.c',
+  'config.c',
+  'context.c',
+  'digest.c',
+  'failure.c',
+  'launch.c',
+  'pool.c',
+  'profile.c',
+  'sizes.c',
+  'transfer.c',
+  'value.c',
+)
+device_headers = {
+  'c': [],
+  'cuda': files('cuda_api.h', 'cuda_compiler.h', 'cuda_device.h'),
+  'opencl': files('opencl_api.h', 'opencl_device.h'),
+}
+device_sources = {
+  'c': [],
+  'cuda': files('cuda_compiler.c', 'cuda_device.c'),
+  'opencl': files('opencl_device.c'),
+}
+executable_sources = files(
+  'arguments.c',
+  'executable.c',
+  'large_stack.c',
+  'leaves.c',
+  'literal.c',
+  'reader.c',
+  'run_entry.c',
+  'server.c',
+  'tuning.c',
+  'variables.c',
+)
+
+# Installed, and so a real archive rather than a thin one that points into the build folder.
+runtime_lib = static_library(
+  'arrrt',
+  library_sources + files('device.c') + device_sources['cuda'] + device_sources['opencl'],
+  executable_sources,
+  include_directories: root_include,
+  install: true,
+)
+runtime_dep = declare_dependency(
+  link_with: runtime_lib,
+  include_directories: root_include,
+  dependencies: [libdl, libm, threads],
+)
+
+runtime_texts = [
+  custom_target(
+    input: '../rts_include/runtime.h',
+    output: 'header_text.c',
+    command: [embed, '@OUTPUT@', 'arr_header_text', '@INPUT@'],
+  ),
+]
+library_runtimes = {}
+foreach backend, headers : device_headers
+  joined = custom_target(
+    input: library_headers + headers + library_sources + files('device.c') + device_sources[backend],
+    output: 'library_@0@.c'.format(backend),
+    command: [join_sources, '@OUTPUT@', '@INPUT@'],
+  )
+  library_runtimes += {backend: joined}
+  runtime_texts += custom_target(
+    input: joined,
+    output: 'library_text_@0@.c'.format(backend),
+    command: [embed, '@OUTPUT@', 'arr_library_text_' + backend, '@INPUT@'],
+  )
+endforeach
+runtime_text_dep = declare_dependency(link_with: static_library('runtime_text', runtime_texts))

@@ -1,0 +1,70 @@
+// digest.c: SHA-256, as FIPS 180-4 defines it.
+#include "runtime/digest.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { DIGEST_CHUNK = 64 };
+
+// The fractional parts of the cube roots of the first primes.
+static const uint32_t digest_round_constants[64] = {
+    0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
+    0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
+    0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da,
+    0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
+    0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85,
+    0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
+    0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+    0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
+
+static uint32_t digest_rotate(uint32_t word, int by) { return word >> by | word << (32 - by); }
+
+static void digest_expand(uint32_t words[64], const unsigned char *chunk) {
+    for (int i = 0; i < 16; i++, chunk += 4)
+        words[i] = (uint32_t)chunk[0] << 24 | (uint32_t)chunk[1] << 16 | (uint32_t)chunk[2] << 8 |
+                   chunk[3];
+    for (int i = 16; i < 64; i++) {
+        uint32_t older = words[i - 15], newer = words[i - 2];
+        words[i] = words[i - 16] + words[i - 7] +
+                   (digest_rotate(older, 7) ^ digest_rotate(older, 18) ^ older >> 3) +
+                   (digest_rotate(newer, 17) ^ digest_rotate(newer, 19) ^ newer >> 10);
+    }
+}
+
+static void digest_absorb(uint32_t state[8], const unsigned char *chunk) {
+    uint32_t words[64];
+    digest_expand(words, chunk);
+    uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
+    uint32_t e = state[4], f = state[5], g = state[6], h = state[7];
+    for (int i = 0; i < 64; i++) {
+        uint32_t first = h + (digest_rotate(e, 6) ^ digest_rotate(e, 11) ^ digest_rotate(e, 25)) +
+                         ((e & f) ^ (~e & g)) + digest_round_constants[i] + words[i];
+        uint32_t second = (digest_rotate(a, 2) ^ digest_rotate(a, 13) ^ digest_rotate(a, 22)) +
+                          ((a & b) ^ (a & c) ^ (b & c));
+        h = g, g = f, f = e, e = d + first;
+        d = c, c = b, b = a, a = first + second;
+    }
+    const uint32_t mixed[8] = {a, b, c, d, e, f, g, h};
+    for (int i = 0; i < 8; i++) state[i] += mixed[i];
+}
+
+ArrDigest arr_digest(const void *bytes, size_t length) {
+    // The fractional parts of the square roots of the first primes.
+    uint32_t state[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+                         0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
+    size_t rest = length % DIGEST_CHUNK, whole = length - rest;
+    for (size_t at = 0; at < whole; at += DIGEST_CHUNK)
+        digest_absorb(state, (const unsigned char *)bytes + at);
+
+    unsigned char tail[2 * DIGEST_CHUNK] = {0};
+    size_t tail_length = rest + 9 <= DIGEST_CHUNK ? DIGEST_CHUNK : sizeof tail;
+    if (rest > 0) memcpy(tail, (const char *)bytes + whole, rest);
+    tail[rest] = 0x80;
+    for (size_t i = 0; i < 8; i++)
+        tail[tail_length - 1 - i] = (unsigned char)((uint64_t)length * 8 >> 8 * i);
+    for (size_t at = 0; at < tail_length; at += DIGEST_CHUNK) digest_absorb(state, tail + at);
+
+    ArrDigest digest;
+    for (size_t i = 0; i < 8; i++) snprintf(digest.hex + 8 * i, 9, "%08x", (unsigned)state[i]);
+    return digest;
+}

@@ -1,0 +1,32 @@
+// executable.h: what the two kinds of executable do once their command line is read and their
+// context is open. A failure leaves its message in the context.
+#ifndef ARRC_RUNTIME_EXECUTABLE_H
+#define ARRC_RUNTIME_EXECUTABLE_H
+
+#include <stdio.h>
+
+#include "runtime/arguments.h"
+
+typedef struct {
+    const ArrEntry *entry;
+    int64_t runs; // Timed runs after one to warm up; 0 for a single cold run.
+    FILE *times;  // Receives each timed run's microseconds; may be NULL.
+    bool binary_output, no_output;
+} ArrRunOptions;
+
+// Reads the entry point's arguments from `in`, runs it and prints its results on `out`.
+ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out);
+
+// Answers commands until `in` ends. docs/usage.md lists them.
+ArrStatus arr_serve(ArrContext *ctx, FILE *in, FILE *out);
+
+// NULL, with a message that lists the entry points, if there is none of that name.
+const ArrEntry *arr_find_entry(const ArrProgram *program, const char *name, ArrBuffer *error);
+
+// Microseconds on a clock that never goes back.
+int64_t arr_clock(void);
+
+// The flags of every executable, and those that a server lacks. Their ids are above 1000.
+extern const ArrFlag arr_context_flags[], arr_run_flags[];
+
+#endif

@@ -1,0 +1,86 @@
+// failure.c: failed checks. The host reports its own at once. A kernel writes the first to a record
+// on the device, which is fetched with the next wait, and only if such a kernel has been launched.
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/context.h"
+
+enum { FAILURE_VALUES_OFFSET = 8 };
+
+static void failure_add_places(ArrBuffer *message, const char *where, const char *first_label) {
+    for (const char *label = first_label; *where; label = "called from") {
+        size_t length = strcspn(where, "\n");
+        arr_buffer_format(message, "\n  %s %.*s", label, (int)length, where);
+        where += length + (where[length] == '\n');
+    }
+}
+
+ArrStatus arr_fail(ArrContext *ctx, int site_number, const int64_t *values) {
+    ArrStatus earlier = arr_check_failure(ctx);
+    if (earlier != ARR_OK) return earlier;
+    const ArrFailureSite *site = &ctx->program->sites[site_number];
+    arr_buffer_clear(&ctx->error);
+    int used = 0;
+    for (const char *c = site->format; *c; c++) {
+        bool is_value = c[0] == '%' && (c[1] == 'd' || c[1] == 'u') && used < site->value_count;
+        if (is_value && c[1] == 'd')
+            arr_buffer_format(&ctx->error, "%" PRId64, values[used++]);
+        else if (is_value)
+            arr_buffer_format(&ctx->error, "%" PRIu64, (uint64_t)values[used++]);
+        else
+            arr_buffer_append(&ctx->error, c, 1);
+        if (is_value || (c[0] == '%' && c[1] == '%')) c++;
+    }
+    failure_add_places(&ctx->error, site->where, "at");
+    return ARR_PROGRAM_ERROR;
+}
+
+void arr_fail_called_from(ArrContext *ctx, const char *where) {
+    // Deep recursion would bury the message under its own callers.
+    if (ctx->error.len < 4096) failure_add_places(&ctx->error, where, "called from");
+}
+
+ArrStatus arr_failure_record_new(ArrContext *ctx) {
+    int64_t bytes = FAILURE_VALUES_OFFSET;
+    for (int i = 0; i < ctx->program->site_count; i++) {
+        int64_t needed = FAILURE_VALUES_OFFSET + (int64_t)8 * ctx->program->sites[i].value_count;
+        if (needed > bytes) bytes = needed;
+    }
+    if (bytes > ARR_STAGING_BYTES / 2)
+        return arr_error(ctx, ARR_SYSTEM_ERROR, "a check reports too many values");
+    ArrStatus status = arr_alloc(ctx, &ctx->failure_record, ARR_DEVICE, bytes, 1);
+    return status == ARR_OK ? arr_zero(ctx, ctx->failure_record, 0, bytes) : status;
+}
+
+static ArrStatus failure_report_fetched(ArrContext *ctx) {
+    const char *record = ctx->device->staging;
+    int32_t site_plus_one;
+    memcpy(&site_plus_one, record, sizeof site_plus_one);
+    if (site_plus_one == 0) {
+        ctx->may_have_failed = false;
+        return ARR_OK;
+    }
+    ArrStatus status = arr_zero(ctx, ctx->failure_record, 0, ctx->failure_record->bytes);
+    if (status != ARR_OK) return status;
+    ctx->may_have_failed = false;
+    if (site_plus_one < 0 || site_plus_one > ctx->program->site_count)
+        return arr_error(ctx, ARR_SYSTEM_ERROR, "a kernel wrote outside its arrays");
+    return arr_fail(ctx, site_plus_one - 1, (const void *)(record + FAILURE_VALUES_OFFSET));
+}
+
+ArrStatus arr_wait(ArrContext *ctx) {
+    if (!ctx->is_busy && !ctx->may_have_failed) return ARR_OK;
+    ArrDevice *device = ctx->device;
+    ArrStatus status = ARR_OK;
+    if (ctx->may_have_failed)
+        status = device->ops->read(device, device->staging, ctx->failure_record->device, 0,
+                                   (size_t)ctx->failure_record->bytes);
+    status = arr_first_failure(status, device->ops->wait(device));
+    if (status != ARR_OK) return status;
+    ctx->is_busy = false;
+    return ctx->may_have_failed ? failure_report_fetched(ctx) : ARR_OK;
+}
+
+ArrStatus arr_check_failure(ArrContext *ctx) {
+    return ctx->may_have_failed ? arr_wait(ctx) : ARR_OK;
+}

@@ -1,0 +1,129 @@
+// launch.c: builds a program's kernels for the device, and launches them.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/context.h"
+
+static const uint64_t launch_no_memory = 0;
+
+static ArrStatus kernels_compile(ArrContext *ctx, const ArrConfig *config) {
+    ArrBuffer source = {0}, options = {0};
+    for (const char *const *piece = ctx->program->kernel_source; *piece; piece++)
+        arr_buffer_put(&source, *piece);
+    arr_sizes_as_options(ctx, &options);
+    arr_buffer_put(&options, arr_buffer_string(&config->build_options));
+    ArrBuild build = {.source = arr_buffer_string(&source),
+                      .options = arr_buffer_string(&options),
+                      .cache_directory = arr_buffer_string(&config->cache_directory),
+                      .strict_fp = ctx->program->strict_fp};
+    ArrStatus status = source.exhausted || options.exhausted
+                           ? arr_complain_of_memory(&ctx->error)
+                           : ctx->device->ops->build(ctx->device, &build);
+    if (status == ARR_OK)
+        arr_log(ctx, "kernels: %s", build.was_cached ? "from the cache" : "compiled");
+    arr_buffer_free(&source);
+    arr_buffer_free(&options);
+    return status;
+}
+
+ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
+    const ArrProgram *program = ctx->program;
+    if (program->kernel_count == 0) return ARR_OK;
+    size_t most_params = 0;
+    unsigned all_flags = 0;
+    for (int i = 0; i < program->kernel_count; i++) {
+        size_t count = strlen(program->kernels[i].params);
+        if (count > most_params) most_params = count;
+        all_flags |= program->kernels[i].flags;
+    }
+    ctx->kernels = calloc((size_t)program->kernel_count, sizeof *ctx->kernels);
+    ctx->arguments = calloc(most_params + 1, sizeof *ctx->arguments);
+    if (!ctx->kernels || !ctx->arguments) return arr_complain_of_memory(&ctx->error);
+    ArrStatus status = kernels_compile(ctx, config);
+    if (status == ARR_OK && (all_flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL)))
+        status = arr_failure_record_new(ctx);
+    return status;
+}
+
+ArrStatus arr_kernels_release(ArrContext *ctx) {
+    ArrStatus status = ARR_OK;
+    for (int i = 0; ctx->kernels && i < ctx->program->kernel_count; i++)
+        if (ctx->kernels[i].handle)
+            status = arr_first_failure(
+                status, ctx->device->ops->forget_kernel(ctx->device, &ctx->kernels[i]));
+    arr_release(ctx, &ctx->failure_record);
+    free(ctx->kernels);
+    free(ctx->arguments);
+    return status;
+}
+
+static ArrStatus launch_misfit(ArrContext *ctx, const ArrKernel *kernel, int64_t needed,
+                               const char *what, int64_t limit) {
+    return arr_error(ctx, ARR_SYSTEM_ERROR,
+                     "kernel %s needs %" PRId64 " %s, but %s allows %" PRId64
+                     "; --print-params lists the sizes that can be changed",
+                     kernel->name, needed, what, ctx->device->info.name, limit);
+}
+
+static ArrStatus launch_check_fit(ArrContext *ctx, const ArrKernel *kernel,
+                                  const ArrLaunch *launch) {
+    const ArrDeviceInfo *info = &ctx->device->info;
+    int64_t threads = 1;
+    for (int d = 0; d < 3; d++) {
+        if (launch->grid[d] < 1 || launch->grid[d] > info->max_grid[d])
+            return launch_misfit(ctx, kernel, launch->grid[d], "blocks along one dimension",
+                                 info->max_grid[d]);
+        if (launch->block[d] < 1 || launch->block[d] > info->max_block[d])
+            return launch_misfit(ctx, kernel, launch->block[d], "threads along one dimension",
+                                 info->max_block[d]);
+        threads *= launch->block[d];
+    }
+    if (threads > info->max_threads)
+        return launch_misfit(ctx, kernel, threads, "threads in a block", info->max_threads);
+    if (launch->shared_bytes < 0 || launch->shared_bytes > info->shared_bytes)
+        return launch_misfit(ctx, kernel, launch->shared_bytes, "bytes of shared memory",
+                             info->shared_bytes);
+    return ARR_OK;
+}
+
+static ArrArgument launch_memory_argument(const ArrBlock *block) {
+    return (ArrArgument){block ? &block->device : &launch_no_memory, sizeof launch_no_memory};
+}
+
+static size_t launch_gather_arguments(ArrContext *ctx, const ArrKernel *kernel,
+                                      const void *const *args) {
+    size_t count = 0;
+    if (kernel->flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL))
+        ctx->arguments[count++] = launch_memory_argument(ctx->failure_record);
+    for (size_t i = 0; kernel->params[i]; i++)
+        ctx->arguments[count++] = kernel->params[i] == 'm'
+                                      ? launch_memory_argument(args[i])
+                                      : (ArrArgument){args[i], (size_t)(kernel->params[i] - '0')};
+    return count;
+}
+
+ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
+                     const void *const *args) {
+    const int64_t *grid = launch->grid, *block = launch->block;
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return ARR_OK;
+    const ArrKernel *kernel = &ctx->program->kernels[number];
+    ArrStatus status = launch_check_fit(ctx, kernel, launch);
+    if (status != ARR_OK) return status;
+    arr_log(ctx,
+            "launch: %s, grid %" PRId64 " x %" PRId64 " x %" PRId64 ", block %" PRId64 " x %" PRId64
+            " x %" PRId64 ", %" PRId64 " shared bytes",
+            kernel->name, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+            launch->shared_bytes);
+
+    size_t count = launch_gather_arguments(ctx, kernel, args);
+    if (kernel->flags & ARR_KERNEL_CAN_FAIL) ctx->may_have_failed = true;
+    status = arr_event_begin(ctx, ARR_EVENT_FIRST_KERNEL + number);
+    if (status == ARR_OK)
+        status = ctx->device->ops->launch(ctx->device, kernel, &ctx->kernels[number], launch,
+                                          ctx->arguments, count);
+    status = arr_event_end(ctx, status);
+    if (status == ARR_OK && ctx->debugging) status = arr_wait(ctx);
+    if (status == ARR_SYSTEM_ERROR) arr_buffer_format(&ctx->error, " (kernel %s)", kernel->name);
+    return status;
+}

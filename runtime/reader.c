@@ -1,0 +1,293 @@
+// reader.c: see reader.h.
+#include "runtime/reader.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/literal.h"
+
+enum { BINARY_VERSION = 2, LONGEST_TOKEN = 4096, BINARY_CHUNK = 1 << 24 };
+
+// A value being read. In text, the first scalar settles the type, and the first rows the shape.
+typedef struct {
+    ArrLeafType type;
+    bool knows_prim, knows_rank;
+    int64_t shape[ARR_MAX_RANK]; // 0 until known.
+    ArrBuffer data;
+} Draft;
+
+static int peek_at(ArrReader *r, int distance) {
+    while (r->ahead_count <= distance) r->ahead[r->ahead_count++] = getc(r->in);
+    return r->ahead[distance];
+}
+
+static int peek(ArrReader *r) { return peek_at(r, 0); }
+
+static int take(ArrReader *r) {
+    int c = peek(r);
+    if (c == EOF) return c;
+    r->ahead[0] = r->ahead[1];
+    r->ahead_count--;
+    r->offset++;
+    r->column++;
+    if (c == '\n' || (c == '\r' && peek(r) != '\n')) {
+        r->line++;
+        r->column = 0;
+    }
+    return c;
+}
+
+// `back` is how far behind the reader the fault begins.
+static bool reject(ArrReader *r, size_t back, const char *format, ...) ARR_PRINTF_LIKE(3);
+static bool reject(ArrReader *r, size_t back, const char *format, ...) {
+    arr_buffer_clear(&r->error);
+    if (ferror(r->in)) {
+        arr_buffer_format(&r->error, "cannot read: %s", strerror(errno));
+        return false;
+    }
+    if (r->saw_binary)
+        arr_buffer_format(&r->error, "byte %" PRId64 ": ", r->offset - (int64_t)back);
+    else
+        arr_buffer_format(&r->error, "line %" PRId64 ", column %" PRId64 ": ", r->line + 1,
+                          r->column + 1 - (int64_t)back);
+    va_list args;
+    va_start(args, format);
+    arr_buffer_vformat(&r->error, format, args);
+    va_end(args);
+    return false;
+}
+
+static bool reject_next(ArrReader *r, const char *expected) {
+    int c = peek(r);
+    if (c == EOF) return reject(r, 0, "expected %s, found the end of the input", expected);
+    if (r->offset == 0 && (c >= 0xfe || c == 0x1f))
+        return reject(r, 0, "expected %s, found %s", expected,
+                      c == 0x1f ? "compressed data; unpack it first"
+                                : "UTF-16 text; save it as UTF-8");
+    if (!isgraph(c))
+        return reject(r, 0, "expected %s, found the byte 0x%02x", expected, (unsigned)c);
+    return reject(r, 0, "expected %s, found '%c'", expected, c);
+}
+
+static void skip_blanks(ArrReader *r) {
+    if (r->offset == 0 && peek(r) == 0xef && peek_at(r, 1) == 0xbb) { // A byte order mark.
+        for (int i = 0; i < 3; i++) take(r);
+        r->column = 0;
+    }
+    for (;;) {
+        if (peek(r) == '-' && peek_at(r, 1) == '-')
+            while (peek(r) != '\n' && peek(r) != '\r' && peek(r) != EOF) take(r);
+        if (!isspace(peek(r))) return;
+        take(r);
+    }
+}
+
+static bool take_if(ArrReader *r, int wanted) {
+    skip_blanks(r);
+    return peek(r) == wanted && take(r) != EOF;
+}
+
+static void keep_next(ArrReader *r, ArrBuffer *in) {
+    char c = (char)take(r);
+    arr_buffer_append(in, &c, 1);
+}
+
+static const char *take_word(ArrReader *r) {
+    arr_buffer_clear(&r->token);
+    for (int c = peek(r); r->token.len < LONGEST_TOKEN && !r->token.exhausted; c = peek(r)) {
+        if (!isalnum(c) && c != '_' && c != '.' && c != '+' && c != '-') break;
+        if (c == '-' && peek_at(r, 1) == '-') break;
+        keep_next(r, &r->token);
+    }
+    return arr_buffer_string(&r->token);
+}
+
+static bool add_scalar(ArrReader *r, Draft *draft, int depth, const char *word) {
+    size_t back = strlen(word);
+    const char *wanted = draft->knows_prim ? arr_prim_name(draft->type.prim) : NULL;
+    if (draft->knows_rank && depth < draft->type.rank)
+        return reject(r, back, "expected '[', found %.40s", word);
+    ArrPrim prim;
+    ArrScalar scalar;
+    ArrLiteralResult result = arr_parse_literal(word, wanted ? &draft->type.prim : NULL,
+                                                r->wrap_literals, &prim, &scalar);
+    if (result == ARR_LITERAL_MALFORMED || (wanted && prim != draft->type.prim))
+        return reject(r, back, "expected a value%s%s, found %.40s", wanted ? " of type " : "",
+                      wanted ? wanted : "", word);
+    if (result == ARR_LITERAL_OUT_OF_RANGE)
+        return reject(r, back, "%.40s does not fit in %s", word, arr_prim_name(prim));
+    draft->type = (ArrLeafType){prim, depth};
+    draft->knows_prim = draft->knows_rank = true;
+    arr_buffer_append(&draft->data, &scalar, arr_prim_bytes(prim));
+    return !draft->data.exhausted || reject(r, 0, "out of memory");
+}
+
+static bool read_element(ArrReader *r, Draft *draft, int depth);
+
+// The opening bracket is next.
+static bool read_row(ArrReader *r, Draft *draft, int depth) {
+    if (depth == ARR_MAX_RANK) return reject(r, 0, "an array has at most %d dimensions", depth);
+    take(r);
+    if (take_if(r, ']'))
+        return reject(r, 1, "an empty array needs its type and shape, as in empty([0]%s)",
+                      draft->knows_prim ? arr_prim_name(draft->type.prim) : "i32");
+    int64_t length = 0;
+    for (bool more = true; more; length++) {
+        if (!read_element(r, draft, depth + 1)) return false;
+        bool has_comma = take_if(r, ',');
+        more = !take_if(r, ']');
+        if (more && !has_comma) return reject_next(r, "',' or ']'");
+    }
+    if (draft->shape[depth] != 0 && draft->shape[depth] != length)
+        return reject(
+            r, 1, "this row has length %" PRId64 ", but the rows before it have length %" PRId64,
+            length, draft->shape[depth]);
+    draft->shape[depth] = length;
+    return true;
+}
+
+static bool read_element(ArrReader *r, Draft *draft, int depth) {
+    skip_blanks(r);
+    bool wants_scalar = draft->knows_rank && depth == draft->type.rank;
+    if (peek(r) == '[' && !wants_scalar) return read_row(r, draft, depth);
+    const char *word = take_word(r);
+    if (*word) return add_scalar(r, draft, depth, word);
+    return reject_next(r, wants_scalar ? "a scalar" : draft->knows_rank ? "'['" : "a value");
+}
+
+// The word `empty` has been read.
+static bool read_empty(ArrReader *r, Draft *draft) {
+    if (!take_if(r, '(')) return reject_next(r, "'('");
+    arr_buffer_clear(&r->token);
+    for (skip_blanks(r); isalnum(peek(r)) || peek(r) == '[' || peek(r) == ']'; skip_blanks(r))
+        keep_next(r, &r->token);
+    const char *text = arr_buffer_string(&r->token);
+    int64_t count;
+    if (!arr_parse_type(text, &draft->type, draft->shape) ||
+        !arr_shape_count(draft->type, draft->shape, &count) || count != 0)
+        return reject(r, 0, "expected a type with a size of 0, such as [0]i32, found \"%.40s\"",
+                      text);
+    return take_if(r, ')') || reject_next(r, "')'");
+}
+
+static bool read_string(ArrReader *r, Draft *draft) {
+    static const char escapes[] = "nrt\\\"'", meanings[] = "\n\r\t\\\"'";
+    take(r);
+    while (peek(r) != '"') {
+        if (peek(r) == EOF) return reject_next(r, "'\"'");
+        char c = (char)take(r);
+        if (c == '\\') {
+            const char *escape = peek(r) > 0 ? strchr(escapes, peek(r)) : NULL;
+            if (!escape) return reject_next(r, "one of n r t \\ \" ' after a backslash");
+            take(r);
+            c = meanings[escape - escapes];
+        }
+        arr_buffer_append(&draft->data, &c, 1);
+    }
+    take(r);
+    draft->type = (ArrLeafType){ARR_U8, 1};
+    draft->shape[0] = (int64_t)draft->data.len;
+    return true;
+}
+
+static bool take_bytes(ArrReader *r, void *to, size_t length) {
+    size_t got = fread(to, 1, length, r->in);
+    r->offset += (int64_t)got;
+    return got == length || reject(r, 0, "the input ends inside a binary value");
+}
+
+// The data grows as it arrives, so a damaged shape cannot claim memory that the file does not fill.
+static bool read_binary_elements(ArrReader *r, Draft *draft, size_t bytes) {
+    while (draft->data.len < bytes) {
+        size_t chunk =
+            bytes - draft->data.len < BINARY_CHUNK ? bytes - draft->data.len : BINARY_CHUNK;
+        void *room = arr_buffer_extend(&draft->data, chunk);
+        if (!room) return reject(r, 0, "out of memory");
+        if (!take_bytes(r, room, chunk)) return false;
+    }
+    for (size_t i = 0; draft->type.prim == ARR_BOOL && i < bytes; i++)
+        if ((unsigned char)draft->data.at[i] > 1)
+            return reject(r, bytes - i, "a bool must be 0 or 1");
+    return true;
+}
+
+// The letter b and the version are next.
+static bool read_binary(ArrReader *r, Draft *draft) {
+    r->saw_binary = true;
+    take(r);
+    int version = take(r);
+    if (version != BINARY_VERSION)
+        return reject(r, 1, "the binary format has version %d, but only version %d is known",
+                      version, BINARY_VERSION);
+    unsigned char rank;
+    char name[5] = {0};
+    if (!take_bytes(r, &rank, 1) || !take_bytes(r, name, 4)) return false;
+    draft->type.rank = rank;
+    if (!arr_prim_from_name(name + strspn(name, " "), &draft->type.prim))
+        return reject(r, 4, "a binary value has no known element type");
+    if (!take_bytes(r, draft->shape, rank * sizeof *draft->shape)) return false;
+    int64_t count;
+    if (!arr_shape_count(draft->type, draft->shape, &count))
+        return reject(r, rank * sizeof *draft->shape, "a binary value has an impossible shape");
+    return read_binary_elements(r, draft, (size_t)count * arr_prim_bytes(draft->type.prim));
+}
+
+static bool read_draft(ArrReader *r, Draft *draft) {
+    skip_blanks(r);
+    if (peek(r) == 'b' && peek_at(r, 1) != EOF && peek_at(r, 1) < '\t')
+        return read_binary(r, draft);
+    if (peek(r) == '"') return read_string(r, draft);
+    if (peek(r) != 'e') return read_element(r, draft, 0);
+    const char *word = take_word(r);
+    return strcmp(word, "empty") == 0 ? read_empty(r, draft) : add_scalar(r, draft, 0, word);
+}
+
+static bool check_type(ArrReader *r, const Draft *draft, const ArrLeafType *expected) {
+    if (!expected || (draft->type.prim == expected->prim && draft->type.rank == expected->rank))
+        return true;
+    reject(r, 0, "expected a value of type ");
+    arr_put_type(&r->error, *expected, NULL);
+    arr_buffer_put(&r->error, ", but the one that ends here has type ");
+    arr_put_type(&r->error, draft->type, draft->shape);
+    return false;
+}
+
+static bool finish_draft(ArrReader *r, Draft *draft, ArrValue *value) {
+    int64_t *shape = calloc((size_t)draft->type.rank + 1, sizeof *shape);
+    if (!shape || !arr_buffer_extend(&draft->data, 0)) {
+        free(shape);
+        return reject(r, 0, "out of memory");
+    }
+    memcpy(shape, draft->shape, (size_t)draft->type.rank * sizeof *shape);
+    int64_t count = (int64_t)(draft->data.len / arr_prim_bytes(draft->type.prim));
+    *value = (ArrValue){draft->type, shape, count, draft->data.at};
+    draft->data = (ArrBuffer){0};
+    return true;
+}
+
+bool arr_read_value(ArrReader *r, const ArrLeafType *expected, ArrValue *value) {
+    *value = (ArrValue){0};
+    Draft draft = {.knows_prim = expected != NULL, .knows_rank = expected != NULL};
+    if (expected) draft.type = *expected;
+    bool done =
+        read_draft(r, &draft) && check_type(r, &draft, expected) && finish_draft(r, &draft, value);
+    arr_buffer_free(&draft.data);
+    return done;
+}
+
+bool arr_reader_at_end(ArrReader *r) {
+    skip_blanks(r);
+    return peek(r) == EOF;
+}
+
+bool arr_reader_finish(ArrReader *r) {
+    return (arr_reader_at_end(r) && !ferror(r->in)) || reject_next(r, "no more values");
+}
+
+void arr_reader_free(ArrReader *r) {
+    arr_buffer_free(&r->error);
+    arr_buffer_free(&r->token);
+}
