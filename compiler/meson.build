@@ -1,5 +1,5 @@
 compiler_sources = []
-foreach part : ['base', 'syntax', 'check', 'prelude', 'elaborate', 'core', 'opt']
+foreach part : ['base', 'syntax', 'check', 'prelude', 'elaborate', 'core', 'opt', 'opt/differentiate']
   subdir(part)
 endforeach
 

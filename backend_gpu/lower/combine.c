@@ -80,7 +80,7 @@ static void combine_rows(Lowering *l, const Stm *accumulate, ImpExps indices,
 }
 
 static bool is_shared_by_threads(const Lowering *l, const Stm *accumulate) {
-    return l->thread && l->bindings[accumulate->results.at[0]->id].opened_in != l->thread;
+    return l->thread && lower_binding(l, accumulate->results.at[0])->opened_in != l->thread;
 }
 
 static void emit_elementwise(Lowering *l, const Stm *s, ImpExps leading) {

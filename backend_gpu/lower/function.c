@@ -67,6 +67,9 @@ void lower_call(Lowering *l, const Stm *s) {
     ImpVars results = passing_vars(l, f, s->results, f->name);
     EACH (i, results) gen_stm(b, IMP_DECLARE, results.at[i]);
     gen_call(b, callee, args, results);
+    Text location = {.arena = b->arena};
+    core_put_call(l->program->c, &location, f->name, s->span);
+    LAST(*b->block)->call.location = text_string(&location);
     bind_passed(l, f, s->results, results);
 }
 
@@ -144,7 +147,8 @@ ImpProgram *lower_program(Program *p, Target target) {
     ImpBuilder b = imp_builder_start(imp, &imp->init);
     Lowering l = {.program = p, .target = target, .arena = p->c->arena, .b = &b};
     l.facts = memory_analyse(p);
-    l.bindings = NEW_ARRAY(p->c->scratch, Binding, p->value_count);
+    l.bindings.at = NEW_ARRAY(p->c->scratch, Binding, p->value_count);
+    l.bindings.len = l.bindings.cap = p->value_count;
     lower_init(&l);
     EACH (i, p->functions) lower_function(&l, p->functions.at[i]);
     return imp;

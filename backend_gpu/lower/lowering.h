@@ -32,7 +32,7 @@ struct Lowering {
     const char *function_name; // Starts the names of kernels and sizes.
     Thread *thread;            // Set by a kernel pattern while it builds a kernel; else NULL.
     Map kernel_state;          // For the kernel patterns; lasts for the whole program.
-    Binding *bindings;
+    VEC(Binding) bindings;
     const MemoryFacts *facts;
     Map functions;
 };

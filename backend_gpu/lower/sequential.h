@@ -21,6 +21,7 @@ typedef struct {
     ArrayRef array;
 } Operand;
 
+Binding *lower_binding(Lowering *l, const Value *v);
 Operand lower_operand(Lowering *l, const Value *v);
 void lower_bind(Lowering *l, const Value *v, Operand operand);
 // Binds `v` to the elements of `array` under `v`'s own dimensions.

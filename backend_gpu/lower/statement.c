@@ -1,5 +1,6 @@
 // statement.c: the bindings of Core values, and the statements that need no file of their own.
 #include "backend_gpu/lower/sequential.h"
+#include "backend_gpu/plan/plan.h"
 #include "compiler/base/diag.h"
 
 enum { MOST_WRITTEN_ITEMS = 16 }; // A longer constant literal is copied from a table.
@@ -9,14 +10,20 @@ static _Noreturn void unbound(Lowering *l, const Value *v) {
                       lower_name(v, ""), v->id);
 }
 
+Binding *lower_binding(Lowering *l, const Value *v) {
+    // Kernel patterns may make a few values of their own.
+    while (v->id >= l->bindings.len) PUSH(l->program->c->scratch, &l->bindings, (Binding){0});
+    return &l->bindings.at[v->id];
+}
+
 const char *lower_name(const Value *v, const char *otherwise) {
     return v->name ? v->name : otherwise;
 }
 
 ImpExp *lower_scalar(Lowering *l, const Value *v) {
     if (v->is_constant) return imp_constant(l->b, v->constant);
-    if (!l->bindings[v->id].scalar) unbound(l, v);
-    return l->bindings[v->id].scalar;
+    if (!lower_binding(l, v)->scalar) unbound(l, v);
+    return lower_binding(l, v)->scalar;
 }
 
 ImpExps lower_scalars(Lowering *l, Values values) {
@@ -28,8 +35,8 @@ ImpExps lower_scalars(Lowering *l, Values values) {
 ImpExp **lower_dims(Lowering *l, const Value *v) { return lower_scalars(l, value_dims(v)).at; }
 
 ArrayRef lower_array(Lowering *l, const Value *v) {
-    if (!l->bindings[v->id].array) unbound(l, v);
-    return *l->bindings[v->id].array;
+    if (!lower_binding(l, v)->array) unbound(l, v);
+    return *lower_binding(l, v)->array;
 }
 
 Operand lower_operand(Lowering *l, const Value *v) {
@@ -37,10 +44,10 @@ Operand lower_operand(Lowering *l, const Value *v) {
     return (Operand){.scalar = lower_scalar(l, v)};
 }
 
-void lower_bind_scalar(Lowering *l, const Value *v, ImpExp *e) { l->bindings[v->id].scalar = e; }
+void lower_bind_scalar(Lowering *l, const Value *v, ImpExp *e) { lower_binding(l, v)->scalar = e; }
 
 void lower_bind_array(Lowering *l, const Value *v, ArrayRef ref) {
-    l->bindings[v->id].array = arena_copy(l->arena, &ref, 1, sizeof ref);
+    lower_binding(l, v)->array = arena_copy(l->arena, &ref, 1, sizeof ref);
 }
 
 void lower_bind(Lowering *l, const Value *v, Operand operand) {
@@ -234,7 +241,12 @@ void lower_stm(Lowering *l, Stm *s) {
     case STM_VIEW: lower_view(l, s); break;
     case STM_FLATTEN: lower_flatten(l, s); break;
     case STM_UPDATE: lower_update(l, s); break;
-    case STM_COPY: lower_store(l, lower_new_array(l, s->results.at[0]), s->operand); break;
+    case STM_COPY:
+        if (s->attributes & ATTR_IN_PLACE)
+            lower_identity(l, s->results.at[0], s->operand);
+        else
+            lower_store(l, lower_new_array(l, s->results.at[0]), s->operand);
+        break;
     case STM_BLANK: lower_new_array(l, s->results.at[0]); break;
     case STM_LITERAL: lower_literal(l, s); break;
     case STM_PAR:
@@ -243,7 +255,7 @@ void lower_stm(Lowering *l, Stm *s) {
         else
             lower_sequential_par(l, s);
         break;
-    case STM_ACCUMULATE: l->bindings[s->results.at[0]->id].opened_in = l->thread; break;
+    case STM_ACCUMULATE: lower_binding(l, s->results.at[0])->opened_in = l->thread; break;
     case STM_EMIT: lower_emit(l, s); break;
     case STM_FINISH:
         EACH (i, s->results)

@@ -2,6 +2,7 @@
 // its consumer wants it; in private memory if it is small; in a thread's slice of one buffer for
 // the whole kernel; or in a block of its own.
 #include "backend_gpu/lower/sequential.h"
+#include "backend_gpu/plan/plan.h"
 
 enum { MOST_PRIVATE_ELEMENTS = 128, MOST_UNROLLED_ELEMENTS = 16 };
 
@@ -102,15 +103,15 @@ ArrayRef lower_allocate(Lowering *l, const Value *v) {
 void lower_build_at(Lowering *l, const Block *block, const Value *v, ArrayRef place) {
     if (!value_is_array(v)) return;
     const Value *origin = memory_origin(l->facts, v);
-    Binding *binding = &l->bindings[origin->id];
+    Binding *binding = lower_binding(l, origin);
     if (memory_block_of(l->facts, origin) != block || binding->destination) return;
     if (memory_is_fresh(origin) || value_def(origin, STM_IF))
         binding->destination = arena_copy(l->arena, &place, 1, sizeof place);
 }
 
 bool lower_take_destination(Lowering *l, const Value *v, ArrayRef *place) {
-    const ArrayRef *wanted = l->bindings[v->id].destination;
-    l->bindings[v->id].destination = NULL;
+    const ArrayRef *wanted = lower_binding(l, v)->destination;
+    lower_binding(l, v)->destination = NULL;
     if (!wanted) return false;
     // A size coercion may be yet to fail, and a larger array would overrun its place.
     for (size_t d = 0; d < v->type.rank; d++) {
@@ -127,10 +128,13 @@ bool lower_take_destination(Lowering *l, const Value *v, ArrayRef *place) {
 
 ArrayRef lower_new_array(Lowering *l, const Value *v) {
     ArrayRef place;
-    if (lower_take_destination(l, v, &place))
-        place.dims = lower_dims(l, v);
-    else
+    bool placed = lower_take_destination(l, v, &place);
+    const Value *updated = l->target.has_device && !l->thread ? plan_updated_array(v) : NULL;
+    if (updated)
+        place = lower_array(l, updated);
+    else if (!placed)
         place = lower_allocate(l, v);
+    place.dims = lower_dims(l, v);
     lower_bind_array(l, v, place);
     return place;
 }

@@ -1,5 +1,7 @@
 #include "backend_gpu/memory/facts.h"
 
+#include "backend_gpu/plan/plan.h"
+
 typedef struct {
     const Value *same_place; // An earlier value, or NULL for an origin.
     const Block *block;
@@ -115,6 +117,9 @@ static void analyse_results(MemoryFacts *facts, const Stm *s) {
     switch (s->kind) {
     case STM_GUARD:
     case STM_OPAQUE: share_place(facts, first, s->operand); break;
+    case STM_COPY:
+        if (s->attributes & ATTR_IN_PLACE) share_place(facts, first, s->operand);
+        break;
     case STM_UPDATE: share_place(facts, first, s->update.array); break;
     case STM_FINISH:
         EACH (i, s->results)

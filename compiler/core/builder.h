@@ -105,10 +105,12 @@ Values build_finish(Builder *b, Value *accumulator);
 
 // Cloning. A renaming maps old values to new ones, in the scratch arena; a value that is not in it
 // stands for itself, and a token that is no longer needed maps to the constant true. Each function
-// adds the values that it clones.
+// adds the values that it clones. Emits to an accumulator that maps to true are left out.
 Value *renamed(const Map *renaming, Value *v);
 Values renamed_all(Builder *b, const Map *renaming, Values values);
 CoreType renamed_type(Builder *b, const Map *renaming, CoreType type);
+// The renamed tokens that are still needed.
+Values needed_guards(Builder *b, const Map *renaming, Values guards);
 void rename_all(Builder *b, Map *renaming, Values from, Values to);
 // Appends a copy of the statement, folded where it can be.
 void build_clone(Builder *b, Map *renaming, const Stm *s);

@@ -144,7 +144,7 @@ static void rename_operands(Map *renaming, Stm *s) {
     }
 }
 
-static Values needed_guards(Builder *b, const Map *renaming, Values guards) {
+Values needed_guards(Builder *b, const Map *renaming, Values guards) {
     Values needed = {0};
     EACH (i, guards) {
         Value *token = renamed(renaming, guards.at[i]);
@@ -178,6 +178,7 @@ static Value *fold_single(Builder *b, const Map *renaming, const Stm *s, Values 
 }
 
 void build_clone(Builder *b, Map *renaming, const Stm *s) {
+    if (s->kind == STM_EMIT && renamed(renaming, s->emit.accumulator)->is_constant) return;
     Values guards = needed_guards(b, renaming, s->guards);
     Value *folded = fold_single(b, renaming, s, guards);
     if (folded) {

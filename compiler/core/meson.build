@@ -2,6 +2,7 @@ compiler_sources += files(
   'alias.c',
   'build_array.c',
   'builder.c',
+  'census.c',
   'clone.c',
   'core.c',
   'fold.c',

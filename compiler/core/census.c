@@ -1,0 +1,58 @@
+#include "compiler/core/census.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *construct;
+    size_t count;
+    bool in_kernel;
+} Census;
+
+static bool is_named(const Census *census, const char *name) {
+    return strcmp(census->construct, name) == 0;
+}
+
+static size_t occurrences(const Census *census, const Stm *s) {
+    if (s->kind == STM_PRIM && is_named(census, prim_info(s->prim.op)->name)) return 1;
+    if (s->kind == STM_PAR && is_named(census, "reduce")) return s->par.reductions.len;
+    if (census->in_kernel) return is_named(census, stm_kind_name(s->kind));
+    if (s->kind == STM_PAR && is_named(census, "kernel")) return s->par.level == LEVEL_GRID;
+    if (s->kind == STM_PAR && is_named(census, "host_par")) return s->par.level != LEVEL_GRID;
+    if (s->kind == STM_INDEX && is_named(census, "host_index")) return 1;
+    return is_named(census, stm_kind_name(s->kind));
+}
+
+static void count_block(Visitor *v, Block *block) {
+    Census *census = v->data;
+    bool in_kernel = census->in_kernel;
+    EACH (i, block->stms) {
+        Stm *s = block->stms.at[i];
+        census->count += occurrences(census, s);
+        census->in_kernel |= s->kind == STM_PAR && s->par.level == LEVEL_GRID;
+        stm_visit(v, s);
+        census->in_kernel = in_kernel;
+    }
+}
+
+static bool is_construct(const Census *census) {
+    static const char others[][12] = {"reduce", "kernel", "host_par", "host_index", "function"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (is_named(census, others[i])) return true;
+    for (StmKind kind = STM_PRIM; kind <= STM_CUSTOM_VJP; kind++)
+        if (is_named(census, stm_kind_name(kind))) return true;
+    PrimOp op = OP_ADD;
+    return prim_op_from_name(census->construct, &op);
+}
+
+bool core_count(Program *p, const char *construct, size_t *count) {
+    Census census = {.construct = construct};
+    if (!is_construct(&census)) return false;
+    Visitor visitor = {.block = count_block, .data = &census};
+    count_block(&visitor, p->init);
+    EACH (i, p->functions) {
+        census.count += is_named(&census, "function") && !p->functions.at[i]->entry;
+        count_block(&visitor, p->functions.at[i]->body);
+    }
+    *count = census.count;
+    return true;
+}

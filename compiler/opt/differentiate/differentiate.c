@@ -1,0 +1,93 @@
+#include "compiler/opt/differentiate/differentiate.h"
+
+#include "compiler/opt/differentiate/ad.h"
+#include "compiler/opt/opt.h"
+
+static bool program_contains(Program *p, StmKind kind) {
+    EACH (i, p->functions) {
+        if (block_contains(p->functions.at[i]->body, kind)) return true;
+    }
+    return block_contains(p->init, kind);
+}
+
+static void rewrite_program(Program *p, Rewrite *rewrite, void *data) {
+    rewrite_statements(p, p->init, rewrite, data);
+    EACH (i, p->functions) rewrite_statements(p, p->functions.at[i]->body, rewrite, data);
+}
+
+static bool inline_into_region(Builder *b, Stm *s, void *unused) {
+    (void)unused;
+    if (s->kind == STM_DIFFERENTIATE) inline_calls(b->program, s->differentiate.body);
+    return false;
+}
+
+typedef struct {
+    Derivatives derivatives;
+    Map innermost; // The regions that this round expands.
+    Arena *arena;
+} Round;
+
+static bool find_innermost(Builder *b, Stm *s, void *data) {
+    (void)b;
+    Round *round = data;
+    if (s->kind == STM_DIFFERENTIATE && !block_contains(s->differentiate.body, STM_DIFFERENTIATE))
+        map_add(round->arena, &round->innermost, s);
+    return false;
+}
+
+static bool expand_region(Builder *b, Stm *s, void *data) {
+    Round *round = data;
+    if (!map_get(&round->innermost, s)) return false;
+    Values results = (s->differentiate.reverse ? build_reverse : build_forward)(
+        b, &round->derivatives, s->differentiate.body, s->differentiate.point,
+        s->differentiate.seeds);
+    EACH (i, s->differentiate.body->yields) results.at[i] = build_copy(b, results.at[i]);
+    replace_results(b, s, results);
+    return true;
+}
+
+typedef struct {
+    Arena *arena;
+    Map placed;
+    VEC(Function *) order;
+} CalleesFirst;
+
+static void place_function(Visitor *v, Function *f) {
+    CalleesFirst *sorted = v->data;
+    if (!map_add(sorted->arena, &sorted->placed, f)) return;
+    block_visit(v, f->body);
+    PUSH(sorted->arena, &sorted->order, f);
+}
+
+static void place_callee(Visitor *v, Stm *s) {
+    if (s->kind == STM_CALL) place_function(v, s->call.callee);
+}
+
+// Derivative functions enter the program by being called.
+static void list_called_functions(Program *p) {
+    CalleesFirst sorted = {.arena = p->c->arena};
+    Visitor visitor = {.block = block_visit, .stm = place_callee, .data = &sorted};
+    block_visit(&visitor, p->init);
+    EACH (i, p->functions) place_function(&visitor, p->functions.at[i]);
+    p->functions.len = 0;
+    PUSH_ALL(p->c->arena, &p->functions, sorted.order);
+}
+
+void core_differentiate(Program *p) {
+    while (program_contains(p, STM_DIFFERENTIATE)) {
+        rewrite_program(p, inline_into_region, NULL);
+        // What does not vary must be evident, or a loop's tape has no shape.
+        core_simplify(p);
+        core_hoist(p);
+        core_operators(p);
+        core_simplify(p);
+        Round round = {.arena = p->c->scratch};
+        rewrite_program(p, find_innermost, &round);
+        rewrite_program(p, expand_region, &round);
+        list_called_functions(p);
+        core_remove_dead(p);
+    }
+    if (!program_contains(p, STM_CUSTOM_VJP)) return;
+    strip_custom_derivatives(p, p->init);
+    EACH (i, p->functions) strip_custom_derivatives(p, p->functions.at[i]->body);
+}

@@ -1,0 +1,112 @@
+// linear.c: zeros, sums and the other small constructions that derivatives are made of.
+#include "compiler/opt/differentiate/ad.h"
+
+static PrimOp sum_op(PrimType type) { return type == PRIM_BOOL ? OP_OR : OP_ADD; }
+
+Value *build_zero(Builder *b, CoreType type) {
+    return build_fill(b, type, core_int(b->program, type.elem, 0));
+}
+
+Values open_nest(Builder *b, CoreType type) {
+    Values indices = {0};
+    for (size_t d = 0; d < type.rank; d++) PUSH(b->arena, &indices, build_open_par(b));
+    return indices;
+}
+
+Value *close_nest(Builder *b, CoreType type, Value *element) {
+    for (size_t d = type.rank; d-- > 0;) {
+        Block *body = build_close(b, element ? VALUES(element) : (Values){0});
+        Values rows = build_map(b, type.dims[d], body);
+        if (element) element = rows.at[0];
+    }
+    return element;
+}
+
+Value *build_sum(Builder *b, Value *x, Value *y) {
+    if (!x || !y) return x ? x : y;
+    Values indices = open_nest(b, x->type);
+    Value *left = build_row(b, x, indices), *right = build_row(b, y, indices);
+    return close_nest(b, x->type, build_binary(b, sum_op(x->type.elem), left, right));
+}
+
+Combiner sum_combiner(Builder *b, PrimType type) {
+    return build_combiner(b, sum_op(type), core_int(b->program, type, 0));
+}
+
+static bool is_element_of(const Value *v, const Value *array, Values indices) {
+    if (!indices.len) return v == array;
+    const Stm *read = value_def(v, STM_INDEX);
+    if (!read || read->index.array != array || read->index.indices.len != indices.len) return false;
+    EACH (d, indices) {
+        if (read->index.indices.at[d] != indices.at[d]) return false;
+    }
+    return true;
+}
+
+static bool applies_elementwise(const Value *v, PrimOp op, const Value *x, const Value *y) {
+    enum { MOST_AXES = 8 };
+    Value *indices[MOST_AXES];
+    Values at = {indices, 0, 0};
+    for (; value_is_array(v); v = v->def->par.body->yields.at[value_position(v)]) {
+        const Stm *par = value_def(v, STM_PAR);
+        if (!par || value_position(v) >= par->par.row_count || at.len == MOST_AXES) return false;
+        indices[at.len++] = par_index(par);
+    }
+    const Stm *s = value_prim(v, op);
+    if (!s) return false;
+    Value *const *args = s->prim.args;
+    return (is_element_of(args[0], x, at) && is_element_of(args[1], y, at)) ||
+           (is_element_of(args[1], x, at) && is_element_of(args[0], y, at));
+}
+
+bool combiner_is_sum(const Combiner *combiner) {
+    const Block *op = combiner->op;
+    EACH (k, op->yields) {
+        const Value *yield = op->yields.at[k];
+        if (!applies_elementwise(yield, sum_op(yield->type.elem), op->params.at[k],
+                                 op->params.at[op->yields.len + k]))
+            return false;
+    }
+    return true;
+}
+
+PrimOp combiner_extremum(const Combiner *combiner) {
+    const Block *op = combiner->op;
+    if (op->yields.len != 1 || value_is_array(op->yields.at[0])) return OP_ADD;
+    const Value *yield = op->yields.at[0], *x = op->params.at[0], *y = op->params.at[1];
+    if (applies_elementwise(yield, OP_MIN, x, y)) return OP_MIN;
+    return applies_elementwise(yield, OP_MAX, x, y) ? OP_MAX : OP_ADD;
+}
+
+Value *build_in_range(Builder *b, const Value *array, Values indices) {
+    Value *inside = core_bool(b->program, true);
+    EACH (d, indices) {
+        Value *from_start = build_binary(b, OP_LE, core_i64(b->program, 0), indices.at[d]);
+        Value *before_end = build_binary(b, OP_LT, indices.at[d], array->type.dims[d]);
+        inside = build_binary(b, OP_AND, inside, build_binary(b, OP_AND, from_start, before_end));
+    }
+    return inside;
+}
+
+Values values_joined(Builder *b, Values first, Values second) {
+    Values all = values_copy(b->arena, first);
+    PUSH_ALL(b->arena, &all, second);
+    return all;
+}
+
+Values mirror_params(Builder *b, Map *renaming, Values models) {
+    Values params = {0};
+    EACH (i, models) {
+        PUSH(b->arena, &params, build_param(b, models.at[i]->type, models.at[i]->name));
+        LAST(params)->consumed = models.at[i]->consumed;
+    }
+    rename_all(b, renaming, models, params);
+    EACH (i, params) params.at[i]->type = renamed_type(b, renaming, params.at[i]->type);
+    return params;
+}
+
+Values rows_at(Builder *b, Values arrays, Value *index) {
+    Values rows = {0};
+    EACH (k, arrays) PUSH(b->arena, &rows, build_row(b, arrays.at[k], VALUES(index)));
+    return rows;
+}

@@ -1,0 +1,276 @@
+// reverse_par.c: reverse mode for the three forms of `par` that prepare.c leaves. A map runs
+// backward as a map. A reduction or a scan first finds, by scans, what each element's own step is
+// worth, and is then a map of those steps.
+#include "compiler/opt/differentiate/reverse.h"
+
+// Beyond this, composing the Jacobians costs more than a parallel scan gains.
+enum { MOST_JACOBIAN_ROWS = 4 };
+
+// Finds the arrays that a map reads in full, each row at its own index. Their rows become
+// parameters, so their adjoints come out as rows and need no accumulator.
+typedef struct {
+    Reverse *r;
+    Block *body;
+    Value *width;
+    Map outside;
+    Map widths; // Of the inner pars, by index.
+    Values arrays;
+} OwnRows;
+
+static bool reads_own_row(const OwnRows *own, const Stm *read) {
+    const Value *array = read->index.array;
+    Values indices = read->index.indices;
+    if (!map_get(&own->outside, array) || !map_get(&own->r->active, array)) return false;
+    if (indices.at[0] != own->body->params.at[0] || array->type.dims[0] != own->width) return false;
+    for (size_t d = 1; d < indices.len; d++)
+        if (map_get(&own->widths, indices.at[d]) != array->type.dims[d]) return false;
+    return true;
+}
+
+static void take_own_row(Visitor *v, Stm *s) {
+    OwnRows *own = v->data;
+    Builder *b = own->r->b;
+    if (s->kind == STM_PAR) map_put(ad_scratch(b), &own->widths, par_index(s), s->par.width);
+    if (s->kind != STM_INDEX || !reads_own_row(own, s)) return;
+    size_t k = 0;
+    while (k < own->arrays.len && own->arrays.at[k] != s->index.array) k++;
+    if (k == own->arrays.len) {
+        Value *row = core_value(b->program, core_row_type(s->index.array->type, 1), NULL);
+        PUSH(b->arena, &own->arrays, s->index.array);
+        PUSH(b->arena, &own->body->params, row);
+        map_add(ad_scratch(b), &own->r->active, row);
+    }
+    Value *row = own->body->params.at[k + 1];
+    Values rest = values_slice(s->index.indices, 1, row->type.rank);
+    if (rest.len) {
+        s->index.array = row;
+        s->index.indices = rest;
+    } else {
+        s->kind = STM_GUARD;
+        s->operand = row;
+    }
+}
+
+static Values take_own_rows(Reverse *r, Block *body, Value *width) {
+    OwnRows own = {.r = r, .body = body, .width = width};
+    Values free_values = block_free_values(ad_scratch(r->b), body);
+    EACH (i, free_values) map_add(ad_scratch(r->b), &own.outside, free_values.at[i]);
+    block_visit(&(Visitor){.block = block_visit, .stm = take_own_row, .data = &own}, body);
+    return own.arrays;
+}
+
+// `body`, which is changed, stands in for the par's. The first `row_count` seeds have a row for
+// each index.
+static void reverse_map(Reverse *r, const Stm *s, Block *body, Values seeds, size_t row_count) {
+    Builder *b = r->b;
+    Value *width = s->par.width;
+    Values arrays = take_own_rows(r, body, width);
+    mark_active(ad_scratch(b), &r->active, body);
+    Captures captures = begin_captures(r, block_free_values(ad_scratch(b), body), (Values){0});
+    Value *index = build_open_par(b);
+    Adjoint *own_seeds = NEW_ARRAY(ad_scratch(b), Adjoint, seeds.len);
+    EACH (k, seeds) {
+        bool by_row = k < row_count && seeds.at[k];
+        own_seeds[k].value = by_row ? build_row(b, seeds.at[k], VALUES(index)) : seeds.at[k];
+    }
+    Values rows = rows_at(b, renamed_all(b, &r->primal, arrays), index), yields = {0};
+    reverse_block(r, body, values_joined(b, VALUES(index), rows), own_seeds);
+    CoreTypes types = {0};
+    EACH (k, arrays) {
+        PUSH(b->arena, &types, rows.at[k]->type);
+        PUSH(b->arena, &yields, take_explicit(r, body->params.at[k + 1]));
+    }
+    EACH (k, captures.passed) PUSH(b->arena, &yields, take_explicit(r, captures.passed.at[k]));
+    Block *backward = build_close(b, yields);
+    Combiners sums = {0};
+    EACH (k, captures.passed)
+        PUSH(b->arena, &sums, sum_combiner(b, captures.passed.at[k]->type.elem));
+    Values results = build_par(b, primal_of(r, width), backward, types, sums);
+    keep_guards(r, s);
+    EACH (k, arrays) contribute(r, arrays.at[k], (Adjoint){results.at[k], true});
+    end_captures(r, captures, values_slice(results, arrays.len, captures.passed.len));
+}
+
+static Values arrays_of_rows(Builder *b, Values rows) {
+    Values arrays = {0};
+    EACH (k, rows) {
+        const Stm *read = rows.at[k]->def;
+        PUSH(b->arena, &arrays, read->kind == STM_INDEX ? read->index.array : read->view.array);
+    }
+    return arrays;
+}
+
+static Values apply(Builder *b, const Block *op, Values left, Values right) {
+    return build_inline(b, &(Map){0}, op, values_joined(b, left, right));
+}
+
+// The first element that equals the result takes the whole adjoint.
+static void reverse_extremum(Reverse *r, const Stm *s, Value *array, Value *seed) {
+    Builder *b = r->b;
+    Value *count = primal_of(r, s->par.width), *i = build_open_par(b);
+    Value *element = build_index(b, primal_of(r, array), VALUES(i));
+    Value *wins = build_binary(b, OP_EQ, element, primal_of(r, s->results.at[0]));
+    Block *body = build_close(b, VALUES(build_select(b, wins, i, count)));
+    Combiner first = build_combiner(b, OP_MIN, core_i64(b->program, INT64_MAX));
+    Value *winner = build_par(b, count, body, (CoreTypes){0}, combiners_of(&first)).at[0];
+    Value *chosen = build_binary(b, OP_EQ, build_open_par(b), winner);
+    Value *part = build_select(b, chosen, seed, build_zero(b, seed->type));
+    contribute(r, array, (Adjoint){build_map(b, count, build_close(b, VALUES(part))).at[0], true});
+}
+
+// The result is before[i] * x[i] * after[i] for every i, with the outer two held constant.
+static void reverse_reduction(Reverse *r, const Stm *s, Values seeds) {
+    Builder *b = r->b;
+    Combiner combiner = s->par.reductions.at[0];
+    Values arrays = arrays_of_rows(b, s->par.body->yields);
+    if (combiner_extremum(&combiner) != OP_ADD) {
+        reverse_extremum(r, s, arrays.at[0], seeds.at[0]);
+        return;
+    }
+    Combiner constant = clone_combiner(b, &r->primal, combiner);
+    Values elements = renamed_all(b, &r->primal, arrays);
+    Values before = build_array_scan(b, constant, elements, false, true);
+    Values after = build_array_scan(b, constant, elements, true, true);
+    Value *i = build_open_par(b);
+    Values left = rows_at(b, before, i);
+    Values step = apply(b, combiner.op, left, rows_at(b, arrays, i));
+    Block *body = build_close(b, apply(b, constant.op, step, rows_at(b, after, i)));
+    reverse_map(r, s, body, seeds, 0);
+}
+
+// A scan's operator with its operands at hand, as functions of the left operand alone.
+typedef struct {
+    Reverse *r;
+    Combiner combiner;
+    Values before, elements; // Arrays: the exclusive prefixes, and the operands.
+    Value *count;
+} ScanSteps;
+
+// Pulls `seeds`, adjoints of prefix i, back to prefix i - 1.
+static Values pull_back(const ScanSteps *scan, Value *i, Values seeds) {
+    Builder *b = scan->r->b;
+    Values point = rows_at(b, scan->before, i), elements = rows_at(b, scan->elements, i);
+    build_open(b);
+    Values left = mirror_params(b, &(Map){0}, point);
+    Block *step = build_close(b, apply(b, scan->combiner.op, left, elements));
+    return values_slice(build_reverse(b, scan->r->derivatives, step, point, seeds), seeds.len,
+                        seeds.len);
+}
+
+static Values total_adjoints_in_order(const ScanSteps *scan, Values seeds) {
+    Builder *b = scan->r->b;
+    size_t width = seeds.len;
+    Values initial = {0}, totals = {0}, yields = {0};
+    EACH (k, seeds) PUSH(b->arena, &initial, build_zero(b, seeds.at[k]->type));
+    EACH (k, seeds) PUSH(b->arena, &initial, build_zero(b, core_row_type(seeds.at[k]->type, 1)));
+    build_open(b);
+    Values state = mirror_params(b, &(Map){0}, initial);
+    Value *done = build_param(b, core_scalar_type(PRIM_I64), NULL);
+    Value *last = build_binary(b, OP_SUB, scan->count, core_i64(b->program, 1));
+    Value *i = build_binary(b, OP_SUB, last, done);
+    EACH (k, seeds) {
+        PUSH(b->arena, &totals,
+             build_sum(b, state.at[width + k], build_row(b, seeds.at[k], VALUES(i))));
+        PUSH(b->arena, &yields, build_update_row(b, state.at[k], VALUES(i), LAST(totals)));
+    }
+    Block *body = build_close(b, values_joined(b, yields, pull_back(scan, i, totals)));
+    return values_slice(build_loop(b, initial, scan->count, 0, body), 0, width);
+}
+
+// An affine map on k scalars is k offsets and then a k by k matrix, by columns.
+static Value *apply_matrix_row(Builder *b, Values map, size_t width, size_t row, Value **vector,
+                               Value *sum) {
+    for (size_t k = 0; k < width; k++)
+        sum = build_sum(b, sum, build_binary(b, OP_MUL, map.at[width * (k + 1) + row], vector[k]));
+    return sum;
+}
+
+static Combiner affine_composition(Builder *b, PrimType type, size_t width) {
+    size_t size = width * (width + 1);
+    Combiner compose = {0};
+    Values yields = {0};
+    build_open(b);
+    for (size_t at = 0; at < 2 * size; at++) build_param(b, core_scalar_type(type), NULL);
+    Values outer = values_slice(b->block->params, 0, size);
+    Values inner = values_slice(b->block->params, size, size);
+    for (size_t at = 0; at < size; at++) {
+        size_t column = at / width, row = at % width;
+        PUSH(b->arena, &compose.neutral, core_int(b->program, type, column == row + 1));
+        Value *offset = column ? NULL : outer.at[row];
+        PUSH(b->arena, &yields,
+             apply_matrix_row(b, outer, width, row, inner.at + column * width, offset));
+    }
+    compose.op = build_close(b, yields);
+    return compose;
+}
+
+// total[i] = seed[i] + J[i + 1]' total[i + 1] is a backward scan of affine maps.
+static Values total_adjoints_by_scan(const ScanSteps *scan, Values seeds) {
+    Builder *b = scan->r->b;
+    PrimType type = seeds.at[0]->type.elem;
+    Value *one = core_i64(b->program, 1), *i = build_open_par(b);
+    Values map = rows_at(b, seeds, i);
+    // The last map's matrix is applied to zero; any finite one will do.
+    Value *following = build_binary(b, OP_ADD, i, one);
+    Value *next = build_binary(b, OP_MIN, following, build_binary(b, OP_SUB, scan->count, one));
+    EACH (column, seeds) {
+        Values unit = {0};
+        EACH (k, seeds) PUSH(b->arena, &unit, core_int(b->program, type, k == column));
+        map = values_joined(b, map, pull_back(scan, next, unit));
+    }
+    Values maps = build_map(b, scan->count, build_close(b, map));
+    Combiner compose = affine_composition(b, type, seeds.len);
+    return values_slice(build_array_scan(b, compose, maps, true, false), 0, seeds.len);
+}
+
+static bool suits_jacobians(Values neutral) {
+    EACH (k, neutral) {
+        CoreType type = neutral.at[k]->type;
+        if (type.rank || type.elem == PRIM_BOOL || type.elem != neutral.at[0]->type.elem)
+            return false;
+    }
+    return neutral.len <= MOST_JACOBIAN_ROWS;
+}
+
+static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds) {
+    Builder *b = r->b;
+    Combiner combiner = scan->scan.combiners.at[0];
+    Values arrays = arrays_of_rows(b, scan->scan.operands);
+    ScanSteps steps = {r,
+                       clone_combiner(b, &r->primal, combiner),
+                       {0},
+                       renamed_all(b, &r->primal, arrays),
+                       primal_of(r, s->par.width)};
+    seeds = values_slice(seeds, 0, arrays.len);
+    EACH (k, seeds) {
+        if (!seeds.at[k]) seeds.at[k] = build_zero(b, steps.elements.at[k]->type);
+    }
+    if (combiner_is_sum(&combiner)) {
+        Combiner sum = steps.combiner;
+        EACH (k, sum.neutral) sum.neutral.at[k] = build_zero(b, sum.neutral.at[k]->type);
+        Values totals = build_array_scan(b, sum, seeds, true, false);
+        EACH (k, arrays) contribute(r, arrays.at[k], (Adjoint){totals.at[k], true});
+        return;
+    }
+    steps.before = build_array_scan(b, steps.combiner, steps.elements, false, true);
+    Values totals = suits_jacobians(combiner.neutral) ? total_adjoints_by_scan(&steps, seeds)
+                                                      : total_adjoints_in_order(&steps, seeds);
+    Value *i = build_open_par(b);
+    Values left = rows_at(b, steps.before, i);
+    Block *body = build_close(b, apply(b, combiner.op, left, rows_at(b, arrays, i)));
+    reverse_map(r, s, body, totals, totals.len);
+}
+
+void reverse_par(Reverse *r, Stm *s) {
+    Builder *b = r->b;
+    Values seeds = {0};
+    EACH (k, s->results) PUSH(b->arena, &seeds, take_adjoint(r, s->results.at[k]).value);
+    const Stm *scan = par_scan(s);
+    if (scan) {
+        reverse_scan(r, s, scan, seeds);
+    } else if (s->par.reductions.len && !combiner_is_sum(&s->par.reductions.at[0])) {
+        reverse_reduction(r, s, seeds);
+    } else {
+        reverse_map(r, s, clone_block(b, &(Map){0}, s->par.body), seeds, s->par.row_count);
+    }
+}

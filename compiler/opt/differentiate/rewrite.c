@@ -1,0 +1,154 @@
+// rewrite.c: replacing statements in place, and running a statement a second time without harm.
+#include "compiler/opt/differentiate/ad.h"
+
+typedef struct {
+    Program *program;
+    Rewrite *rewrite;
+    void *data;
+} Rewriting;
+
+static void rewrite_block(Visitor *v, Block *block) {
+    const Rewriting *r = v->data;
+    Stms old = block->stms;
+    block->stms = (Stms){0};
+    Builder b = builder_start(r->program, block);
+    EACH (i, old) {
+        stm_visit(v, old.at[i]);
+        b.span = old.at[i]->span;
+        if (!r->rewrite(&b, old.at[i], r->data)) build_append(&b, old.at[i]);
+    }
+}
+
+void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data) {
+    Rewriting r = {p, rewrite, data};
+    rewrite_block(&(Visitor){.block = rewrite_block, .data = &r}, block);
+}
+
+void replace_results(Builder *b, const Stm *old, Values values) {
+    // Scalars first, since they may be the arrays' dimensions.
+    for (int arrays = 0; arrays < 2; arrays++) {
+        EACH (i, old->results) {
+            Value *result = old->results.at[i];
+            if (value_is_array(result) != arrays) continue;
+            result->def = stm_new(b, STM_GUARD);
+            result->def->operand = values.at[i];
+            result->def->guards = values_copy(b->arena, old->guards);
+            PUSH(b->arena, &result->def->results, result);
+            build_append(b, result->def);
+        }
+    }
+}
+
+static bool inline_call(Builder *b, Stm *s, void *unused) {
+    (void)unused;
+    if (s->kind != STM_CALL || s->call.callee->recursive) return false;
+    build_open(b);
+    Block *inlined = build_close(b, build_inline(b, &(Map){0}, s->call.callee->body, s->call.args));
+    inline_calls(b->program, inlined);
+    EACH (i, inlined->stms) build_append(b, inlined->stms.at[i]);
+    replace_results(b, s, inlined->yields);
+    return true;
+}
+
+void inline_calls(Program *p, Block *block) { rewrite_statements(p, block, inline_call, NULL); }
+
+static bool strip_custom(Builder *b, Stm *s, void *unused) {
+    (void)unused;
+    if (s->kind != STM_CUSTOM_VJP) return false;
+    Values yields = build_inline(b, &(Map){0}, s->custom_vjp.forward, s->custom_vjp.args);
+    EACH (i, s->results) yields.at[i] = build_copy(b, yields.at[i]); // The results were fresh.
+    replace_results(b, s, yields);
+    return true;
+}
+
+void strip_custom_derivatives(Program *p, Block *block) {
+    rewrite_statements(p, block, strip_custom, NULL);
+}
+
+typedef struct {
+    Arena *arena;
+    Map loop_of; // From a parameter to its loop.
+    Values pending;
+} KillSearch;
+
+static void find_kills(Visitor *v, Stm *s) {
+    KillSearch *search = v->data;
+    if (s->kind == STM_UPDATE) PUSH(search->arena, &search->pending, s->update.array);
+    if (s->kind == STM_ACCUMULATE) PUSH_ALL(search->arena, &search->pending, s->accumulate.arrays);
+    if (s->kind == STM_LOOP)
+        EACH (i, s->results)
+            map_put(search->arena, &search->loop_of, s->loop.body->params.at[i], s);
+    if (s->kind != STM_CALL) return;
+    EACH (i, s->call.args) {
+        if (s->call.callee->body->params.at[i]->consumed)
+            PUSH(search->arena, &search->pending, s->call.args.at[i]);
+    }
+}
+
+static void follow_aliases(KillSearch *search, Value *array) {
+    Values *pending = &search->pending;
+    const Stm *loop = map_get(&search->loop_of, array), *def = array->def;
+    if (loop) {
+        size_t i = 0;
+        while (loop->loop.body->params.at[i] != array) i++;
+        PUSH(search->arena, pending, loop->loop.initial.at[i]);
+        PUSH(search->arena, pending, loop->loop.body->yields.at[i]);
+    }
+    if (!def) return;
+    size_t position = value_position(array);
+    switch (def->kind) {
+    case STM_GUARD:
+    case STM_OPAQUE:
+    case STM_FLATTEN: PUSH(search->arena, pending, def->operand); break;
+    case STM_VIEW: PUSH(search->arena, pending, def->view.array); break;
+    case STM_LOOP: PUSH(search->arena, pending, def->loop.body->params.at[position]); break;
+    case STM_CALL: PUSH_ALL(search->arena, pending, def->call.args); break;
+    case STM_IF:
+        PUSH(search->arena, pending, def->branch.arms[0]->yields.at[position]);
+        PUSH(search->arena, pending, def->branch.arms[1]->yields.at[position]);
+        break;
+    default: break;
+    }
+}
+
+Values killed_operands(Builder *b, Stm *s) {
+    Values killed = {0};
+    if (s->kind == STM_PRIM || s->kind == STM_PAR) return killed;
+    Arena *arena = ad_scratch(b);
+    KillSearch search = {.arena = arena};
+    Visitor visitor = {.block = block_visit, .stm = find_kills, .data = &search};
+    find_kills(&visitor, s);
+    stm_visit(&visitor, s);
+    if (!search.pending.len) return killed;
+    Values free_values = stm_free_values(arena, s);
+    Map outside = {0}, seen = {0};
+    EACH (i, free_values) map_add(arena, &outside, free_values.at[i]);
+    EACH (i, search.pending) {
+        Value *array = search.pending.at[i];
+        if (!value_is_array(array) || !map_add(arena, &seen, array)) continue;
+        if (map_get(&outside, array))
+            PUSH(arena, &killed, array);
+        else
+            follow_aliases(&search, array);
+    }
+    return killed;
+}
+
+Values protect_killed(Builder *b, Map *renaming, Stm *s) {
+    Values killed = killed_operands(b, s), originals = renamed_all(b, renaming, killed);
+    EACH (i, killed) map_put(ad_scratch(b), renaming, killed.at[i], build_copy(b, originals.at[i]));
+    return values_joined(b, killed, originals);
+}
+
+void restore_killed(Builder *b, Map *renaming, Values saved) {
+    size_t count = saved.len / 2;
+    rename_all(b, renaming, values_slice(saved, 0, count), values_slice(saved, count, count));
+}
+
+void mute_emits(Builder *b, Map *renaming, Stm *s) {
+    Values free_values = stm_free_values(ad_scratch(b), s);
+    EACH (i, free_values) {
+        if (free_values.at[i]->type.kind == CORE_ACCUMULATOR)
+            map_put(ad_scratch(b), renaming, free_values.at[i], core_bool(b->program, true));
+    }
+}
