@@ -30,4 +30,18 @@ subdir('backend_gpu')
 subdir('runtime')
 subdir('simulator')
 subdir('driver')
+
+# Declared here so that it lands at the top of the build folder.
+arrc = not has_pipeline ? disabler() : executable(
+  'arrc',
+  'driver/main.c',
+  c_args: driver_arguments,
+  dependencies: driver_dep,
+  # For dlopen to find the simulator; a sanitizer's dlopen reads only the older kind of path.
+  build_rpath: '$ORIGIN/simulator',
+  install_rpath: '$ORIGIN' / libdir_from_bindir,
+  link_args: '-Wl,--disable-new-dtags',
+  install: true,
+)
+
 subdir('tests')

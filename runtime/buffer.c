@@ -132,20 +132,20 @@ static bool write_fully(int file, const char *bytes, size_t length) {
 }
 
 // Unlike mkstemp, this leaves the permissions to the umask.
-static int create_file_beside(const char *path, ArrBuffer *name) {
+static int create_file_beside(const char *path, unsigned mode, ArrBuffer *name) {
     for (int attempt = 0; attempt < 1000; attempt++) {
         arr_buffer_clear(name);
         arr_buffer_format(name, "%s.%ld-%d.tmp", path, (long)getpid(), attempt);
         if (name->exhausted) return -1;
-        int file = open(arr_buffer_string(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int file = open(arr_buffer_string(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file >= 0 || errno != EEXIST) return file;
     }
     return -1;
 }
 
-bool arr_file_replace(const char *path, const void *bytes, size_t length) {
+bool arr_file_replace(const char *path, const void *bytes, size_t length, unsigned mode) {
     ArrBuffer name = {0};
-    int file = create_file_beside(path, &name);
+    int file = create_file_beside(path, mode, &name);
     bool done = file >= 0 && close_keeping_errno(file, write_fully(file, bytes, length)) &&
                 rename(name.at, path) == 0;
     int cause = errno;

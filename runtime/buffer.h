@@ -38,7 +38,7 @@ ARR_API ArrStatus arr_complain_of_memory(ArrBuffer *message);
 // These return false and set errno when they fail.
 ARR_API bool arr_file_append_to(ArrBuffer *b, const char *path);
 // Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
-ARR_API bool arr_file_replace(const char *path, const void *bytes, size_t length);
+ARR_API bool arr_file_replace(const char *path, const void *bytes, size_t length, unsigned mode);
 ARR_API bool arr_make_directories(const char *path, unsigned mode);
 
 #endif

@@ -77,7 +77,7 @@ void arr_cache_store(const char *directory, const ArrDigest *key, const void *co
     arr_buffer_append(&file, contents, length);
     arr_buffer_put(&file, digest.hex);
     arr_buffer_put(&file, key->hex);
-    if (path.at && !file.exhausted) arr_file_replace(path.at, file.at, file.len);
+    if (path.at && !file.exhausted) arr_file_replace(path.at, file.at, file.len, 0666);
     arr_buffer_free(&path);
     arr_buffer_free(&file);
     if (key->hex[0] == '0') cache_remove_idle_entries(directory); // One store in 16 tidies up.

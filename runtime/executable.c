@@ -11,7 +11,7 @@
 #include "runtime/tuning.h"
 
 enum {
-    FLAG_HELP = 1001,
+    FLAG_HELP = ARR_FIRST_EXECUTABLE_FLAG,
     FLAG_DEVICE,
     FLAG_PLATFORM,
     FLAG_PARAM,

@@ -17,6 +17,9 @@ typedef struct {
 // Reads the entry point's arguments from `in`, runs it and prints its results on `out`.
 ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out);
 
+// A server prints this before it reports a failed check, as opposed to a fault of the device.
+#define ARR_PROGRAM_FAILED_LINE "cause: program"
+
 // Answers commands until `in` ends. docs/usage.md lists them.
 ArrStatus arr_serve(ArrContext *ctx, FILE *in, FILE *out);
 
@@ -26,7 +29,8 @@ const ArrEntry *arr_find_entry(const ArrProgram *program, const char *name, ArrB
 // Microseconds on a clock that never goes back.
 int64_t arr_clock(void);
 
-// The flags of every executable, and those that a server lacks. Their ids are above 1000.
+// The flags of every executable, and those that a server lacks.
+enum { ARR_FIRST_EXECUTABLE_FLAG = 1000 };
 extern const ArrFlag arr_context_flags[], arr_run_flags[];
 
 #endif

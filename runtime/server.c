@@ -66,11 +66,12 @@ static bool timed_call(Server *s, const ArrEntry *entry, char **arguments, ArrLe
         if (entry->params[i].unique)
             arr_variable_named(&s->variables, arguments[i])->consumed = true;
     int64_t start = arr_clock();
-    done = done && arr_call(s->ctx, entry, results->at, params.at) == ARR_OK &&
-           arr_sync(s->ctx) == ARR_OK;
-    if (done) fprintf(s->out, "runtime: %" PRId64 "\n", arr_clock() - start);
+    ArrStatus status = done ? arr_call(s->ctx, entry, results->at, params.at) : ARR_SYSTEM_ERROR;
+    if (status == ARR_OK) status = arr_sync(s->ctx);
+    if (status == ARR_OK) fprintf(s->out, "runtime: %" PRId64 "\n", arr_clock() - start);
+    if (status == ARR_PROGRAM_ERROR) fputs(ARR_PROGRAM_FAILED_LINE "\n", s->out);
     arr_leaves_free(s->ctx, &params);
-    return done;
+    return status == ARR_OK;
 }
 
 // The results go to one variable or, as in Futhark before 0.26, to one each.
