@@ -1,1 +1,21 @@
-compiler_sources += files()
+compiler_sources += files(
+  'array.c',
+  'attribute.c',
+  'call.c',
+  'commutes.c',
+  'control.c',
+  'derivative.c',
+  'entry.c',
+  'entry_type.c',
+  'expression.c',
+  'intrinsic.c',
+  'operator.c',
+  'outline.c',
+  'parallel.c',
+  'pattern.c',
+  'scope.c',
+  'shape.c',
+  'size.c',
+  'static.c',
+  'subscript.c',
+)

@@ -50,10 +50,10 @@ val partition2 [n] 'a : (a -> bool) -> (a -> bool) -> [n]a -> ?[k][l].([k]a, [l]
 
 type sink
 
-val overwrite 'array : *array -> (sink -> ()) -> *array
-val combine 'array 'a : *array -> (a -> a -> a) -> a -> (sink -> ()) -> *array
-val emit 'index 'a : sink -> index -> a -> ()
-val each : i64 -> (i64 -> ()) -> ()
+val overwrite 'array 'done : *array -> (sink -> done) -> *array
+val combine 'array 'a 'done : *array -> (a -> a -> a) -> a -> (sink -> done) -> *array
+val emit 'index 'a : sink -> index -> a -> sink
+val each 'done : i64 -> (i64 -> done) -> ()
 
 -- Differentiation.
 
@@ -61,11 +61,76 @@ val jvp 'a 'b : (a -> b) -> a -> a -> (b, b)
 val vjp 'a 'b : (a -> b) -> a -> b -> (b, a)
 val custom_vjp 'a 'b 'tape : (a -> (tape, b)) -> ((tape, b) -> a) -> a -> b
 
--- Scalars. The first argument, a string literal, names a row of compiler/core/prim.h.
+-- Scalars. All but the first two are the rows of compiler/core/prim.h with these names.
 
-val unary [n] 'a 'b : [n]u8 -> a -> b
-val binary [n] 'a 'b 'c : [n]u8 -> a -> b -> c
-val ternary [n] 'a : [n]u8 -> a -> a -> a -> a
-val convert 'a 'b : a -> b
 val lowest 'a : () -> a
 val highest 'a : () -> a
+val convert 'from 'to : from -> to
+val bitcast 'from 'to : from -> to
+val add 'a : a -> a -> a
+val sub 'a : a -> a -> a
+val mul 'a : a -> a -> a
+val div 'a : a -> a -> a
+val mod 'a : a -> a -> a
+val quot 'a : a -> a -> a
+val rem 'a : a -> a -> a
+val pow 'a : a -> a -> a
+val min 'a : a -> a -> a
+val max 'a : a -> a -> a
+val and 'a : a -> a -> a
+val or 'a : a -> a -> a
+val xor 'a : a -> a -> a
+val shl 'a : a -> a -> a
+val ashr 'a : a -> a -> a
+val lshr 'a : a -> a -> a
+val mul_hi 'a : a -> a -> a
+val atan2 'a : a -> a -> a
+val hypot 'a : a -> a -> a
+val nextafter 'a : a -> a -> a
+val copysign 'a : a -> a -> a
+val eq 'a : a -> a -> bool
+val ne 'a : a -> a -> bool
+val lt 'a : a -> a -> bool
+val le 'a : a -> a -> bool
+val neg 'a : a -> a
+val abs 'a : a -> a
+val sgn 'a : a -> a
+val not 'a : a -> a
+val sqrt 'a : a -> a
+val rsqrt 'a : a -> a
+val cbrt 'a : a -> a
+val exp 'a : a -> a
+val log 'a : a -> a
+val log2 'a : a -> a
+val log10 'a : a -> a
+val log1p 'a : a -> a
+val sin 'a : a -> a
+val cos 'a : a -> a
+val tan 'a : a -> a
+val sinpi 'a : a -> a
+val cospi 'a : a -> a
+val tanpi 'a : a -> a
+val asin 'a : a -> a
+val acos 'a : a -> a
+val atan 'a : a -> a
+val sinh 'a : a -> a
+val cosh 'a : a -> a
+val tanh 'a : a -> a
+val asinh 'a : a -> a
+val acosh 'a : a -> a
+val atanh 'a : a -> a
+val gamma 'a : a -> a
+val lgamma 'a : a -> a
+val erf 'a : a -> a
+val erfc 'a : a -> a
+val ceil 'a : a -> a
+val floor 'a : a -> a
+val trunc 'a : a -> a
+val round 'a : a -> a
+val popc 'a : a -> i32
+val clz 'a : a -> i32
+val ctz 'a : a -> i32
+val isinf 'a : a -> bool
+val isnan 'a : a -> bool
+val ldexp 'a : a -> i32 -> a
+val fma 'a : a -> a -> a -> a

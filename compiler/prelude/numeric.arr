@@ -1,8 +1,6 @@
 -- The numeric modules. Each family is one parametric module, so it is checked once.
 
 local def convert = intrinsics.convert
-local def unary = intrinsics.unary
-local def binary = intrinsics.binary
 
 local module conversions (element: {type t}) = {
   type t = element.t
@@ -24,23 +22,23 @@ local module conversions (element: {type t}) = {
 local module arithmetic (element: {type t}) = {
   open conversions element
 
-  def (+) (x: t) (y: t) : t = binary "add" x y
-  def (-) (x: t) (y: t) : t = binary "sub" x y
-  def (*) (x: t) (y: t) : t = binary "mul" x y
-  def (/) (x: t) (y: t) : t = binary "div" x y
-  def (%) (x: t) (y: t) : t = binary "mod" x y
-  def (**) (x: t) (y: t) : t = binary "pow" x y
-  def max (x: t) (y: t) : t = binary "max" x y
-  def min (x: t) (y: t) : t = binary "min" x y
-  def (==) (x: t) (y: t) : bool = binary "eq" x y
-  def (!=) (x: t) (y: t) : bool = binary "ne" x y
-  def (<) (x: t) (y: t) : bool = binary "lt" x y
-  def (<=) (x: t) (y: t) : bool = binary "le" x y
+  def (+) (x: t) (y: t) : t = intrinsics.add x y
+  def (-) (x: t) (y: t) : t = intrinsics.sub x y
+  def (*) (x: t) (y: t) : t = intrinsics.mul x y
+  def (/) (x: t) (y: t) : t = intrinsics.div x y
+  def (%) (x: t) (y: t) : t = intrinsics.mod x y
+  def (**) (x: t) (y: t) : t = intrinsics.pow x y
+  def max (x: t) (y: t) : t = intrinsics.max x y
+  def min (x: t) (y: t) : t = intrinsics.min x y
+  def (==) (x: t) (y: t) : bool = intrinsics.eq x y
+  def (!=) (x: t) (y: t) : bool = intrinsics.ne x y
+  def (<) (x: t) (y: t) : bool = intrinsics.lt x y
+  def (<=) (x: t) (y: t) : bool = intrinsics.le x y
   def (>) (x: t) (y: t) : bool = y < x
   def (>=) (x: t) (y: t) : bool = y <= x
-  def neg (x: t) : t = unary "neg" x
-  def abs (x: t) : t = unary "abs" x
-  def sgn (x: t) : t = unary "sgn" x
+  def neg (x: t) : t = intrinsics.neg x
+  def abs (x: t) : t = intrinsics.abs x
+  def sgn (x: t) : t = intrinsics.sgn x
   def to_i64 (x: t) : i64 = convert x
   def highest : t = intrinsics.highest ()
   def lowest : t = intrinsics.lowest ()
@@ -53,20 +51,20 @@ local module arithmetic (element: {type t}) = {
 local module integers (element: {type t}) = {
   open arithmetic element
 
-  def (//) (x: t) (y: t) : t = binary "quot" x y
-  def (%%) (x: t) (y: t) : t = binary "rem" x y
-  def (&) (x: t) (y: t) : t = binary "and" x y
-  def (|) (x: t) (y: t) : t = binary "or" x y
-  def (^) (x: t) (y: t) : t = binary "xor" x y
-  def (<<) (x: t) (y: t) : t = binary "shl" x y
-  def (>>) (x: t) (y: t) : t = binary "ashr" x y
-  def (>>>) (x: t) (y: t) : t = binary "lshr" x y
-  def mul_hi (x: t) (y: t) : t = binary "mul_hi" x y
+  def (//) (x: t) (y: t) : t = intrinsics.quot x y
+  def (%%) (x: t) (y: t) : t = intrinsics.rem x y
+  def (&) (x: t) (y: t) : t = intrinsics.and x y
+  def (|) (x: t) (y: t) : t = intrinsics.or x y
+  def (^) (x: t) (y: t) : t = intrinsics.xor x y
+  def (<<) (x: t) (y: t) : t = intrinsics.shl x y
+  def (>>) (x: t) (y: t) : t = intrinsics.ashr x y
+  def (>>>) (x: t) (y: t) : t = intrinsics.lshr x y
+  def mul_hi (x: t) (y: t) : t = intrinsics.mul_hi x y
   def mad_hi (x: t) (y: t) (z: t) : t = mul_hi x y + z
-  def not (x: t) : t = unary "not" x
-  def popc (x: t) : i32 = unary "popc" x
-  def clz (x: t) : i32 = unary "clz" x
-  def ctz (x: t) : i32 = unary "ctz" x
+  def not (x: t) : t = intrinsics.not x
+  def popc (x: t) : i32 = intrinsics.popc x
+  def clz (x: t) : i32 = intrinsics.clz x
+  def ctz (x: t) : i32 = intrinsics.ctz x
   def num_bits : i32 = clz (i32 0)
   def get_bit (position: i32) (x: t) : i32 = convert ((x >>> i32 position) & i32 1)
 
@@ -79,48 +77,48 @@ local module floats (element: {type t}) (bits: integral) (limits: {val epsilon :
 
   type int_t = bits.t
 
-  def sqrt (x: t) : t = unary "sqrt" x
-  def rsqrt (x: t) : t = unary "rsqrt" x
-  def cbrt (x: t) : t = unary "cbrt" x
-  def exp (x: t) : t = unary "exp" x
-  def log (x: t) : t = unary "log" x
-  def log2 (x: t) : t = unary "log2" x
-  def log10 (x: t) : t = unary "log10" x
-  def log1p (x: t) : t = unary "log1p" x
-  def sin (x: t) : t = unary "sin" x
-  def cos (x: t) : t = unary "cos" x
-  def tan (x: t) : t = unary "tan" x
-  def sinpi (x: t) : t = unary "sinpi" x
-  def cospi (x: t) : t = unary "cospi" x
-  def tanpi (x: t) : t = unary "tanpi" x
-  def asin (x: t) : t = unary "asin" x
-  def acos (x: t) : t = unary "acos" x
-  def atan (x: t) : t = unary "atan" x
-  def sinh (x: t) : t = unary "sinh" x
-  def cosh (x: t) : t = unary "cosh" x
-  def tanh (x: t) : t = unary "tanh" x
-  def asinh (x: t) : t = unary "asinh" x
-  def acosh (x: t) : t = unary "acosh" x
-  def atanh (x: t) : t = unary "atanh" x
-  def gamma (x: t) : t = unary "gamma" x
-  def lgamma (x: t) : t = unary "lgamma" x
-  def erf (x: t) : t = unary "erf" x
-  def erfc (x: t) : t = unary "erfc" x
-  def ceil (x: t) : t = unary "ceil" x
-  def floor (x: t) : t = unary "floor" x
-  def trunc (x: t) : t = unary "trunc" x
-  def round (x: t) : t = unary "round" x
-  def isinf (x: t) : bool = unary "isinf" x
-  def isnan (x: t) : bool = unary "isnan" x
-  def atan2 (x: t) (y: t) : t = binary "atan2" x y
-  def hypot (x: t) (y: t) : t = binary "hypot" x y
-  def nextafter (x: t) (y: t) : t = binary "nextafter" x y
-  def copysign (x: t) (y: t) : t = binary "copysign" x y
-  def ldexp (x: t) (exponent: i32) : t = binary "ldexp" x exponent
-  def fma (x: t) (y: t) (z: t) : t = intrinsics.ternary "fma" x y z
+  def sqrt (x: t) : t = intrinsics.sqrt x
+  def rsqrt (x: t) : t = intrinsics.rsqrt x
+  def cbrt (x: t) : t = intrinsics.cbrt x
+  def exp (x: t) : t = intrinsics.exp x
+  def log (x: t) : t = intrinsics.log x
+  def log2 (x: t) : t = intrinsics.log2 x
+  def log10 (x: t) : t = intrinsics.log10 x
+  def log1p (x: t) : t = intrinsics.log1p x
+  def sin (x: t) : t = intrinsics.sin x
+  def cos (x: t) : t = intrinsics.cos x
+  def tan (x: t) : t = intrinsics.tan x
+  def sinpi (x: t) : t = intrinsics.sinpi x
+  def cospi (x: t) : t = intrinsics.cospi x
+  def tanpi (x: t) : t = intrinsics.tanpi x
+  def asin (x: t) : t = intrinsics.asin x
+  def acos (x: t) : t = intrinsics.acos x
+  def atan (x: t) : t = intrinsics.atan x
+  def sinh (x: t) : t = intrinsics.sinh x
+  def cosh (x: t) : t = intrinsics.cosh x
+  def tanh (x: t) : t = intrinsics.tanh x
+  def asinh (x: t) : t = intrinsics.asinh x
+  def acosh (x: t) : t = intrinsics.acosh x
+  def atanh (x: t) : t = intrinsics.atanh x
+  def gamma (x: t) : t = intrinsics.gamma x
+  def lgamma (x: t) : t = intrinsics.lgamma x
+  def erf (x: t) : t = intrinsics.erf x
+  def erfc (x: t) : t = intrinsics.erfc x
+  def ceil (x: t) : t = intrinsics.ceil x
+  def floor (x: t) : t = intrinsics.floor x
+  def trunc (x: t) : t = intrinsics.trunc x
+  def round (x: t) : t = intrinsics.round x
+  def isinf (x: t) : bool = intrinsics.isinf x
+  def isnan (x: t) : bool = intrinsics.isnan x
+  def atan2 (x: t) (y: t) : t = intrinsics.atan2 x y
+  def hypot (x: t) (y: t) : t = intrinsics.hypot x y
+  def nextafter (x: t) (y: t) : t = intrinsics.nextafter x y
+  def copysign (x: t) (y: t) : t = intrinsics.copysign x y
+  def ldexp (x: t) (exponent: i32) : t = intrinsics.ldexp x exponent
+  def fma (x: t) (y: t) (z: t) : t = intrinsics.fma x y z
 
   def inf : t = intrinsics.highest ()
-  def nan : t = f64 (unary "bitcast" 0x7ff8_0000_0000_0000u64)
+  def nan : t = f64 (intrinsics.bitcast 0x7ff8_0000_0000_0000u64 : f64)
   def pi : t = f64 3.141592653589793
   def e : t = f64 2.718281828459045
   def epsilon : t = f64 limits.epsilon
@@ -135,8 +133,8 @@ local module floats (element: {type t}) (bits: integral) (limits: {val epsilon :
   def from_fraction (numerator: i64) (denominator: i64) : t = i64 numerator / i64 denominator
   def to_f64 (x: t) : f64 = convert x
 
-  def from_bits (x: int_t) : t = unary "bitcast" x
-  def to_bits (x: t) : int_t = unary "bitcast" x
+  def from_bits (x: int_t) : t = intrinsics.bitcast x
+  def to_bits (x: t) : int_t = intrinsics.bitcast x
   def num_bits : i32 = bits.num_bits
   def get_bit (position: i32) (x: t) : i32 = bits.get_bit position (to_bits x)
 

@@ -1,0 +1,214 @@
+// Entry points: their Core functions, which check what callers cannot be trusted with, and the
+// program as a whole.
+#include "compiler/elaborate/elaborate.h"
+#include "compiler/elaborate/entry_type.h"
+
+void starred_leaves(Elaborator *el, const Stars *stars, const Static *shape, Flags *out) {
+    if (shape->kind == STATIC_LEAF) PUSH(el->arena, out, stars && stars->whole);
+    bool by_field = stars && !stars->whole;
+    for (size_t i = 0; i < shape->count; i++) {
+        bool has_own = by_field && shape->kind == STATIC_RECORD && i < stars->fields.len;
+        starred_leaves(el,
+                       has_own    ? stars->fields.at[i]
+                       : by_field ? NULL
+                                  : stars,
+                       shape->parts[i], out);
+    }
+}
+
+static bool has_star(const Stars *stars) {
+    if (stars && !stars->whole)
+        EACH (i, stars->fields) {
+            if (has_star(stars->fields.at[i])) return true;
+        }
+    return stars && stars->whole;
+}
+
+typedef struct {
+    Values sizes;  // Of the arrays around the part being declared.
+    Value *agrees; // That the leaves of one array have one shape.
+} Declaration;
+
+static Value *declare_leaf(Elaborator *el, Declaration *d, PrimType elem) {
+    Values dims = {0};
+    EACH (i, d->sizes) {
+        Value *dim = build_param(el->b, core_scalar_type(PRIM_I64), NULL);
+        if (!d->sizes.at[i]) d->sizes.at[i] = dim;
+        d->agrees = both(el, d->agrees, sizes_agree(el, dim, d->sizes.at[i]));
+        PUSH(el->arena, &dims, dim);
+    }
+    return build_param(el->b, core_array_type(elem, dims.len, dims.at), NULL);
+}
+
+// Adds the function's parameters for one value, as compiler/core/entry.h lays them out.
+static Static *declare_value(Elaborator *el, Declaration *d, const Static *skeleton) {
+    if (skeleton->kind == STATIC_LEAF) return static_leaf(el, declare_leaf(el, d, skeleton->elem));
+    if (skeleton->kind == STATIC_ARRAY) {
+        PUSH(el->arena, &d->sizes, NULL);
+        if (needs_stand_in(skeleton)) declare_leaf(el, d, STAND_IN_TYPE);
+        Static *rows = declare_value(el, d, static_rows(skeleton));
+        return static_array(el, d->sizes.at[--d->sizes.len], rows);
+    }
+    Static *s = static_like(el, skeleton);
+    for (size_t i = 0; i < s->count; i++) s->parts[i] = declare_value(el, d, s->parts[i]);
+    return s;
+}
+
+static void yield_leaf(Elaborator *el, Value *leaf, Values tokens, uint32_t mark, Values *yields) {
+    PUSH_ALL(el->arena, yields, value_dims(leaf));
+    PUSH(el->arena, yields, guarded(el, static_leaf(el, leaf), tokens, mark)->value);
+}
+
+static void yield_value(Elaborator *el, const Static *s, Values *sizes, Values tokens,
+                        uint32_t mark, Values *yields) {
+    if (s->kind == STATIC_LEAF) yield_leaf(el, s->value, tokens, mark, yields);
+    if (s->kind == STATIC_ARRAY) PUSH(el->arena, sizes, s->size);
+    if (needs_stand_in(s)) {
+        CoreType type = core_array_type(STAND_IN_TYPE, sizes->len, sizes->at);
+        Value *zeros = build_fill(el->b, type, core_int(el->program, STAND_IN_TYPE, 0));
+        yield_leaf(el, zeros, tokens, mark, yields);
+    }
+    for (size_t i = 0; i < s->count; i++) yield_value(el, s->parts[i], sizes, tokens, mark, yields);
+    if (s->kind == STATIC_ARRAY) sizes->len--;
+}
+
+typedef struct {
+    const ValueDef *def;
+    Frame *frame; // Binds the sizes and the names of the parameters, for their types.
+    Types arrows; // One function type for each parameter.
+    Type *result;
+    Statics args;
+    Values tokens;
+    EntrySignature *signature;
+} Entry;
+
+static const Pattern *param_pattern(const Entry *e, size_t position) {
+    return position < e->def->params.len ? e->def->params.at[position] : NULL;
+}
+
+static Name param_name(const Entry *e, size_t position) {
+    const Pattern *pattern = param_pattern(e, position);
+    while (pattern && pattern->kind == PATTERN_ASCRIPTION) pattern = pattern->ascription.pattern;
+    return pattern && pattern->kind == PATTERN_NAME ? pattern->name.name : NULL;
+}
+
+// An entry point takes every argument that its type does, whether or not its definition names it.
+static void find_arrows(Elaborator *el, Entry *e) {
+    for (e->result = e->def->binder->type;;) {
+        Type *type = type_resolve(e->result);
+        while (type->kind == TYPE_EXISTS) type = type_resolve(type->exists.body);
+        if (type->kind != TYPE_FUNCTION) return;
+        PUSH(el->arena, &e->arrows, type);
+        e->result = type->function.result;
+    }
+}
+
+static void declare_param(Elaborator *el, Entry *e, size_t position) {
+    const Type *arrow = e->arrows.at[position];
+    Declaration declaration = {.agrees = core_bool(el->program, true)};
+    Static *arg =
+        declare_value(el, &declaration, skeleton_of_type(el, e->frame, arrow->function.param));
+    Value *token =
+        require(el, declaration.agrees, "the parts of an argument differ in shape", (Values){0});
+    if (token) PUSH(el->arena, &e->tokens, token);
+    bool consumed = has_star(arrow->function.consumed);
+    Values leaves = static_leaves(el, arg);
+    EACH (i, leaves) leaves.at[i]->consumed = consumed && value_is_array(leaves.at[i]);
+    Name name = param_name(e, position);
+    if (name) static_name(arg, name);
+    PUSH(el->arena, &e->args, static_conformed(el, arg, VALUES(token)));
+
+    const Pattern *pattern = param_pattern(e, position);
+    const TypeExp *written =
+        pattern && pattern->kind == PATTERN_ASCRIPTION ? pattern->ascription.type : NULL;
+    PUSH(el->c->arena, &e->signature->params,
+         (EntryValue){name, describe_type(el, e->frame, arrow->function.param, written), consumed});
+}
+
+// The first argument to show a size gives it; every other use of that size is checked.
+static void check_argument_sizes(Elaborator *el, Entry *e) {
+    Static *all = static_tuple(el, e->args);
+    Type together = {.kind = TYPE_RECORD};
+    EACH (i, e->arrows)
+        PUSH(el->arena, &together.fields, (TypeField){NULL, e->arrows.at[i]->function.param});
+    bind_sizes(el, e->frame, e->def->binder->params, &together, all);
+    EACH (i, e->args) {
+        const Type *arrow = e->arrows.at[i];
+        const Pattern *pattern = param_pattern(e, i);
+        if (pattern) el->b->span = pattern->span;
+        if (pattern) bind_pattern(el, e->frame, pattern, e->args.at[i]);
+        Values demanded = demanded_sizes(el, e->frame, arrow->function.param, e->args.at[i]);
+        Value *token = require_sizes(el, static_sizes(el, e->args.at[i]), demanded,
+                                     arena_format(el->arena, "argument %zu has the shape", i + 1),
+                                     "but the entry point's type demands");
+        if (token) PUSH(el->arena, &e->tokens, token);
+        e->args.at[i] = resized(el, e->args.at[i], demanded, token);
+        if (pattern) bind_pattern(el, e->frame, pattern, e->args.at[i]);
+        if (arrow->function.binder) bind_value(el, e->frame, arrow->function.binder, e->args.at[i]);
+    }
+    el->b->span = e->def->id.span;
+}
+
+static void describe_results(Elaborator *el, const Entry *e) {
+    const Stars *fresh = e->arrows.len ? LAST(e->arrows)->function.fresh : NULL;
+    const TypeExp *written = e->def->params.len == e->arrows.len ? e->def->result : NULL;
+    Type *type = type_resolve(e->result);
+    while (type->kind == TYPE_EXISTS) type = type_resolve(type->exists.body);
+    e->signature->returns_tuple = type_is_tuple(type);
+    if (!e->signature->returns_tuple) {
+        PUSH(el->c->arena, &e->signature->results,
+             (EntryValue){NULL, describe_type(el, e->frame, type, written), fresh && fresh->whole});
+        return;
+    }
+    EACH (i, type->fields) {
+        const Stars *own =
+            fresh && !fresh->whole && i < fresh->fields.len ? fresh->fields.at[i] : fresh;
+        const TypeField *field = &type->fields.at[i];
+        const EntryType *part =
+            describe_type(el, e->frame, field->type, written_field(written, field->name));
+        PUSH(el->c->arena, &e->signature->results, (EntryValue){NULL, part, own && own->whole});
+    }
+}
+
+static Static *run_entry(Elaborator *el, const Entry *e) {
+    size_t named = e->def->params.len;
+    Static *result = evaluate(el, e->frame, e->def->body);
+    return apply_all(el, result,
+                     (Statics){named ? e->args.at + named : e->args.at, e->args.len - named, 0},
+                     false);
+}
+
+static void elaborate_entry(Elaborator *el, Frame *globals, const ValueDef *def) {
+    Function *function = function_new(el->program, def->binder->name, def->span);
+    Entry e = {.def = def,
+               .frame = frame_new(el, globals),
+               .signature = NEW(el->c->arena, EntrySignature)};
+    e.signature->name = function->name;
+    function->entry = e.signature;
+    Context outer = context_enter(el, function->body);
+    el->b->span = def->id.span;
+    find_arrows(el, &e);
+    EACH (i, e.arrows) declare_param(el, &e, i);
+    check_argument_sizes(el, &e);
+    describe_results(el, &e);
+
+    uint32_t mark = value_mark(el);
+    Values yields = {0};
+    yield_value(el, run_entry(el, &e), &(Values){0}, e.tokens, mark, &yields);
+    build_close(el->b, yields);
+    context_leave(el, outer);
+    PUSH(el->c->arena, &el->program->functions, function);
+}
+
+Program *elaborate_program(Compilation *c, const SourceProgram *source) {
+    Elaborator el = {.c = c,
+                     .arena = c->scratch,
+                     .program = program_new(c),
+                     .stack_base = (uintptr_t)__builtin_frame_address(0)};
+    context_enter(&el, el.program->init);
+    Frame *globals = frame_new(&el, NULL);
+    bind_items(&el, globals, source->items);
+    EACH (i, source->entry_points) elaborate_entry(&el, globals, source->entry_points.at[i]);
+    close_functions(&el);
+    return el.program;
+}

@@ -1,0 +1,16 @@
+// entry_type.h: describes the types of an entry point's parameters and results for its callers.
+#ifndef ARRC_ELABORATE_ENTRY_TYPE_H
+#define ARRC_ELABORATE_ENTRY_TYPE_H
+
+#include "compiler/elaborate/elaborator.h"
+
+// An array such as [n]() has no leaf to carry its size, so it travels with an extra one.
+#define STAND_IN_TYPE PRIM_BOOL
+bool needs_stand_in(const Static *shape);
+
+// `written` is the annotation that gave the type, for the names of abbreviations; it may be NULL.
+const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, const TypeExp *written);
+// The part of an annotation that gives one field of a record; NULL if none does.
+const TypeExp *written_field(const TypeExp *written, Name field);
+
+#endif

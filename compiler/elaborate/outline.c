@@ -1,0 +1,264 @@
+// Calls that become calls of Core functions: recursive ones, those marked #[noinline], and the
+// second and later calls of a large function, since inlining every call is exponential.
+//
+// A function is specialised to the structure of its arguments, functions among them included. Its
+// body is elaborated open: it may use values from around the call, which reach it through closures
+// and constants. close_functions later makes those into parameters.
+#include "compiler/base/diag.h"
+#include "compiler/elaborate/elaborator.h"
+
+// In Core values. A call costs little between scalars, but hides arrays and pars from fusion.
+enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000 };
+
+struct Specialisation {
+    Specialisation *next; // With the same hash.
+    const ValueDef *def;
+    const Frame *frame;
+    bool unsafe;
+    Static *inputs; // The function's parameters, in the shape of `inputs_of`.
+    Static *result; // A shape.
+    Function *function;
+    bool is_finished;
+    Stms calls;
+    Values captured;
+};
+
+static uint64_t hash_structure(uint64_t hash, const Static *s) {
+    hash = hash_mix(hash, s->kind == STATIC_FUNCTION ? (uintptr_t)s->callable
+                                                     : s->kind + 8 * (s->elem + 16 * s->count));
+    for (size_t i = 0; i < s->count; i++) hash = hash_structure(hash, s->parts[i]);
+    return hash;
+}
+
+static uint64_t hash_call(const Callable *call) {
+    uint64_t hash = hash_mix((uintptr_t)call->def, (uintptr_t)call->frame);
+    EACH (i, call->args) hash = hash_structure(hash, call->args.at[i]);
+    return hash;
+}
+
+static bool same_structure(const Static *x, const Static *y) {
+    if (x->kind != y->kind || x->elem != y->elem || x->count != y->count) return false;
+    for (size_t i = 0; i < x->count; i++)
+        if (!same_structure(x->parts[i], y->parts[i])) return false;
+    return x->kind != STATIC_FUNCTION || x->callable == y->callable;
+}
+
+Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
+    uint32_t mark = value_mark(el);
+    size_t par_count = el->par_count;
+    Static *result = run_definition(el, frame, call);
+    size_t cost = value_mark(el) - mark;
+    if (cost < LARGE_SCALAR_FUNCTION) return result;
+    bool is_scalar = el->par_count == par_count && !static_contains(result, STATIC_ARRAY) &&
+                     !has_attribute(call->def->attributes, "inline");
+    EACH (i, call->args) is_scalar &= !static_contains(call->args.at[i], STATIC_ARRAY);
+    if (is_scalar || cost >= LARGE_FUNCTION) {
+        map_add(el->arena, &el->large_definitions, call->def);
+        map_put_int(el->arena, &el->large_calls, hash_call(call), call->def);
+    }
+    return result;
+}
+
+static bool is_large(Elaborator *el, const Callable *call) {
+    return map_get(&el->large_definitions, call->def) &&
+           map_get_int(&el->large_calls, hash_call(call));
+}
+
+static Static *without_leaves(Elaborator *el, const Static *shape) {
+    Values none = {.len = leaf_types(el, shape).len};
+    none.at = NEW_ARRAY(el->arena, Value *, none.len);
+    return with_leaves(el, shape, none);
+}
+
+// The arguments, then each size or type parameter that they do not carry.
+static Static *inputs_of(Elaborator *el, Frame *frame, const Callable *call) {
+    Statics inputs = {0};
+    PUSH_ALL(el->arena, &inputs, call->args);
+    Binders params = call->def->binder->params;
+    EACH (i, params) {
+        const Meaning *meaning = find_meaning(frame, params.at[i]);
+        if (meaning->value) continue;
+        Static *input = meaning->kind == MEANING_SIZE
+                            ? meaning_value(el, frame, params.at[i])
+                            : without_leaves(el, shape_of_type(el, meaning->frame, meaning->type));
+        PUSH(el->arena, &inputs, input);
+    }
+    return static_tuple(el, inputs);
+}
+
+// The converse, inside the function.
+static Frame *bind_inputs(Elaborator *el, Callable *call, const Static *inputs) {
+    size_t next = call->args.len;
+    call->args.at = (Static **)inputs->parts;
+    call->use = NULL;
+    Frame *frame = open_definition(el, call);
+    Binders params = call->def->binder->params;
+    EACH (i, params) {
+        Meaning *meaning = find_meaning(frame, params.at[i]);
+        if (meaning->value) continue;
+        meaning->value = inputs->parts[next++];
+        if (meaning->kind == MEANING_SIZE) meaning->kind = MEANING_VALUE;
+    }
+    return frame;
+}
+
+// What crosses a call, either way.
+static Values sizes_and_leaves(Elaborator *el, const Static *s) {
+    Values all = static_sizes(el, s), leaves = static_leaves(el, s);
+    PUSH_ALL(el->arena, &all, leaves);
+    return all;
+}
+
+static Static *input_params(Elaborator *el, const Static *model) {
+    Values sizes = static_sizes(el, model);
+    EACH (i, sizes) sizes.at[i] = build_param(el->b, core_scalar_type(PRIM_I64), NULL);
+    Static *inputs = with_sizes(el, model, sizes);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (static_leaves(el, inputs->parts[i]).len)
+            inputs->parts[i] = static_params(el, inputs->parts[i]);
+    return inputs;
+}
+
+// Gives the function the stars of its type.
+static void declare_ownership(Elaborator *el, const Specialisation *s) {
+    Type *type = s->def->binder->type;
+    const Stars *fresh = NULL;
+    EACH (i, s->def->params) {
+        for (type = type_resolve(type); type->kind == TYPE_EXISTS;)
+            type = type_resolve(type->exists.body);
+        Flags consumed = {0};
+        starred_leaves(el, type->function.consumed, s->inputs->parts[i], &consumed);
+        Values params = static_leaves(el, s->inputs->parts[i]);
+        EACH (k, params) params.at[k]->consumed = consumed.at[k] && value_is_array(params.at[k]);
+        fresh = type->function.fresh;
+        type = type->function.result;
+    }
+    Flags flags = {0};
+    for (size_t i = static_sizes(el, s->result).len; i > 0; i--) PUSH(el->arena, &flags, false);
+    starred_leaves(el, fresh, s->result, &flags);
+    PUSH_ALL(el->c->arena, &s->function->fresh_results, flags);
+}
+
+static void elaborate_function(Elaborator *el, Specialisation *s, Callable call) {
+    Context outer = context_enter(el, s->function->body);
+    el->hints.unsafe = s->unsafe;
+    s->inputs = input_params(el, s->inputs);
+    declare_ownership(el, s);
+    PUSH(el->arena, &el->active, s);
+    Static *result = run_definition(el, bind_inputs(el, &call, s->inputs), &call);
+    el->active.len--;
+    s->result = static_conformed(el, result, (Values){0});
+    build_close(el->b, sizes_and_leaves(el, s->result));
+    context_leave(el, outer);
+    s->is_finished = true;
+    PUSH(el->arena, &el->finished, s);
+    PUSH(el->c->arena, &el->program->functions, s->function);
+}
+
+static Specialisation *specialise(Elaborator *el, const Callable *call, Static *inputs,
+                                  Static *result) {
+    uint64_t hash = hash_call(call);
+    Specialisation *first = map_get_int(&el->specialisations, hash);
+    for (Specialisation *s = first; s; s = s->next)
+        if (s->def == call->def && s->frame == call->frame && s->unsafe == el->hints.unsafe &&
+            same_structure(s->inputs, inputs))
+            return s;
+    Specialisation *s = NEW(el->arena, Specialisation);
+    *s = (Specialisation){.next = first,
+                          .def = call->def,
+                          .frame = call->frame,
+                          .unsafe = el->hints.unsafe,
+                          .inputs = inputs,
+                          .result = result,
+                          .function =
+                              function_new(el->program, call->def->binder->name, call->def->span)};
+    map_put_int(el->arena, &el->specialisations, hash, s);
+    elaborate_function(el, s, *call);
+    return s;
+}
+
+// A size of the result that is a constant or an argument keeps its identity across the call.
+static Value *size_after_call(const Stm *call, const Specialisation *s, Value *yielded) {
+    if (!s->is_finished || yielded->is_constant) return s->is_finished ? yielded : NULL;
+    EACH (i, call->call.args) {
+        if (s->function->body->params.at[i] == yielded && !value_is_array(yielded))
+            return call->call.args.at[i];
+    }
+    return NULL;
+}
+
+static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Static *inputs) {
+    for (size_t i = el->active.len; !s->is_finished && i-- > 0;) {
+        el->active.at[i]->function->recursive = true;
+        if (el->active.at[i] == s) break;
+    }
+    Stm *call = stm_new(el->b, STM_CALL);
+    call->call.callee = s->function;
+    call->call.args = values_copy(el->c->arena, sizes_and_leaves(el, inputs));
+    Values sizes = static_sizes(el, s->result);
+    EACH (i, sizes) {
+        Value *returned = stm_add_result(el->b, call, core_scalar_type(PRIM_I64));
+        Value *known = size_after_call(call, s, sizes.at[i]);
+        sizes.at[i] = known ? known : returned;
+    }
+    Static *result = static_results(el, call, with_sizes(el, s->result, sizes));
+    build_append(el->b, call);
+    PUSH(el->arena, &s->calls, call);
+    return result;
+}
+
+Static *call_outlined(Elaborator *el, Frame *frame, const Callable *call, bool noinline) {
+    const ValueDef *def = call->def;
+    noinline |= has_attribute(def->attributes, "noinline");
+    if (!def->recursive && !noinline && !is_large(el, call)) return NULL;
+    Static *result = skeleton_of_type(el, frame, def->result_type);
+    bool crosses =
+        !static_contains(result, STATIC_FUNCTION) && !static_contains(result, STATIC_ACCUMULATOR);
+    EACH (i, call->args) crosses &= !static_contains(call->args.at[i], STATIC_ACCUMULATOR);
+    if (!crosses && def->recursive) {
+        diag_error(el->c, def->id.span,
+                   "a recursive function cannot return a function, or work on an accumulator");
+        compilation_reject(el->c);
+    }
+    if (!crosses) return NULL;
+    Static *inputs = inputs_of(el, frame, call);
+    return build_outlined_call(el, specialise(el, call, inputs, result), inputs);
+}
+
+static void capture(Elaborator *el, Specialisation *s, Map *known, Value *v) {
+    if (v->is_constant || !map_add(el->arena, known, v)) return;
+    EACH (d, value_dims(v)) capture(el, s, known, v->type.dims[d]);
+    PUSH(el->arena, &s->captured, v);
+    EACH (i, s->calls) PUSH(el->c->arena, &s->calls.at[i]->call.args, v);
+}
+
+// Passes what the function uses from outside to every call of it. True if there was more of that.
+static bool capture_free_values(Elaborator *el, Specialisation *s) {
+    size_t before = s->captured.len;
+    Map known = {0};
+    EACH (i, s->captured) map_add(el->arena, &known, s->captured.at[i]);
+    Values used = block_free_values(el->arena, s->function->body);
+    EACH (i, used) capture(el, s, &known, used.at[i]);
+    return s->captured.len > before;
+}
+
+static void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
+
+void close_functions(Elaborator *el) {
+    // Callees come first, so only mutual recursion takes more than one round that finds anything.
+    for (bool grew = true; grew;) {
+        grew = false;
+        EACH (i, el->finished) grew |= capture_free_values(el, el->finished.at[i]);
+    }
+    EACH (i, el->finished) {
+        Values captured = el->finished.at[i]->captured;
+        Block *body = el->finished.at[i]->function->body;
+        Map renaming = {0};
+        EACH (k, captured) {
+            Value *param = core_value(el->program, captured.at[k]->type, captured.at[k]->name);
+            map_put(el->arena, &renaming, captured.at[k], param);
+            PUSH(el->c->arena, &body->params, param);
+        }
+        block_visit(&(Visitor){.use = rename_use, .block = block_visit, .data = &renaming}, body);
+    }
+}
