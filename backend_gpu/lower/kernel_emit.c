@@ -1,0 +1,330 @@
+// kernel_emit.c: scatter's stores, and atomic updates by native instructions, compare-and-swap or
+// locks.
+#include "backend_gpu/lower/kernel_emit.h"
+
+#include "backend_gpu/plan/plan.h"
+
+// Bins share these locks by their low bits. A thread holds one at a time, so they cannot deadlock.
+enum { GLOBAL_LOCKS = 1 << 16 };
+
+bool accumulate_is_distinct(const Stm *accumulate) {
+    return accumulate->accumulate.distinct || (accumulate->attributes & ATTR_ONE_WRITER);
+}
+
+static const Combiner *combiner_of(const Accumulator *a) {
+    return &a->accumulate->accumulate.combiner;
+}
+
+// Packing.
+
+static size_t member_bytes(const Part *part) {
+    size_t bytes = 0;
+    EACH (i, part->members) bytes += prim_type_bytes(part->owner->arrays[part->members.at[i]].elem);
+    return bytes;
+}
+
+// A part's words, from a value for every component of the operator.
+static ImpExps to_words(const Part *part, ImpExps values) {
+    ImpBuilder *b = part->owner->nest->b;
+    ImpExps words = {0};
+    EACH (i, part->members) PUSH(b->arena, &words, values.at[part->members.at[i]]);
+    if (!part->packs) return words;
+    PrimType type = member_bytes(part) > sizeof(uint32_t) ? PRIM_U64 : PRIM_U32;
+    ImpExp *word = imp_int(b, type, 0);
+    int64_t shift = 0;
+    EACH (i, words) {
+        ImpExp *bits = imp_convert(b, type, bits_of(b, words.at[i]));
+        word = imp_or(b, word, imp_binary(b, OP_SHL, bits, imp_int(b, type, shift)));
+        shift += 8 * (int64_t)prim_type_bytes(words.at[i]->type);
+    }
+    words.at[0] = gen_let(b, "packed", word);
+    words.len = 1;
+    return words;
+}
+
+// The reverse, with the neutral element for the components of other parts.
+static ImpExps from_words(const Part *part, ImpExps words) {
+    Lowering *l = part->owner->nest->l;
+    ImpExps values = lower_scalars(l, combiner_of(part->owner)->neutral);
+    int64_t shift = 0;
+    EACH (i, part->members) {
+        ImpExp **value = &values.at[part->members.at[i]];
+        PrimType type = (*value)->type;
+        if (part->packs)
+            *value =
+                from_bits(l->b, type, imp_binary(l->b, OP_LSHR, words.at[0], imp_i64(l->b, shift)));
+        else
+            *value = words.at[i];
+        shift += 8 * (int64_t)prim_type_bytes(type);
+    }
+    return values;
+}
+
+ImpExps part_combine(const Part *part, ImpExps left, ImpExps right) {
+    const Accumulator *a = part->owner;
+    return to_words(part, lower_combine(a->nest->l, combiner_of(a), from_words(part, left),
+                                        from_words(part, right)));
+}
+
+// Updates.
+
+// Where a bin's words are.
+typedef struct {
+    Columns columns;
+    ImpExps indices;
+    ImpVar *locks;
+    ImpExp *lock;
+} Cell;
+
+static Cell cell_at(ImpBuilder *b, Columns columns, ImpExp *index) {
+    Cell cell = {.columns = columns};
+    index = gen_let(b, "cell", index);
+    EACH (i, columns) PUSH(b->arena, &cell.indices, index);
+    return cell;
+}
+
+static void update_exclusively(const Part *part, Cell cell, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    ImpExps old = {0};
+    EACH (i, cell.columns) {
+        Column column = cell.columns.at[i];
+        PUSH(b->arena, &old, gen_read(b, "old", column.type, column.memory, cell.indices.at[i]));
+    }
+    ImpExps combined = part_combine(part, old, words);
+    EACH (i, combined) gen_write(b, cell.columns.at[i].memory, cell.indices.at[i], combined.at[i]);
+}
+
+static void update_by_swapping(const Part *part, Cell cell, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    Column column = cell.columns.at[0];
+    ImpExp *index = cell.indices.at[0];
+    ImpExp *old = gen_var(b, "old", gen_atomic_read(b, column.type, column.memory, index));
+    ImpExp *pending = gen_var(b, "pending", imp_bool(b, true));
+    GEN_WHILE (b, pending) {
+        ImpExp *combined = part_combine(part, EXPS(old), words).at[0];
+        // Most operands leave a minimum or a maximum as it is.
+        gen_set(b, pending, imp_ne(b, bits_of(b, combined), bits_of(b, old)));
+        GEN_IF (b, pending) {
+            ImpExp *seen = gen_cmpxchg(b, column.memory, index, old, combined);
+            gen_set(b, pending, imp_ne(b, bits_of(b, seen), bits_of(b, old)));
+            gen_set(b, old, seen);
+        }
+    }
+}
+
+// The lock is taken and released in one branch, so that lanes of a warp cannot starve its holder.
+static void update_under_lock(const Part *part, Cell cell, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    ImpExp *pending = gen_var(b, "pending", imp_bool(b, true));
+    GEN_WHILE (b, pending) {
+        ImpExp *held = gen_cmpxchg(b, cell.locks, cell.lock, imp_i32(b, 0), imp_i32(b, 1));
+        Fence fence = cell.locks->space == SPACE_SHARED ? FENCE_LOCAL : FENCE_GLOBAL;
+        GEN_IF (b, is_zero(b, held)) {
+            gen_fence(b, fence);
+            if (combiner_is_harmless(combiner_of(part->owner)))
+                update_exclusively(part, cell, words);
+            else
+                GEN_ATTEMPT (b) update_exclusively(part, cell, words);
+            gen_fence(b, fence);
+            gen_atomic(b, ATOMIC_WRITE, cell.locks, cell.lock, imp_i32(b, 0));
+            gen_set(b, pending, imp_bool(b, false));
+        }
+    }
+}
+
+static void update(const Part *part, Cell cell, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    if (part->owner->distinct)
+        update_exclusively(part, cell, words);
+    else if (part->method == UPDATE_NATIVE)
+        gen_atomic(b, part->native, cell.columns.at[0].memory, cell.indices.at[0], words.at[0]);
+    else if (part->method == UPDATE_SWAP)
+        update_by_swapping(part, cell, words);
+    else
+        update_under_lock(part, cell, words);
+}
+
+static ImpExp *bin_of(const Accumulator *a, ImpExps indices) {
+    ImpBuilder *b = a->nest->b;
+    ArrayRef dense = ref_dense(b, NULL, PRIM_U8, indices.len, a->arrays[0].dims);
+    return ref_row(b, dense, indices.at, indices.len).offset;
+}
+
+static ImpExp *address_of(ImpBuilder *b, ArrayRef array, ImpExps indices) {
+    return ref_row(b, array, indices.at, indices.len).offset;
+}
+
+void part_update_result(const Part *part, ImpExps indices, ImpExps words) {
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    if (part->packs) {
+        update(part, cell_at(b, part->packed, bin_of(a, indices)), words);
+        return;
+    }
+    Cell cell = {.locks = a->locks,
+                 .lock = low_part(b, bin_of(a, indices), imp_i64(b, GLOBAL_LOCKS))};
+    EACH (i, part->members) {
+        ArrayRef array = a->arrays[part->members.at[i]];
+        PUSH(b->arena, &cell.columns, (Column){array.memory, array.elem});
+        PUSH(b->arena, &cell.indices, gen_let(b, "cell", address_of(b, array, indices)));
+    }
+    update(part, cell, words);
+}
+
+static void update_nearest(const Part *part, ImpExps indices, ImpExps words) {
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    if (!a->copies) {
+        part_update_result(part, indices, words);
+        return;
+    }
+    ImpExp *bin = bin_of(a, indices);
+    GEN_IF (b, exceeds(b, a->own_bins, 0))
+        if (part->own.len)
+            update_exclusively(part, cell_at(b, part->own, imp_add(b, a->own_start, bin)), words);
+    GEN_ELSE (b) {
+        GEN_IF (b, exceeds(b, a->copies, 0)) {
+            // The copies of a bin are neighbours, so that lanes which agree use different banks.
+            ImpExp *first = imp_mul(b, as_i32(b, bin), as_i32(b, a->copies));
+            Cell cell = cell_at(b, part->shared, imp_add(b, first, a->copy));
+            cell.locks = part->shared_locks;
+            cell.lock = cell.indices.at[0];
+            update(part, cell, words);
+        }
+        GEN_ELSE (b) part_update_result(part, indices, words);
+    }
+}
+
+// Threads may store to one element at once. Any of them may win, and relaxed stores say so.
+static void overwrite(const Accumulator *a, ImpExps indices, ImpExps values) {
+    ImpBuilder *b = a->nest->b;
+    EACH (i, values) {
+        ImpExp *address = address_of(b, a->arrays[i], indices);
+        if (a->distinct)
+            gen_write(b, a->arrays[i].memory, address, values.at[i]);
+        else
+            gen_atomic(b, ATOMIC_WRITE, a->arrays[i].memory, address, values.at[i]);
+    }
+}
+
+void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpExps indices,
+                       ImpExps values) {
+    const Nest *n = thread->data;
+    if (n->rehearsing) return;
+    size_t which = 0;
+    while (which < n->accumulators.len && n->accumulators.at[which]->accumulate != accumulate)
+        which++;
+    if (which == n->accumulators.len)
+        compilation_fault(l->program->c, "a kernel's operator emits to an accumulator");
+    const Accumulator *a = n->accumulators.at[which];
+    if (!a->parts.len) overwrite(a, indices, values);
+    EACH (i, a->parts) update_nearest(&a->parts.at[i], indices, to_words(&a->parts.at[i], values));
+}
+
+// Setting up.
+
+static bool find_native(const Combiner *combiner, size_t component, AtomicOp *native) {
+    const Stm *s = combiner_plain_op(combiner, component);
+    if (!s) return false;
+    PrimType type = s->results.at[0]->type.elem;
+    switch (s->prim.op) {
+    case OP_ADD: *native = prim_is_float(type) ? ATOMIC_FADD : ATOMIC_ADD; return true;
+    case OP_MIN: *native = prim_is_signed(type) ? ATOMIC_SMIN : ATOMIC_UMIN; break;
+    case OP_MAX: *native = prim_is_signed(type) ? ATOMIC_SMAX : ATOMIC_UMAX; break;
+    case OP_AND: *native = ATOMIC_AND; break;
+    case OP_OR: *native = ATOMIC_OR; break;
+    case OP_XOR: *native = ATOMIC_XOR; break;
+    default: return false;
+    }
+    return prim_is_int(type);
+}
+
+static void choose_method(Part *part) {
+    Accumulator *a = part->owner;
+    Lowering *l = a->nest->l;
+    if (part->members.len == 1) {
+        bool native = find_native(combiner_of(a), part->members.at[0], &part->native);
+        part->method = native ? UPDATE_NATIVE : UPDATE_SWAP;
+    } else if (member_bytes(part) <= sizeof(uint64_t)) {
+        part->method = UPDATE_SWAP;
+        part->packs = !a->distinct;
+    } else if (!a->distinct) {
+        if (!l->target.blocks_can_wait)
+            compilation_fault(l->program->c, "an operator needs a lock on a target without them");
+        part->method = UPDATE_LOCKED;
+        a->locks = kernel_persistent(l, "bin_locks", PRIM_I32, imp_i64(l->b, GLOBAL_LOCKS));
+    }
+    part->neutral = to_words(part, lower_scalars(l, combiner_of(a)->neutral));
+    if (part->packs)
+        part->packed = columns_new(l->b, "packed", SPACE_GLOBAL, part->neutral, a->bins);
+}
+
+static void find_parts(Accumulator *a) {
+    Arena *arena = a->nest->l->arena;
+    const Combiner *combiner = combiner_of(a);
+    const size_t *leaders = combiner_parts(arena, combiner);
+    size_t *part_of = NEW_ARRAY(arena, size_t, combiner->neutral.len);
+    EACH (i, combiner->neutral) {
+        if (leaders[i] == i) {
+            part_of[i] = a->parts.len;
+            PUSH(arena, &a->parts, (Part){.owner = a});
+        }
+        Part *part = &a->parts.at[part_of[leaders[i]]];
+        PUSH(arena, &part->members, i);
+    }
+    EACH (i, a->parts) choose_method(&a->parts.at[i]);
+}
+
+static void repack_bin(const Part *part, ImpExp *bin, bool packing) {
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    ImpExps indices = unflatten(b, &a->to_indices, bin);
+    ImpExps values = from_words(part, packing ? part->neutral : columns_read(b, part->packed, bin));
+    EACH (i, part->members) {
+        size_t member = part->members.at[i];
+        if (packing)
+            values.at[member] = ref_read(b, "x", a->arrays[member], indices.at);
+        else
+            ref_write(b, a->arrays[member], indices.at, values.at[member]);
+    }
+    if (packing) columns_write(b, part->packed, bin, to_words(part, values));
+}
+
+// A kernel that moves a part between its arrays and its packed words.
+static void repack(const Part *part, bool packing) {
+    if (!part->packs) return;
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    Kernel *k = kernel_new(a->nest, packing ? "pack" : "unpack", (KernelDefaults){256, 8, 0});
+    kernel_open(k, "", imp_div_up(b, a->bins, k->block_size), NULL);
+    KERNEL_BLOCKS(k, block) {
+        ImpExp *bin = imp_add(b, imp_mul(b, block, k->block_size), as_i64(b, k->thread));
+        GEN_IF (b, imp_lt(b, bin, a->bins)) repack_bin(part, gen_let(b, "bin", bin), packing);
+    }
+    kernel_close(k);
+}
+
+void accumulators_open(Nest *n) {
+    Lowering *l = n->l;
+    EACH (i, n->survey.accumulates) {
+        const Stm *accumulate = n->survey.accumulates.at[i];
+        Values arrays = accumulate->accumulate.arrays;
+        Accumulator *a = NEW(l->arena, Accumulator);
+        *a = (Accumulator){.nest = n,
+                           .accumulate = accumulate,
+                           .arrays = NEW_ARRAY(l->arena, ArrayRef, arrays.len),
+                           .distinct = accumulate_is_distinct(accumulate)};
+        EACH (k, arrays) a->arrays[k] = lower_array(l, arrays.at[k]);
+        PUSH(l->arena, &n->accumulators, a);
+        if (!combiner_of(a)->op || !arrays.len) continue;
+        a->bins = gen_let(l->b, "bins", ref_count(l->b, a->arrays[0]));
+        a->to_indices = unflattener_new(l, (ImpExps){a->arrays[0].dims, a->arrays[0].rank, 0});
+        find_parts(a);
+        EACH (k, a->parts) repack(&a->parts.at[k], true);
+    }
+}
+
+void accumulators_close(Nest *n) {
+    EACH (i, n->accumulators)
+        EACH (k, n->accumulators.at[i]->parts) repack(&n->accumulators.at[i]->parts.at[k], false);
+}

@@ -1,0 +1,64 @@
+// kernel_emit.h: applies emits to accumulators that all threads share. Each independent part of an
+// operator gets the cheapest method that suits it, and a map may first gather its emits in
+// sub-histograms that are closer to it.
+#ifndef ARRC_LOWER_KERNEL_EMIT_H
+#define ARRC_LOWER_KERNEL_EMIT_H
+
+#include "backend_gpu/lower/kernel_operator.h"
+
+typedef enum {
+    UPDATE_NATIVE, // One atomic instruction.
+    UPDATE_SWAP,   // A compare-and-swap loop on one word.
+    UPDATE_LOCKED,
+} UpdateMethod;
+
+// Components of an operator that depend only on each other. They are kept in *words*: one for each,
+// unless they are packed into a single one so that it can be swapped.
+typedef struct {
+    Accumulator *owner;
+    VEC(size_t) members;
+    UpdateMethod method;
+    AtomicOp native;
+    bool packs;
+    ImpExps neutral;     // As words.
+    Columns packed;      // In global memory, while the kernels run.
+    Columns shared, own; // The sub-histograms of a block of many threads, and of one.
+    ImpVar *shared_locks;
+} Part;
+
+struct Accumulator {
+    Nest *nest;
+    const Stm *accumulate;
+    ArrayRef *arrays;
+    bool distinct;
+    VEC(Part) parts; // Empty if an emit overwrites.
+    // On the host.
+    ImpExp *bins;
+    Unflattener to_indices;
+    ImpVar *locks;
+    ImpExp *planned_copies; // Sub-histograms in each block's shared memory; may be 0.
+    ImpExp *own_bins;       // In global memory for each block of one thread; 0 or `bins`.
+    // In a kernel. `copies` is NULL unless it has sub-histograms.
+    ImpExp *copies;
+    ImpExp *copy, *own_start; // This thread's.
+};
+
+// In host code, before and after all of a nest's kernels.
+void accumulators_open(Nest *n);
+void accumulators_close(Nest *n);
+// For Thread.emit.
+void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpExps indices,
+                       ImpExps values);
+bool accumulate_is_distinct(const Stm *accumulate);
+// The operator on a part's words.
+ImpExps part_combine(const Part *part, ImpExps left, ImpExps right);
+// Combines words into the accumulator's own arrays.
+void part_update_result(const Part *part, ImpExps indices, ImpExps words);
+
+// Sub-histograms. Call these before sizing the grid, at the kernel's start, and at its end.
+bool histogram_is_possible(const Nest *n);
+void histogram_plan(Kernel *k);
+void histogram_clear(Kernel *k);
+void histogram_merge(Kernel *k);
+
+#endif

@@ -1,0 +1,257 @@
+// kernel_launch.c: names, sizes and launches for the kernel patterns.
+#include "backend_gpu/lower/kernel_launch.h"
+
+#include "backend_gpu/lower/kernel_emit.h"
+
+enum {
+    // A little under the 48 KB that CUDA gives without asking and the 32 KB that OpenCL promises.
+    CUDA_SHARED_BUDGET = 46 << 10,
+    PORTABLE_SHARED_BUDGET = 31 << 10,
+    LARGEST_BLOCK = 4096,
+    // Several, so that a core that falls behind does not hold the rest up.
+    CPU_BLOCKS_PER_UNIT = 16,
+};
+
+static void *state_of(Lowering *l, const char *key) {
+    return map_get(&l->kernel_state, intern(l->program->c, key));
+}
+
+static void keep_state(Lowering *l, const char *key, const void *state) {
+    map_put(l->arena, &l->kernel_state, intern(l->program->c, key), state);
+}
+
+static const char *unique_name(Lowering *l, const char *pattern) {
+    const char *name = arena_format(l->arena, "%s_%s", l->function_name, pattern);
+    const char *key = arena_format(l->arena, "kernels named %s", name);
+    size_t *count = state_of(l, key);
+    if (!count) keep_state(l, key, count = NEW(l->arena, size_t));
+    return ++*count == 1 ? name : arena_format(l->arena, "%s_%zu", name, *count);
+}
+
+static ImpSize *named_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
+                           int64_t cpu_default) {
+    const char *name = arena_format(k->arena, "%s.%s", k->name, what);
+    return imp_size(k->b, name, size_class, gpu_default, cpu_default);
+}
+
+ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
+                    int64_t cpu_default) {
+    ImpExp *size =
+        gen_get_size(k->b, what, named_size(k, what, size_class, gpu_default, cpu_default));
+    return at_least(k->b, size, 1);
+}
+
+ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t fallback, ImpExp *value) {
+    return gen_cmp_size_le(k->b, what, named_size(k, what, SIZE_THRESHOLD, fallback, fallback),
+                           value);
+}
+
+int64_t kernel_shared_budget(const Kernel *k) {
+    return k->target.has_warps ? CUDA_SHARED_BUDGET : PORTABLE_SHARED_BUDGET;
+}
+
+Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults) {
+    ImpBuilder *b = n->b;
+    Kernel *k = NEW(n->l->arena, Kernel);
+    *k = (Kernel){.nest = n, .b = b, .arena = n->l->arena, .target = n->l->target};
+    k->name = unique_name(n->l, pattern);
+    k->few_blocks = n->needs_scratch;
+    ImpSize *size = named_size(k, "block_size", SIZE_BLOCK, defaults.block_size, 1);
+    size->power_of_two = true;
+    k->block_size = gen_get_size(b, "block_size", size);
+    int64_t most = LARGEST_BLOCK, fewest = k->target.has_warps ? WARP_SIZE : 1;
+    while (most > fewest && most * (int64_t)defaults.shared_per_thread > kernel_shared_budget(k))
+        most /= 2;
+    if (most < LARGEST_BLOCK)
+        k->block_size = gen_let(b, "block_size", imp_min(b, k->block_size, imp_i64(b, most)));
+    size = named_size(k, "grid_size", SIZE_GRID, defaults.blocks_per_unit, CPU_BLOCKS_PER_UNIT);
+    k->grid_size = gen_get_size(b, "grid_size", size);
+    k->alone = k->target.has_warps ? imp_bool(b, false) : imp_eq(b, k->block_size, imp_i64(b, 1));
+    return k;
+}
+
+static bool kernel_repeats(const Kernel *k) { return k->few_blocks || !k->target.has_warps; }
+
+static ImpExp *blocks_each(Kernel *k, ImpExp *blocks) {
+    ImpBuilder *b = k->b;
+    ImpExp *few = imp_or(b, imp_bool(b, k->few_blocks), k->alone);
+    return imp_select(b, few, at_least(b, imp_div_up(b, blocks, k->grid_size), 1), imp_i64(b, 1));
+}
+
+void kernel_open(Kernel *k, const char *suffix, ImpExp *blocks, ImpExp *busy) {
+    ImpBuilder *b = k->b;
+    Nest *n = k->nest;
+    k->blocks = gen_let(b, "blocks", blocks);
+    k->blocks_each = gen_let(b, "blocks_each", blocks_each(k, k->blocks));
+    k->grid = gen_let(b, "grid", imp_div_up(b, k->blocks, k->blocks_each));
+    k->context = (Thread){.emit = accumulators_emit, .data = n};
+    ImpExp *slots = imp_mul(b, k->grid, k->block_size);
+    k->context.slot_count = gen_let(b, "slots", busy ? imp_min(b, slots, busy) : slots);
+    b->span = n->span;
+    const char *name = arena_format(k->arena, "%s%s", k->name, suffix);
+    ImpKernel *kernel = gen_open_kernel(b, name, EXPS(k->grid), EXPS(k->block_size));
+    kernel->failure_tolerant = !n->survey.trusts_memory;
+    k->threads = as_i32(b, k->block_size);
+    k->thread = gen_query(b, "thread", QUERY_LOCAL_ID, 0);
+    k->block = gen_query(b, "block", QUERY_BLOCK_ID, 0);
+    ImpExp *first_slot = imp_mul(b, as_i64(b, k->block), k->block_size);
+    k->context.slot = gen_let(b, "slot", imp_add(b, first_slot, as_i64(b, k->thread)));
+    n->l->thread = &k->context;
+}
+
+void kernel_close(Kernel *k) {
+    k->nest->l->thread = NULL;
+    k->b->span = k->nest->span;
+    gen_launch(k->b);
+}
+
+ImpExp *kernel_open_blocks(Kernel *k) {
+    ImpBuilder *b = k->b;
+    if (!kernel_repeats(k)) return as_i64(b, k->block);
+    ImpExp *first = gen_let(b, "first_block", imp_mul(b, as_i64(b, k->block), k->blocks_each));
+    ImpExp *end = imp_min(b, imp_add(b, first, k->blocks_each), k->blocks);
+    return gen_open_for(b, "virtual_block", first, end, NULL, false);
+}
+
+ImpExp *kernel_close_blocks(Kernel *k) {
+    if (kernel_repeats(k)) gen_leave(k->b);
+    return NULL;
+}
+
+// PoCL miscompiles a barrier under `if`, but not one in a counted loop.
+void kernel_barrier_if(Kernel *k, ImpExp *needed) {
+    if (imp_is_int(needed, 0)) return;
+    if (imp_is_int(needed, 1))
+        gen_barrier(k->b, FENCE_LOCAL);
+    else if (k->target.has_warps)
+        GEN_IF (k->b, needed) gen_barrier(k->b, FENCE_LOCAL);
+    else
+        GEN_FOR (k->b, once, as_i32(k->b, needed)) gen_barrier(k->b, FENCE_LOCAL);
+}
+
+ImpExp *kernel_persistent_count(Lowering *l, const char *name) {
+    ImpVar *count = state_of(l, name);
+    if (!count) keep_state(l, name, count = imp_global(l->b, imp_scalar_var(l->b, name, PRIM_I64)));
+    return imp_use(l->b, count);
+}
+
+static ImpExp *room_of(Lowering *l, const char *name) {
+    return kernel_persistent_count(l, arena_format(l->arena, "%s_room", name));
+}
+
+void kernel_forget(Lowering *l, const char *name) {
+    gen_set(l->b, room_of(l, name), imp_i64(l->b, 0));
+}
+
+ImpVar *kernel_persistent(Lowering *l, const char *name, PrimType type, ImpExp *count) {
+    ImpBuilder *b = l->b;
+    ImpVar *memory = state_of(l, name);
+    if (!memory) keep_state(l, name, memory = imp_global(b, imp_memory_var(b, name, SPACE_GLOBAL)));
+    ImpExp *room = room_of(l, name);
+    GEN_IF (b, imp_lt(b, room, count)) {
+        ImpExp *wanted = gen_let(b, "wanted", imp_max(b, count, imp_add(b, room, room)));
+        kernel_forget(l, name); // In case the allocation fails.
+        gen_allocate(b, memory, type, wanted);
+        gen_zero(b, memory, type, wanted);
+        gen_set(b, room, wanted);
+    }
+    return memory;
+}
+
+ImpVar *kernel_tickets(Kernel *k, ImpExp *count) {
+    return kernel_persistent(k->nest->l, "tickets", PRIM_I32, count);
+}
+
+// The least s with 2^s >= x, as a u64.
+static ImpExp *log2_above(ImpBuilder *b, ImpExp *x) {
+    ImpExp *zeros = imp_unary(b, OP_CLZ, imp_sub(b, at_least(b, x, 1), imp_i64(b, 1)));
+    return imp_convert(b, PRIM_U64, imp_sub(b, imp_i32(b, 64), zeros));
+}
+
+ImpExp *power_of_two_above(ImpBuilder *b, ImpExp *x) {
+    return imp_binary(b, OP_SHL, imp_i64(b, 1), as_i64(b, log2_above(b, x)));
+}
+
+ImpExp *power_of_two_below(ImpBuilder *b, ImpExp *x) {
+    ImpExp *top_bit = imp_sub(b, imp_i32(b, 63), imp_unary(b, OP_CLZ, x));
+    return imp_binary(b, OP_SHL, imp_i64(b, 1), as_i64(b, top_bit));
+}
+
+ImpExp *power_of_two_root(ImpBuilder *b, ImpExp *x) {
+    ImpExp *half = imp_div_up(b, as_i64(b, log2_above(b, x)), imp_i64(b, 2));
+    return imp_binary(b, OP_SHL, imp_i64(b, 1), half);
+}
+
+ImpExp *high_part(ImpBuilder *b, ImpExp *x, ImpExp *power) {
+    return imp_binary(b, OP_LSHR, x, imp_convert(b, x->type, imp_unary(b, OP_CTZ, power)));
+}
+
+// With s = log2_above(d), it gives m = 2^(63 + s) / d + 1, so that n / d = (2n * m) >> (64 + s) for
+// every n below 2^63 (Granlund and Montgomery, 1994). The quotient comes by long division.
+static ImpFunction *reciprocal_function(Lowering *l) {
+    ImpFunction *f = state_of(l, "reciprocal");
+    if (f) return f;
+    ImpBuilder *b = l->b;
+    f = NEW(b->arena, ImpFunction);
+    f->name = intern(l->program->c, "size_reciprocal");
+    PUSH(b->arena, &f->params, imp_scalar_var(b, "size", PRIM_I64));
+    PUSH(b->arena, &f->results, imp_scalar_var(b, "multiplier", PRIM_U64));
+    ImpExp *size = imp_use(b, f->params.at[0]), *one = imp_int(b, PRIM_U64, 1);
+    gen_enter(b, &f->body);
+    ImpExp *divisor = gen_let(b, "divisor", imp_convert(b, PRIM_U64, at_least(b, size, 1)));
+    ImpExp *rest = gen_var(b, "rest", imp_binary(b, OP_SHL, one, log2_above(b, size)));
+    ImpExp *quotient = gen_var(b, "quotient", imp_int(b, PRIM_U64, 0));
+    GEN_FOR (b, bit, imp_i32(b, 64)) {
+        ImpExp *fits = gen_let(b, "fits", imp_le(b, divisor, rest));
+        ImpExp *doubled = imp_add(b, quotient, quotient);
+        gen_set(b, quotient, imp_add(b, doubled, imp_convert(b, PRIM_U64, fits)));
+        gen_set(b, rest, imp_select(b, fits, imp_sub(b, rest, divisor), rest));
+        gen_set(b, rest, imp_add(b, rest, rest));
+    }
+    gen_set(b, imp_use(b, f->results.at[0]), imp_add(b, quotient, one));
+    gen_leave(b);
+    PUSH(b->arena, &b->program->functions, f);
+    keep_state(l, "reciprocal", f);
+    return f;
+}
+
+Unflattener unflattener_new(Lowering *l, ImpExps extents) {
+    ImpBuilder *b = l->b;
+    Unflattener u = {0};
+    bool outermost = true;
+    EACH (i, extents) {
+        ImpExp *extent = extents.at[i], *multiplier = NULL, *shift = NULL;
+        if (!outermost && extent->kind != IMP_CONSTANT) {
+            multiplier = gen_var(b, "multiplier", imp_int(b, PRIM_U64, 0));
+            gen_call(b, reciprocal_function(l), EXPS(extent), (ImpVars){&multiplier->var, 1, 0});
+            shift = gen_let(b, "shift", log2_above(b, extent));
+        }
+        outermost &= imp_is_int(extent, 1);
+        PUSH(l->arena, &u.extents, extent);
+        PUSH(l->arena, &u.multipliers, multiplier);
+        PUSH(l->arena, &u.shifts, shift);
+    }
+    return u;
+}
+
+ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat) {
+    size_t count = u->extents.len, outermost = 0;
+    ImpExps indices = {NEW_ARRAY(b->arena, ImpExp *, count), count, 0};
+    for (; outermost < count && imp_is_int(u->extents.at[outermost], 1); outermost++)
+        indices.at[outermost] = imp_i64(b, 0);
+    if (outermost == count) return indices;
+    for (size_t i = count - 1; i > outermost; i--) {
+        ImpExp *extent = u->extents.at[i], *n = imp_convert(b, PRIM_U64, flat), *quotient;
+        if (u->multipliers.at[i]) {
+            ImpExp *high = imp_binary(b, OP_MUL_HI, imp_add(b, n, n), u->multipliers.at[i]);
+            quotient = imp_binary(b, OP_LSHR, high, u->shifts.at[i]);
+        } else {
+            quotient = imp_quot(b, n, imp_convert(b, PRIM_U64, at_least(b, extent, 1)));
+        }
+        quotient = gen_let(b, "outer", as_i64(b, quotient));
+        indices.at[i] = gen_let(b, "index", imp_sub(b, flat, imp_mul(b, quotient, extent)));
+        flat = quotient;
+    }
+    indices.at[outermost] = flat;
+    return indices;
+}

@@ -1,0 +1,364 @@
+// kernel_nest.c: takes a planned nest apart, chooses its pattern, and runs its user code on that
+// pattern's behalf.
+#include "backend_gpu/lower/kernel_nest.h"
+
+#include "backend_gpu/lower/kernel_emit.h"
+
+ImpExp *nest_size(const Nest *n, size_t levels) {
+    ImpExp *size = imp_i64(n->b, 1);
+    for (size_t level = 0; level < levels; level++) size = imp_mul(n->b, size, n->widths.at[level]);
+    return size;
+}
+
+bool nest_has_one_row(const Nest *n) { return imp_is_int(nest_size(n, n->inner), 1); }
+
+const Access *nest_stream(const Nest *n, const Stm *read) {
+    EACH (i, n->streams)
+        if (n->streams.at[i].read == read) return &n->streams.at[i];
+    return NULL;
+}
+
+Values stage_inputs(const Nest *n, const Stage *stage) {
+    Block code = {.stms = stage->stms};
+    EACH (i, stage->outputs) PUSH(n->l->arena, &code.yields, stage->outputs.at[i].value);
+    return block_free_values(n->l->arena, &code);
+}
+
+// Running user code.
+
+static bool makes_array(const Stm *s) {
+    EACH (i, s->results)
+        if (value_is_array(s->results.at[i])) return true;
+    return false;
+}
+
+// A view's offset and strides are out of scope once its attempt ends. They cost less to compute
+// again than to keep.
+static void replay_views(Nest *n, Stms stms) {
+    EACH (i, stms)
+        if (makes_array(stms.at[i])) lower_stm(n->l, stms.at[i]);
+}
+
+void nest_open_user_code(Nest *n) {
+    if (n->attempts) gen_open_attempt(n->b);
+}
+
+void nest_close_user_code(Nest *n) {
+    if (n->attempts) gen_leave(n->b);
+}
+
+static ImpExps declare_copies(Nest *n, Values values, ImpExps initial) {
+    ImpExps copies = {0};
+    EACH (i, values) {
+        const Value *v = values.at[i];
+        ImpExp *first = i < initial.len ? initial.at[i] : imp_int(n->b, v->type.elem, 0);
+        ImpExp *copy = gen_var(n->b, v->name ? v->name : "value", first);
+        PUSH(n->l->arena, &copies, copy);
+    }
+    return copies;
+}
+
+// Runs statements whose scalars must outlive their attempt.
+static void run_exported(Nest *n, Stms stms, Stms earlier, ImpExp *active) {
+    if (!stms.len) return;
+    Values scalars = {0};
+    EACH (i, stms)
+        EACH (k, stms.at[i]->results)
+            if (stms.at[i]->results.at[k]->type.kind == CORE_SCALAR)
+                PUSH(n->l->arena, &scalars, stms.at[i]->results.at[k]);
+    ImpExps copies = declare_copies(n, scalars, (ImpExps){0});
+    GEN_IF (n->b, active) {
+        nest_open_user_code(n);
+        replay_views(n, earlier);
+        EACH (i, stms) lower_stm(n->l, stms.at[i]);
+        EACH (i, scalars) gen_set(n->b, copies.at[i], lower_scalar(n->l, scalars.at[i]));
+        nest_close_user_code(n);
+    }
+    EACH (i, scalars) lower_bind_scalar(n->l, scalars.at[i], copies.at[i]);
+}
+
+static void bind_index(Nest *n, size_t level, ImpExp *index) {
+    const Value *v = n->indices.at[level];
+    n->at.at[level] = gen_let(n->b, v->name ? v->name : "i", index);
+    lower_bind_scalar(n->l, v, n->at.at[level]);
+}
+
+void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active) {
+    ImpBuilder *b = n->b;
+    for (size_t level = 0; level < n->inner; level++) bind_index(n, level, indices.at[level]);
+    run_exported(n, n->prologue, (Stms){0}, active);
+    ImpExp *has_items = imp_lt(b, imp_i64(b, 0), n->widths.at[n->inner]);
+    run_exported(n, n->hoisted, n->prologue, imp_and(b, active, has_items));
+}
+
+void nest_enter_item(Nest *n, ImpExp *index) { bind_index(n, n->inner, index); }
+
+static ArrayRef place_now(Nest *n, const Output *output) {
+    return ref_row(n->b, output->place, n->at.at, output->place.rank - output->value->type.rank);
+}
+
+static void run_stage(Nest *n, const Stage *stage) {
+    replay_views(n, n->prologue);
+    replay_views(n, n->hoisted);
+    EACH (i, stage->outputs) {
+        const Output *output = &stage->outputs.at[i];
+        if (value_is_array(output->value))
+            lower_build_at(n->l, stage->block, output->value, place_now(n, output));
+    }
+    EACH (i, stage->stms) lower_stm(n->l, stage->stms.at[i]);
+    EACH (i, stage->outputs) {
+        const Output *output = &stage->outputs.at[i];
+        if (value_is_array(output->value)) lower_store(n->l, place_now(n, output), output->value);
+    }
+}
+
+ImpExps nest_run(Nest *n, const Stage *stage, Values wanted, ImpExps fallback) {
+    Values scalars = values_copy(n->l->arena, wanted);
+    EACH (i, stage->outputs)
+        if (!value_is_array(stage->outputs.at[i].value))
+            PUSH(n->l->arena, &scalars, stage->outputs.at[i].value);
+    ImpExps results;
+    if (n->attempts) {
+        results = declare_copies(n, scalars, fallback);
+        GEN_ATTEMPT (n->b) {
+            run_stage(n, stage);
+            EACH (i, scalars) gen_set(n->b, results.at[i], lower_scalar(n->l, scalars.at[i]));
+        }
+    } else {
+        run_stage(n, stage);
+        results = lower_scalars(n->l, scalars);
+    }
+    size_t next = wanted.len;
+    EACH (i, stage->outputs)
+        if (!value_is_array(stage->outputs.at[i].value))
+            ref_write(n->b, place_now(n, &stage->outputs.at[i]), NULL, results.at[next++]);
+    results.len = wanted.len;
+    return results;
+}
+
+Stage nest_supply(Nest *n, const Stage *stage, Accesses reads, ImpExps values) {
+    Map supplied = {0};
+    EACH (i, reads) {
+        lower_bind_scalar(n->l, reads.at[i].read->results.at[0], values.at[i]);
+        map_add(n->l->arena, &supplied, reads.at[i].read);
+    }
+    Stage rest = {.block = stage->block, .outputs = stage->outputs};
+    EACH (i, stage->stms)
+        if (!map_get(&supplied, stage->stms.at[i]))
+            PUSH(n->l->arena, &rest.stms, stage->stms.at[i]);
+    return rest;
+}
+
+void nest_finish_row(Nest *n, ImpExps totals) {
+    EACH (i, totals)
+        lower_bind_scalar(n->l, n->par->results.at[n->par->par.row_count + i], totals.at[i]);
+    nest_run(n, &n->epilogue, (Values){0}, (ImpExps){0});
+}
+
+// Taking a nest apart.
+
+static bool can_hoist(const Nest *n, Stm *s, const Map *varying) {
+    if (s->kind != STM_PRIM && s->kind != STM_INDEX && s->kind != STM_VIEW &&
+        s->kind != STM_ASSERT && s->kind != STM_GUARD)
+        return false;
+    Values operands = stm_free_values(n->l->arena, s);
+    EACH (i, operands)
+        if (map_get(varying, operands.at[i])) return false;
+    return true;
+}
+
+// Passes cannot move a read out of a par that may be empty, but a row that has items can.
+static void hoist_invariants(Nest *n) {
+    Arena *arena = n->l->arena;
+    Map varying = {0};
+    map_add(arena, &varying, n->indices.at[n->inner]);
+    Stms kept = {0};
+    EACH (i, n->body.stms) {
+        Stm *s = n->body.stms.at[i];
+        if (can_hoist(n, s, &varying)) {
+            PUSH(arena, &n->hoisted, s);
+            continue;
+        }
+        PUSH(arena, &kept, s);
+        EACH (k, s->results) map_add(arena, &varying, s->results.at[k]);
+    }
+    n->body.stms = kept;
+}
+
+static void note_scratch(Nest *n, Stms stms) {
+    EACH (i, stms)
+        if (stms.at[i]->kind != STM_SCAN) n->needs_scratch |= lower_needs_scratch(n->l, stms.at[i]);
+}
+
+// An operator sees whatever the body has read, so anything but arithmetic in it is a risk.
+static void note_operator(Nest *n, const Combiner *combiner) {
+    if (!combiner->op) return;
+    note_scratch(n, combiner->op->stms);
+    n->survey.trusts_memory |= !combiner_is_harmless(combiner);
+}
+
+static void survey_nest(Nest *n) {
+    Arena *arena = n->l->arena;
+    Block code = {.params = n->indices};
+    PUSH_ALL(arena, &code.stms, n->prologue);
+    PUSH_ALL(arena, &code.stms, n->hoisted);
+    PUSH_ALL(arena, &code.stms, n->body.stms);
+    Values totals = {0};
+    if (n->epilogue.block) {
+        size_t rows = n->par->par.row_count;
+        totals = values_slice(n->par->results, rows, n->par->results.len - rows);
+    }
+    n->survey = survey_code(n->l, &code, totals, n->epilogue.stms);
+    note_scratch(n, code.stms);
+    note_scratch(n, n->epilogue.stms);
+    if (n->epilogue.block) {
+        const Stm *scan = par_scan(n->par);
+        Combiners combiners = scan ? scan->scan.combiners : n->par->par.reductions;
+        EACH (i, combiners) note_operator(n, &combiners.at[i]);
+    }
+    EACH (i, n->survey.accumulates)
+        note_operator(n, &n->survey.accumulates.at[i]->accumulate.combiner);
+    n->attempts = n->survey.can_fail || n->survey.trusts_memory;
+}
+
+static void find_streams(Nest *n) {
+    Map unconditional = {0};
+    EACH (i, n->body.stms) map_add(n->l->arena, &unconditional, n->body.stms.at[i]);
+    EACH (i, n->survey.reads) {
+        Access read = n->survey.reads.at[i];
+        if (read.address.exact && map_get(&unconditional, read.read))
+            PUSH(n->l->arena, &n->streams, read);
+    }
+}
+
+static void generate(Nest *n) {
+    n->inner = n->indices.len - 1;
+    n->at = (ImpExps){NEW_ARRAY(n->l->arena, ImpExp *, n->indices.len), n->indices.len, 0};
+    hoist_invariants(n);
+    survey_nest(n);
+    find_streams(n);
+    n->cost = cost_of(n->body.stms);
+    EACH (i, n->body.outputs)
+        n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
+    accumulators_open(n);
+    if (!n->epilogue.block)
+        kernel_map(n);
+    else if (par_scan(n->par))
+        kernel_scan(n);
+    else
+        kernel_reduce(n);
+    accumulators_close(n);
+}
+
+// One par of a nest. The innermost has only a prologue, which is its body.
+typedef struct {
+    Stm *par;
+    Stms prologue, epilogue;
+    Outputs outputs;
+} Tier;
+typedef VEC(Tier) Tiers;
+
+static Tiers tiers_of(Lowering *l, Stm *outermost) {
+    Tiers tiers = {0};
+    for (Stm *par = outermost; par;) {
+        Tier tier = {.par = par};
+        Stms stms = par->par.body->stms;
+        par = NULL;
+        EACH (i, stms) {
+            Stms *side = par ? &tier.epilogue : &tier.prologue;
+            if (stms.at[i]->kind == STM_PAR && stms.at[i]->par.level == LEVEL_GRID)
+                par = stms.at[i];
+            else
+                PUSH(l->arena, side, stms.at[i]);
+        }
+        PUSH(l->arena, &tiers, tier);
+    }
+    return tiers;
+}
+
+// Gives each result to the tier that computes its rows.
+static void place_results(Lowering *l, Tiers tiers) {
+    const Stm *outermost = tiers.at[0].par;
+    EACH (i, outermost->results) {
+        size_t level = 0;
+        Value *row = outermost->par.body->yields.at[i];
+        while (level + 1 < tiers.len && row->def == tiers.at[level + 1].par &&
+               value_position(row) < row->def->par.row_count) {
+            row = row->def->par.body->yields.at[value_position(row)];
+            level++;
+        }
+        Output output = {row, lower_new_array(l, outermost->results.at[i])};
+        PUSH(l->arena, &tiers.at[level].outputs, output);
+    }
+}
+
+// The nest whose innermost level is `last`, without the par inside that.
+static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
+    const Tier *tier = &tiers.at[last];
+    Nest n = {.l = l, .b = l->b, .span = tier->par->span, .kind = "map", .par = tier->par};
+    for (size_t level = 0; level <= last; level++) {
+        const Stm *par = tiers.at[level].par;
+        PUSH(l->arena, &n.indices, par_index(par));
+        PUSH(l->arena, &n.widths, lower_scalar(l, par->par.width));
+        if (level < last) PUSH_ALL(l->arena, &n.prologue, tiers.at[level].prologue);
+    }
+    n.body = (Stage){.block = tier->par->par.body, .outputs = tier->outputs};
+    PUSH_ALL(l->arena, &n.body.stms, tier->prologue);
+    PUSH_ALL(l->arena, &n.body.stms, tier->epilogue);
+    return n;
+}
+
+void kernel_nest(Lowering *l, Stm *par) {
+    Tiers tiers = tiers_of(l, par);
+    place_results(l, tiers);
+    size_t pending = tiers.len - 1;
+    Nest n = nest_down_to(l, tiers, pending);
+    if (n.par->par.reductions.len || par_scan(n.par)) {
+        if (!pending) compilation_fault(l->program->c, "a kernel's outermost par reduces or scans");
+        const Tier *around = &tiers.at[--pending];
+        n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
+    }
+    generate(&n);
+    // What an outer level computes for itself is due even when the levels inside it are empty.
+    while (pending--) {
+        if (!tiers.at[pending].outputs.len && !tiers.at[pending].epilogue.len) continue;
+        Nest outer = nest_down_to(l, tiers, pending);
+        generate(&outer);
+    }
+}
+
+// A copy is the map that reads each element, with the destination's densest axis innermost.
+void kernel_copy(Lowering *l, ArrayRef to, ArrayRef from) {
+    Program *p = l->program;
+    size_t innermost = to.rank - 1;
+    for (size_t axis = 0; axis < to.rank; axis++)
+        if (imp_is_int(to.strides[axis], 1)) innermost = axis;
+    Nest n = {.l = l, .b = l->b, .span = l->b->span, .kind = "copy"};
+    Stm *read = NEW(l->arena, Stm);
+    *read = (Stm){.kind = STM_INDEX, .span = n.span};
+    Values dims = {0};
+    for (size_t axis = 0; axis < to.rank; axis++) {
+        Value *index = core_value(p, core_scalar_type(PRIM_I64), NULL);
+        Value *dim = core_value(p, core_scalar_type(PRIM_I64), NULL);
+        lower_bind_scalar(l, dim, to.dims[axis]);
+        PUSH(l->arena, &read->index.indices, index);
+        PUSH(l->arena, &dims, dim);
+    }
+    read->index.array = core_value(p, core_array_type(from.elem, dims.len, dims.at), NULL);
+    lower_bind_array(l, read->index.array, from);
+    Output output = {core_value(p, core_scalar_type(from.elem), NULL), to};
+    output.value->def = read;
+    PUSH(l->arena, &read->results, output.value);
+    ImpExps strides = {0};
+    for (size_t level = 0; level < to.rank; level++) {
+        size_t axis = level + 1 == to.rank ? innermost : level + (level >= innermost);
+        PUSH(l->arena, &n.indices, read->index.indices.at[axis]);
+        PUSH(l->arena, &n.widths, to.dims[axis]);
+        PUSH(l->arena, &strides, to.strides[axis]);
+    }
+    output.place.dims = n.widths.at;
+    output.place.strides = strides.at;
+    PUSH(l->arena, &n.body.stms, read);
+    PUSH(l->arena, &n.body.outputs, output);
+    generate(&n);
+}

@@ -1,0 +1,289 @@
+// kernel_reduce.c: flat and segmented reductions. Each team totals a chunk. If rows are cut, the
+// last block to finish a row folds its chunks' totals in order; where blocks cannot hand over to
+// each other, a second kernel does. Nobody waits, and no result depends on timing.
+#include "backend_gpu/lower/kernel_reduce.h"
+
+enum { BYTES_PER_LANE = 64, ORDERED_BYTES_PER_LANE = 96, ITEMS_PER_LANE = 32 };
+
+Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, bool by_columns) {
+    Fold fold = {.op = op, .stage = stage, .operands = operands};
+    TileNeeds needs = {.bytes = BYTES_PER_LANE,
+                       .cost = op->cost,
+                       .no_outputs = !stage->outputs.len,
+                       .scalar = by_columns || n->survey.emits_in_order,
+                       .fixed_order = op->commutes && op->rounds,
+                       .shared_per_thread = 2 * team_shared_bytes(n, op)};
+    if (n->needs_scratch || (by_columns && !op->commutes)) needs.cost = COST_UNBOUNDED;
+    fold.shape = tile_shape(n, needs);
+    if (op->commutes || fold.shape.items == 1) return fold;
+    ImpExps inputs = {0};
+    EACH (i, fold.shape.streams)
+        PUSH(n->l->arena, &inputs, imp_int(n->b, fold.shape.streams.at[i].elem, 0));
+    fold.blocks_inputs = fold.shape.only_streams && needs.no_outputs && !needs.scalar &&
+                         tuple_bytes(inputs) <= tuple_bytes(op->neutral);
+    needs.blocked = fold.blocks_inputs ? inputs : op->neutral;
+    needs.bytes = ORDERED_BYTES_PER_LANE;
+    fold.shape = tile_shape(n, needs);
+    return fold;
+}
+
+// Folds the items from `first` to `end`, `step` apart, reading each as it comes to it.
+static void fold_directly(const Fold *fold, ImpExps total, ImpExp *first, ImpExp *end,
+                          ImpExp *step) {
+    Nest *n = fold->op->nest;
+    ImpBuilder *b = n->b;
+    first = gen_let(b, "from", first);
+    ImpExp *span = imp_add(b, imp_sub(b, end, first), imp_sub(b, step, imp_i64(b, 1)));
+    GEN_FOR (b, taken, gen_let(b, "steps", high_part(b, at_least(b, span, 0), step))) {
+        nest_enter_item(n, imp_add(b, first, imp_mul(b, taken, step)));
+        operator_append(fold->op, total,
+                        nest_run(n, fold->stage, fold->operands, fold->op->neutral));
+    }
+}
+
+// Gives each lane one run of the items from `first` to `end`.
+static void share_out(const Team *team, ImpExp **first, ImpExp **end) {
+    ImpBuilder *b = team->k->b;
+    ImpExp *lanes = as_i64(b, team->lanes);
+    ImpExp *span = imp_add(b, imp_sub(b, *end, *first), imp_sub(b, lanes, imp_i64(b, 1)));
+    ImpExp *share = gen_let(b, "share", high_part(b, span, lanes));
+    *first = gen_let(b, "from", imp_add(b, *first, imp_mul(b, as_i64(b, team->lane), share)));
+    *end = gen_let(b, "to", imp_min(b, imp_add(b, *first, share), *end));
+}
+
+static void fold_in_runs(const Fold *fold, const Team *team, ImpExps total) {
+    ImpExp *first = team->first, *end = team->end;
+    share_out(team, &first, &end);
+    fold_directly(fold, total, first, end, imp_i64(team->k->b, 1));
+}
+
+static ImpExps operands_in(const Fold *fold, Tile *tile, ImpExp *slot) {
+    nest_enter_item(fold->op->nest, tile_index(tile, slot));
+    return tile_run(tile, slot, fold->stage, fold->operands, fold->op->neutral);
+}
+
+static void fold_slots(const Fold *fold, Tile *tile, ImpExps total) {
+    ImpBuilder *b = tile->k->b;
+    TILE_SLOTS(tile, slot)
+    GEN_IF (b, tile_holds(tile, slot))
+        operator_append(fold->op, total, operands_in(fold, tile, slot));
+}
+
+static ImpExp *tile_length(const Team *team, const Tile *tile) {
+    ImpBuilder *b = team->k->b;
+    return gen_let(b, "tile_length", imp_mul(b, as_i64(b, team->lanes), tile->items));
+}
+
+// Folds the full tiles without guards, and returns where they end. A CPU keeps a total for each
+// slot, which is what lets it use its vector units on floats.
+static ImpExp *fold_full_tiles(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    ImpExp *length = tile_length(team, tile), *start = gen_var(b, "start", team->first);
+    ImpExp *fits = imp_le(b, imp_add(b, start, length), team->end);
+    GEN_IF (b, fits) {
+        ImpExp *ways = imp_select(b, k->alone, tile->items, imp_i64(b, 1));
+        Columns totals = columns_new(b, "totals", SPACE_PRIVATE, total, ways);
+        GEN_UNROLLED (b, way, as_i32(b, ways)) columns_write(b, totals, way, fold->op->neutral);
+        GEN_WHILE (b, fits) {
+            tile_load(tile, team->lanes, team->lane, start, NULL);
+            TILE_SLOTS(tile, slot) {
+                ImpExp *way = imp_select(b, k->alone, slot, imp_i32(b, 0));
+                ImpExps operands = operands_in(fold, tile, slot);
+                columns_write(b, totals, way,
+                              operator_apply(fold->op, columns_read(b, totals, way), operands));
+            }
+            tile_store(tile);
+            gen_set(b, start, imp_add(b, start, length));
+        }
+        GEN_UNROLLED (b, way, as_i32(b, ways))
+            operator_append(fold->op, total, columns_read(b, totals, way));
+    }
+    return start;
+}
+
+static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
+    ImpBuilder *b = team->k->b;
+    if (fold->shape.items > 1 && team->k->target.has_warps) {
+        GEN_FOR_STEP (b, start, team->first, team->end, tile_length(team, tile)) {
+            tile_load(tile, team->lanes, team->lane, start, team->end);
+            fold_slots(fold, tile, total);
+            tile_store(tile);
+        }
+        return;
+    }
+    ImpExp *rest = fold->shape.items > 1 ? fold_full_tiles(fold, team, tile, total) : team->first;
+    fold_directly(fold, total, imp_add(b, rest, as_i64(b, team->lane)), team->end,
+                  as_i64(b, team->lanes));
+}
+
+// A lane's total of its run of the loaded tile.
+static ImpExps fold_run(const Fold *fold, Tile *tile, Columns exchange) {
+    ImpBuilder *b = tile->k->b;
+    ImpExps mine = tuple_vars(b, "mine", fold->op->neutral);
+    if (fold->blocks_inputs) {
+        tile_reorder(tile, tile->inputs, exchange, true);
+        tile->blocked = true;
+        fold_slots(fold, tile, mine);
+        return mine;
+    }
+    Columns operands = tile_columns(tile, "operands", mine);
+    TILE_SLOTS(tile, slot) {
+        columns_write(b, operands, slot, fold->op->neutral);
+        GEN_IF (b, tile_holds(tile, slot))
+            columns_write(b, operands, slot, operands_in(fold, tile, slot));
+    }
+    tile_store(tile);
+    tile_reorder(tile, operands, exchange, true);
+    TILE_SLOTS(tile, slot) operator_append(fold->op, mine, columns_read(b, operands, slot));
+    return mine;
+}
+
+static void fold_in_order(const Fold *fold, Team *team, Tile *tile, ImpExps total) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    Columns exchange = tile_exchange(tile, fold->shape.needs.blocked);
+    GEN_FOR_STEP (b, start, team->first, team_tiled_end(team), tile_length(team, tile)) {
+        tile_load(tile, team->lanes, team->lane, start, team->end);
+        ImpExps mine = fold_run(fold, tile, exchange);
+        team_reduce(team, fold->op, mine);
+        GEN_IF (b, is_zero(b, team->lane)) operator_append(fold->op, total, mine);
+        // Where there are two barriers, each keeps the other's shared memory safe for the next
+        // tile.
+        ImpExp *shares = team_shares(team);
+        ImpExp *only_exchanges = imp_and(b, imp_not(b, shares), exceeds(b, team->lanes, 1));
+        kernel_barrier_if(k, exchange.len ? only_exchanges : shares);
+    }
+    if (!k->target.has_warps)
+        GEN_IF (b, k->alone) fold_in_runs(fold, team, total);
+}
+
+ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile) {
+    ImpExps total = tuple_vars(team->k->b, "total", fold->op->neutral);
+    if (!fold->op->commutes && fold->shape.items > 1) {
+        fold_in_order(fold, team, tile, total);
+        return total;
+    }
+    if (fold->op->commutes)
+        fold_in_any_order(fold, team, tile, total);
+    else
+        fold_in_runs(fold, team, total);
+    team_reduce(team, fold->op, total);
+    return total;
+}
+
+Columns partials_new(const Operator *op, const Team *team) {
+    ImpBuilder *b = team->k->b;
+    ImpExp *count = imp_select(b, exceeds(b, team->chunks, 1), imp_mul(b, team->rows, team->chunks),
+                               imp_i64(b, 0));
+    return columns_new(b, "partials", SPACE_GLOBAL, op->neutral, count);
+}
+
+ImpExp *partials_index(const Team *team) {
+    return imp_add(team->k->b, imp_mul(team->k->b, team->row, team->chunks), team->chunk);
+}
+
+ImpExps fold_partials(const Operator *op, const Team *team, Columns partials, ImpExp *count) {
+    ImpBuilder *b = team->k->b;
+    ImpExps total = tuple_vars(b, "total", op->neutral);
+    ImpExp *first = gen_let(b, "first_partial", imp_mul(b, team->row, team->chunks));
+    ImpExp *end = imp_add(b, first, imp_select(b, team->active, count, imp_i64(b, 0)));
+    share_out(team, &first, &end);
+    GEN_FOR_STEP (b, partial, first, end, NULL)
+        operator_append(op, total, columns_read(b, partials, partial));
+    return total;
+}
+
+// Whether this block is the last of its rows' to get here, and so sees all their partials. It
+// leaves the counter at zero for the next launch.
+static ImpExp *arrives_last(Team *team, ImpVar *tickets) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    ImpVar *verdict = gen_block(b, "verdict", SPACE_SHARED, PRIM_BOOL, imp_i64(b, 1));
+    if (team->by_columns) gen_barrier(b, FENCE_GLOBAL);
+    GEN_IF (b, is_zero(b, k->thread)) {
+        gen_fence(b, FENCE_GLOBAL);
+        ImpExp *ticket = gen_atomic(b, ATOMIC_ADD, tickets, team->row_block, imp_i32(b, 1));
+        ImpExp *last = gen_let(
+            b, "last", imp_eq(b, imp_add(b, ticket, imp_i32(b, 1)), as_i32(b, team->chunks)));
+        GEN_IF (b, last) {
+            gen_fence(b, FENCE_GLOBAL);
+            gen_atomic(b, ATOMIC_WRITE, tickets, team->row_block, imp_i32(b, 0));
+        }
+        gen_write(b, verdict, imp_i32(b, 0), last);
+    }
+    gen_barrier(b, FENCE_GLOBAL);
+    return gen_read(b, "last", PRIM_BOOL, verdict, imp_i32(b, 0));
+}
+
+static void reduce_chunks(const Fold *fold, Team *team, Tile *tile, Columns partials) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    ImpExp *cut = exceeds(b, team->chunks, 1);
+    ImpVar *tickets = NULL;
+    if (k->target.blocks_can_wait)
+        tickets = kernel_tickets(k, imp_select(b, cut, team->row_blocks, imp_i64(b, 0)));
+    team_open(team, "", true);
+    KERNEL_BLOCKS(k, block) {
+        team_enter(team, block);
+        ImpExps total = fold_chunk(fold, team, tile);
+        ImpExp *finishes = gen_var(b, "finishes", imp_not(b, cut));
+        GEN_IF (b, cut) {
+            GEN_IF (b, team->leads) columns_write(b, partials, partials_index(team), total);
+            if (tickets) {
+                gen_set(b, finishes, arrives_last(team, tickets));
+                GEN_IF (b, finishes) {
+                    tuple_set(b, total, fold_partials(fold->op, team, partials, team->chunks));
+                    team_reduce(team, fold->op, total);
+                }
+            }
+        }
+        GEN_IF (b, imp_and(b, finishes, team->leads)) nest_finish_row(k->nest, total);
+        if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
+    }
+    kernel_close(k);
+}
+
+static void reduce_partials(const Operator *op, Team *team, Columns partials) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    team_open(team, "_finish", false);
+    KERNEL_BLOCKS(k, block) {
+        team_enter_row(team, block);
+        ImpExps total = fold_partials(op, team, partials, team->chunks);
+        team_reduce(team, op, total);
+        GEN_IF (b, team->leads) nest_finish_row(k->nest, total);
+        if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
+    }
+    kernel_close(k);
+}
+
+static ImpExp *lanes_wanted(Team *team, const Tile *tile) {
+    Kernel *k = team->k;
+    if (nest_has_one_row(k->nest)) return k->block_size;
+    if (team->by_columns) return imp_min(k->b, team_size_to_fill(team), team->width);
+    ImpExp *share = kernel_size(k, "items_per_lane", SIZE_ITEMS, ITEMS_PER_LANE, ITEMS_PER_LANE);
+    return tile_lanes(tile, team->width, share, team_size_to_fill(team));
+}
+
+static void reduce_by_teams(Nest *n, const Operator *op, Values operands) {
+    ImpBuilder *b = n->b;
+    size_t across = team_columns_level(n);
+    Fold fold = fold_new(n, op, &n->body, operands, across != n->inner);
+    KernelDefaults defaults = {256, 8, tile_shared_bytes(&fold.shape)};
+    Kernel *k = kernel_new(n, nest_has_one_row(n) ? "reduce" : "segmented_reduce", defaults);
+    Tile tile = tile_new(k, fold.shape);
+    Team team = team_new(k, across);
+    team_set_size(&team, lanes_wanted(&team, &tile));
+    team_cut_to_fill(&team, gen_let(b, "tile_length", imp_mul(b, team.size, tile.items)));
+    Columns partials = partials_new(op, &team);
+    reduce_chunks(&fold, &team, &tile, partials);
+    if (k->target.blocks_can_wait) return;
+    GEN_IF (b, exceeds(b, team.chunks, 1)) reduce_partials(op, &team, partials);
+}
+
+void kernel_reduce(Nest *n) {
+    Operator op = operator_new(n, n->par->par.reductions);
+    Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
+    reduce_by_teams(n, &op, operands);
+}

@@ -1,0 +1,24 @@
+// kernel_reduce.h: a team's total of its chunk, for reductions and for the first pass of a scan.
+#ifndef ARRC_LOWER_KERNEL_REDUCE_H
+#define ARRC_LOWER_KERNEL_REDUCE_H
+
+#include "backend_gpu/lower/kernel_tile.h"
+
+typedef struct {
+    const Operator *op;
+    const Stage *stage; // Computes the operands.
+    Values operands;
+    TileShape shape;
+    bool blocks_inputs; // Whether it is the streams, not the operands, that are reordered.
+} Fold;
+
+Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, bool by_columns);
+// Returns variables that hold the total in lane 0. The tile must have the fold's shape.
+ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile);
+// A lane's part, in order, of the first `count` chunk totals of its row.
+ImpExps fold_partials(const Operator *op, const Team *team, Columns partials, ImpExp *count);
+// Room for each chunk's total if rows are cut, and the place of the current one.
+Columns partials_new(const Operator *op, const Team *team);
+ImpExp *partials_index(const Team *team);
+
+#endif

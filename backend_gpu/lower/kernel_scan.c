@@ -1,0 +1,352 @@
+// kernel_scan.c: flat and segmented scans, with the code before and after them. A team computes a
+// tile's operands striped, scans them blocked, and runs the rest striped again, so that every
+// access coalesces. Where blocks can wait, each takes one tile and looks back for its carry: one
+// pass. Elsewhere a first kernel totals each chunk, and a second carries along the chunk's tiles.
+#include "backend_gpu/lower/kernel_filter.h"
+#include "backend_gpu/lower/kernel_lookback.h"
+#include "backend_gpu/lower/kernel_reduce.h"
+
+enum { BYTES_PER_LANE = 128 };
+
+typedef struct {
+    Nest *n;
+    const Stm *scan;
+    Operator op;
+    // Within a tile. It differs for a scan that counts, whose carry is added last.
+    Operator local;
+    bool counts;
+    ImpExps held; // The types that operands and prefixes have in a tile.
+    Stage before, after;
+    Values live;       // Scalars that go from the one to the other.
+    bool exclusive;    // Whether a tile holds exclusive prefixes, from which inclusive ones follow.
+    bool has_operands; // Whether they are live too.
+    bool *needed;      // For each component, whether the code after the scan uses its prefix.
+    Filter filter;
+    Team team;
+    Tile tile;
+} Scanner;
+
+static Value *inclusive_of(const Scanner *s, size_t i) { return s->scan->results.at[i]; }
+
+static Value *exclusive_of(const Scanner *s, size_t i) {
+    return s->scan->results.at[s->op.neutral.len + i];
+}
+
+// Parting the body.
+
+static void add_all(Arena *arena, Map *set, Values values) {
+    EACH (i, values) map_add(arena, set, values.at[i]);
+}
+
+// Views from before the scan are made again after it; the scalars that are needed are kept.
+static void find_live(Scanner *s, Map *used) {
+    Arena *arena = s->n->l->arena;
+    Stms replayed = {0};
+    EACH_REVERSE (i, s->before.stms) {
+        Stm *stm = s->before.stms.at[i];
+        bool replays = false;
+        EACH (k, stm->results)
+            replays |= value_is_array(stm->results.at[k]) && map_get(used, stm->results.at[k]);
+        if (replays) {
+            PUSH(arena, &replayed, stm);
+            add_all(arena, used, stm_free_values(arena, stm));
+            continue;
+        }
+        EACH (k, stm->results) {
+            Value *v = stm->results.at[k];
+            if (v->type.kind == CORE_SCALAR && map_get(used, v)) PUSH(arena, &s->live, v);
+        }
+    }
+    Stms after = {0};
+    EACH_REVERSE (i, replayed) PUSH(arena, &after, replayed.at[i]);
+    PUSH_ALL(arena, &after, s->after.stms);
+    s->after.stms = after;
+}
+
+static void find_needed(Scanner *s, Map *used) {
+    Arena *arena = s->n->l->arena;
+    size_t count = s->op.neutral.len;
+    bool inclusive = false;
+    s->needed = NEW_ARRAY(arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        inclusive |= map_get(used, inclusive_of(s, i)) != NULL;
+        s->exclusive |= map_get(used, exclusive_of(s, i)) != NULL;
+        s->needed[i] = map_get(used, inclusive_of(s, i)) || map_get(used, exclusive_of(s, i));
+    }
+    s->exclusive |= s->filter.stm != NULL;
+    if (inclusive != s->exclusive && !s->filter.stm) return;
+    for (size_t i = 0; i < count; i++) s->needed[i] = true;
+    s->has_operands = s->exclusive;
+    if (s->has_operands) add_all(arena, used, s->scan->scan.operands);
+}
+
+static void part_body(Scanner *s) {
+    Nest *n = s->n;
+    Arena *arena = n->l->arena;
+    s->before = s->after = (Stage){.block = n->body.block};
+    s->after.outputs = n->body.outputs;
+    Stage *stage = &s->before;
+    EACH (i, n->body.stms) {
+        if (n->body.stms.at[i] == s->scan)
+            stage = &s->after;
+        else
+            PUSH(arena, &stage->stms, n->body.stms.at[i]);
+    }
+    s->filter = filter_find(n, s->scan, s->after.stms);
+    Map used = {0};
+    add_all(arena, &used, stage_inputs(n, &s->after));
+    find_needed(s, &used);
+    find_live(s, &used);
+}
+
+static Stage without(const Nest *n, const Stage *stage, const Stm *unwanted) {
+    Stage rest = {.block = stage->block, .outputs = stage->outputs};
+    EACH (i, stage->stms)
+        if (stage->stms.at[i] != unwanted) PUSH(n->l->arena, &rest.stms, stage->stms.at[i]);
+    return rest;
+}
+
+static Values operands_and(const Scanner *s, Values more) {
+    Values all = values_copy(s->n->l->arena, s->scan->scan.operands);
+    PUSH_ALL(s->n->l->arena, &all, more);
+    return all;
+}
+
+static ImpExps exps_from(ImpExps all, size_t first) {
+    return (ImpExps){first < all.len ? all.at + first : NULL, all.len - first, 0};
+}
+
+static void bind_all(Lowering *l, Values values, ImpExps exps) {
+    EACH (i, values) lower_bind_scalar(l, values.at[i], exps.at[i]);
+}
+
+static void bind_prefixes(const Scanner *s, ImpExps inclusive, ImpExps exclusive) {
+    EACH (i, inclusive) lower_bind_scalar(s->n->l, inclusive_of(s, i), inclusive.at[i]);
+    EACH (i, exclusive) lower_bind_scalar(s->n->l, exclusive_of(s, i), exclusive.at[i]);
+}
+
+// One thread.
+
+static void scan_serially(Scanner *s, ImpExps carry) {
+    Nest *n = s->n;
+    ImpBuilder *b = n->b;
+    GEN_FOR_STEP (b, item, s->team.first, s->team.end, NULL) {
+        nest_enter_item(n, item);
+        ImpExps values = nest_run(n, &s->before, operands_and(s, s->live), s->op.neutral);
+        bind_all(n->l, s->live, exps_from(values, carry.len));
+        ImpExps inclusive = operator_apply(&s->op, carry, values);
+        bind_prefixes(s, inclusive, carry);
+        nest_run(n, &s->after, (Values){0}, (ImpExps){0});
+        tuple_set(b, carry, inclusive);
+    }
+}
+
+// One tile.
+
+typedef struct {
+    Columns values, exchange; // Operands, and later prefixes.
+    Values live;              // Those that are not streams, which the tile holds anyway.
+    Columns kept;
+} Held;
+
+static Held compute_operands(Scanner *s) {
+    Nest *n = s->n;
+    ImpBuilder *b = n->b;
+    Tile *tile = &s->tile;
+    Held held = {tile_columns(tile, "scanned", s->held), tile_exchange(tile, s->held), {0}, {0}};
+    ImpExps like = {0};
+    EACH (i, s->live) {
+        if (nest_stream(n, s->live.at[i]->def)) continue;
+        PUSH(b->arena, &held.live, s->live.at[i]);
+        PUSH(b->arena, &like, imp_int(b, s->live.at[i]->type.elem, 0));
+    }
+    held.kept = tile_columns(tile, "kept", like);
+    TILE_SLOTS(tile, slot) {
+        columns_write(b, held.values, slot, s->op.neutral);
+        GEN_IF (b, tile_holds(tile, slot)) {
+            nest_enter_item(n, tile_index(tile, slot));
+            ImpExps values =
+                tile_run(tile, slot, &s->before, operands_and(s, held.live), s->op.neutral);
+            columns_write(b, held.values, slot, values);
+            columns_write(b, held.kept, slot, exps_from(values, held.values.len));
+        }
+    }
+    return held;
+}
+
+// Turns each lane's run of operands into prefixes, and hands them back to the lanes they came from.
+static void compute_prefixes(Scanner *s, const Held *held, ImpExps before) {
+    ImpBuilder *b = s->n->b;
+    ImpExps running = tuple_vars(b, "running", before);
+    TILE_SLOTS(&s->tile, slot) {
+        ImpExps operands = columns_read(b, held->values, slot);
+        if (s->exclusive) columns_write(b, held->values, slot, running);
+        operator_append(&s->local, running, operands);
+        if (!s->exclusive) columns_write(b, held->values, slot, running);
+    }
+    Columns values = {0}, exchange = {0};
+    EACH (i, held->exchange) {
+        if (!s->needed[i]) continue;
+        PUSH(b->arena, &values, held->values.at[i]);
+        PUSH(b->arena, &exchange, held->exchange.at[i]);
+    }
+    tile_reorder(&s->tile, values, exchange, false);
+}
+
+static ImpExps widened(const Scanner *s, ImpExps local) {
+    ImpExps wide = {0};
+    EACH (i, local)
+        PUSH(s->n->l->arena, &wide, imp_convert(s->n->b, s->op.neutral.at[i]->type, local.at[i]));
+    return wide;
+}
+
+static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carry) {
+    Nest *n = s->n;
+    ImpBuilder *b = n->b;
+    nest_enter_item(n, tile_index(&s->tile, slot));
+    bind_all(n->l, held->live, columns_read(b, held->kept, slot));
+    Stage rest = without(n, &s->after, s->filter.stm);
+    tile_supply(&s->tile, slot, &rest);
+    ImpExps local = columns_read(b, held->values, slot);
+    ImpExps prefix = s->counts ? operator_apply(&s->op, carry, widened(s, local)) : local;
+    ImpExps inclusive = s->exclusive ? (ImpExps){0} : prefix, operands = {0};
+    if (s->has_operands) {
+        operands = lower_scalars(n->l, s->scan->scan.operands);
+        inclusive = operator_apply(&s->op, prefix, operands);
+    }
+    bind_prefixes(s, inclusive, s->exclusive ? prefix : (ImpExps){0});
+    ImpExps survivor = tile_run(&s->tile, slot, &rest, s->filter.values, (ImpExps){0});
+    if (s->filter.stm && operands.len)
+        GEN_IF (b, imp_not(b, is_zero(b, operands.at[0])))
+            filter_keep(&s->filter, s->team.k, local.at[0], survivor);
+}
+
+// Scans the tile at `start` and returns the row's total up to its end. The total before it is
+// `carry`, unless it looks back.
+static ImpExps scan_tile(Scanner *s, ImpExp *start, ImpExps carry, const LookBack *back) {
+    ImpBuilder *b = s->n->b;
+    Team *team = &s->team;
+    Tile *tile = &s->tile;
+    tile_load(tile, team->lanes, team->lane, start, team->end);
+    Held held = compute_operands(s);
+    tile_reorder(tile, held.values, held.exchange, true);
+    ImpExps mine = tuple_vars(b, "mine", s->local.neutral);
+    TILE_SLOTS(tile, slot) operator_append(&s->local, mine, columns_read(b, held.values, slot));
+    TeamPrefix lanes = team_scan(team, &s->local, mine);
+    ImpExps total = widened(s, lanes.total);
+    if (back) carry = lookback_carry(back, total);
+    compute_prefixes(s, &held,
+                     s->counts ? lanes.before : operator_apply(&s->op, carry, lanes.before));
+    if (s->filter.stm) filter_open(&s->filter, tile, carry.at[0]);
+    TILE_SLOTS(tile, slot)
+    GEN_IF (b, tile_holds(tile, slot)) finish_item(s, &held, slot, carry);
+    tile_store(tile);
+    if (s->filter.stm) filter_flush(&s->filter, team->k, carry.at[0], total.at[0]);
+    // The barriers of the next tile's exchange would otherwise keep the team's shared memory safe.
+    if (!back && !held.exchange.len) kernel_barrier_if(team->k, imp_not(b, team->k->alone));
+    return operator_apply(&s->op, carry, total);
+}
+
+// Kernels.
+
+static void finish_row(Scanner *s, ImpExps total) {
+    ImpBuilder *b = s->n->b;
+    ImpExp *last = imp_eq(b, imp_add(b, s->team.chunk, imp_i64(b, 1)), s->team.chunks);
+    GEN_IF (b, imp_and(b, s->team.leads, last)) nest_finish_row(s->n, total);
+}
+
+static void scan_in_one_pass(Scanner *s) {
+    Team *team = &s->team;
+    team_cut(team, imp_mul(s->n->b, team->size, s->tile.items));
+    LookBack back = lookback_new(team, &s->op);
+    team_open(team, "", true);
+    team_enter(team, lookback_take_tile(&back));
+    finish_row(s, scan_tile(s, team->first, (ImpExps){0}, &back));
+    kernel_close(team->k);
+}
+
+static void total_chunks(Scanner *s, const Fold *fold, Columns partials) {
+    Team *team = &s->team;
+    Kernel *k = team->k;
+    Tile tile = tile_new(k, fold->shape);
+    s->n->rehearsing = true;
+    team_open(team, "_totals", true);
+    KERNEL_BLOCKS(k, block) {
+        team_enter(team, block);
+        ImpExps total = fold_chunk(fold, team, &tile);
+        GEN_IF (k->b, team->leads) columns_write(k->b, partials, partials_index(team), total);
+        if (k->few_blocks) kernel_barrier_if(k, imp_not(k->b, k->alone));
+    }
+    kernel_close(k);
+    s->n->rehearsing = false;
+}
+
+static void scan_in_two_passes(Scanner *s, const Fold *fold) {
+    Team *team = &s->team;
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    ImpExp *length = gen_let(b, "tile_length", imp_mul(b, team->size, s->tile.items));
+    // Chunks start at whole vectors of both passes.
+    size_t ratio = fold->shape.vector / s->tile.shape.vector;
+    team_cut_to_fill(team, imp_mul(b, length, imp_i64(b, ratio ? (int64_t)ratio : 1)));
+    Columns partials = partials_new(&s->op, team);
+    GEN_IF (b, exceeds(b, team->chunks, 1)) total_chunks(s, fold, partials);
+    bool serial_form = s->tile.shape.items > 1 && !k->target.has_warps;
+    team_open(team, "", true);
+    KERNEL_BLOCKS(k, block) {
+        team_enter(team, block);
+        ImpExps earlier = fold_partials(&s->op, team, partials, team->chunk);
+        ImpExps carry = tuple_vars(b, "carry", team_scan(team, &s->op, earlier).total);
+        ImpExp *end = serial_form ? team_tiled_end(team) : team->chunk_end;
+        GEN_FOR_STEP (b, start, team->first, end, length)
+            tuple_set(b, carry, scan_tile(s, start, carry, NULL));
+        if (serial_form)
+            GEN_IF (b, k->alone) scan_serially(s, carry);
+        finish_row(s, carry);
+        if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
+    }
+    kernel_close(k);
+}
+
+static TileShape shape_tiles(Scanner *s) {
+    Nest *n = s->n;
+    bool only_filters = s->filter.stm && n->accumulators.len == 1;
+    size_t survivor = tuple_bytes(s->filter.like);
+    TileNeeds needs = {.bytes = BYTES_PER_LANE,
+                       .cost = n->needs_scratch ? COST_UNBOUNDED : 2 * s->op.cost,
+                       .scalar = n->survey.emits_in_order && !only_filters,
+                       .shared_per_item = survivor + (survivor + WARP_SIZE - 1) / WARP_SIZE,
+                       .shared_per_thread = 2 * (team_shared_bytes(n, &s->op) + survivor)};
+    s->held = s->op.neutral;
+    s->local = s->op;
+    if (s->counts) {
+        s->local = operator_of_sums(n, PRIM_I32, s->held.len);
+        // Lanes that hold neighbouring items would meet in a bank if those were narrower.
+        bool narrow = tile_shape(n, needs).vector > 1;
+        s->held = operator_of_sums(n, narrow ? PRIM_U16 : PRIM_I32, s->held.len).neutral;
+    }
+    needs.blocked = s->held;
+    return tile_shape(n, needs);
+}
+
+void kernel_scan(Nest *n) {
+    Scanner s = {.n = n, .scan = par_scan(n->par)};
+    s.op = operator_new(n, s.scan->scan.combiners);
+    s.counts = scan_counts(s.scan);
+    part_body(&s);
+    TileShape shape = shape_tiles(&s);
+    Fold fold = fold_new(n, &s.op, &s.before, s.scan->scan.operands, false);
+    bool one_pass = n->l->target.blocks_can_wait && !n->needs_scratch;
+    KernelDefaults defaults = {tuple_bytes(s.held) > 8 ? 128 : 256, 8, tile_shared_bytes(&shape)};
+    if (!one_pass && tile_shared_bytes(&fold.shape) > defaults.shared_per_thread)
+        defaults.shared_per_thread = tile_shared_bytes(&fold.shape);
+    const char *pattern = s.filter.stm ? "filter" : nest_has_one_row(n) ? "scan" : "segmented_scan";
+    Kernel *k = kernel_new(n, pattern, defaults);
+    s.tile = tile_new(k, shape);
+    s.team = team_new(k, n->inner);
+    team_set_size(&s.team, tile_lanes(&s.tile, s.team.width, s.tile.items, imp_i64(n->b, 1)));
+    if (one_pass)
+        scan_in_one_pass(&s);
+    else
+        scan_in_two_passes(&s, &fold);
+}
