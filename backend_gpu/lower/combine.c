@@ -79,7 +79,7 @@ static void combine_rows(Lowering *l, const Stm *accumulate, ImpExps indices,
     }
 }
 
-static bool is_shared_by_threads(const Lowering *l, const Stm *accumulate) {
+static bool is_shared_by_threads(Lowering *l, const Stm *accumulate) {
     return l->thread && lower_binding(l, accumulate->results.at[0])->opened_in != l->thread;
 }
 
