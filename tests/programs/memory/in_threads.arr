@@ -17,7 +17,8 @@ def digest [n] (xs: [n]i64) : i64 = i64.sum (map2 (\i x -> (i + 1) * x) (iota n)
 def relay (width: i64) (seed: i64) : i64 =
   let start = tabulate width (+ seed)
   let (a, b, c) =
-    loop (a, b, c) = (start, reverse start, replicate width 1) for _i < seed do
+    loop (a: [width]i64, b: [width]i64, c: [width]i64) = (start, reverse start, replicate width 1)
+    for _i < seed do
       (map2 (+) (rotate 1 a) c, a, b)
   in digest a + 3 * digest b + 7 * digest c
 

@@ -2,9 +2,9 @@
 
 -- ==
 -- entry: strided_loop
--- input { 3 [[1, 2, 3], [4, 5, 6], [7, 8, 9]] } output {  }
+-- input { 3 [[1, 2, 3], [4, 5, 6], [7, 8, 9]] } output { [[3, 6, 9], [0, 5, 20], [1, 10, 7]] }
 entry strided_loop [n] (turns: i32) (grid: *[n][n]i32) : [n][n]i32 =
-  loop grid for i < turns do transpose (grid with [0, 1] = 10 * i)[::-1]
+  loop (grid: *[n][n]i32) for i < turns do transpose (reverse (grid with [0, 1] = 10 * i))
 
 -- ==
 -- entry: advancing
