@@ -270,6 +270,7 @@ struct ImpFunction {
     ImpVars params, results;
     ImpBlock body;
     const EntrySignature *entry;
+    Span span;
 };
 
 // Constant bytes, visible to all host code as a block of host memory that is never written or
@@ -291,6 +292,11 @@ typedef struct {
     uint32_t var_count;
     Map size_by_name, kernel_names;
 } ImpProgram;
+
+Scalar imp_data_element(const ImpData *data, size_t index);
+const char *imp_leaf_name(Arena *arena, EntryLeaf leaf); // Such as "[][]f32".
+// Whether a device's compiler can take it as an array's length: simple arithmetic on sizes.
+bool imp_is_static_extent(const ImpExp *e);
 
 // Appends the text form, which imp_parse reads back.
 void imp_print(Text *out, ImpProgram *p);

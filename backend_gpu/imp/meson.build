@@ -3,6 +3,13 @@ backend_sources += files(
   'dead_code.c',
   'expressions.c',
   'finish.c',
+  'imp.c',
+  'names.c',
+  'print.c',
+  'spelling.c',
   'temporaries.c',
+  'verify.c',
+  'verify_types.c',
+  'verify_uniformity.c',
   'visit.c',
 )

@@ -92,7 +92,7 @@ static void visit_operands(ImpVisitor *v, ImpStm *s) {
     }
 }
 
-static Role role_of_own_variable(ImpStmKind kind) {
+Role imp_own_role(ImpStmKind kind) {
     if (kind == IMP_SET || kind == IMP_ALLOCATE) return ROLE_ASSIGN;
     return kind == IMP_FREE ? ROLE_FREE : kind == IMP_ZERO ? ROLE_STORE : ROLE_DECLARE;
 }
@@ -110,7 +110,7 @@ static size_t nested_blocks(ImpStm *s, ImpBlock *blocks[2]) {
 
 void imp_visit_stm(ImpVisitor *v, ImpStm *s) {
     visit_operands(v, s);
-    mention(v, s->var, role_of_own_variable(s->kind));
+    mention(v, s->var, imp_own_role(s->kind));
     ImpBlock *blocks[2];
     size_t count = v->block ? nested_blocks(s, blocks) : 0;
     for (size_t i = 0; i < count; i++) v->block(v, blocks[i]);

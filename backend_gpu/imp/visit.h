@@ -22,6 +22,8 @@ struct ImpVisitor {
     void (*block)(ImpVisitor *, ImpBlock *);   // Nested blocks and kernel bodies; NULL skips them.
 };
 
+// How a statement of this kind mentions its `var`.
+Role imp_own_role(ImpStmKind kind);
 // Visits the operands, then the variables that get values, then the nested blocks.
 void imp_visit_stm(ImpVisitor *v, ImpStm *s);
 void imp_visit_block(ImpVisitor *v, ImpBlock *block);

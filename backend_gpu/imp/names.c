@@ -1,0 +1,64 @@
+// names.c: a taken name remembers the last number that was tried after it, so naming is linear.
+#include "backend_gpu/imp/names.h"
+
+#include <string.h>
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool is_word_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
+}
+
+Name identifier_from(Compilation *c, const char *hint) {
+    if (!hint || !*hint) return intern(c, "t");
+    Text spelling = {.arena = c->scratch};
+    if (is_digit(*hint)) text_char(&spelling, 'v');
+    for (const char *at = hint; *at; at++)
+        text_append(&spelling, is_word_character(*at) ? at : "_", 1);
+    return intern_bytes(c, spelling.at, spelling.len);
+}
+
+static bool is_taken(const Namer *n, Name name) {
+    for (; n; n = n->outer)
+        if (map_get(&n->taken, name)) return true;
+    return false;
+}
+
+static size_t *take(Namer *n, Name name) {
+    size_t *last_tried = map_get(&n->taken, name);
+    if (last_tried) return last_tried;
+    last_tried = NEW(n->c->scratch, size_t);
+    *last_tried = 1;
+    map_put(n->c->scratch, &n->taken, name, last_tried);
+    return last_tried;
+}
+
+Name namer_fresh(Namer *n, const char *hint) {
+    Name base = identifier_from(n->c, hint);
+    if (n->avoid && !map_get(&n->taken, base)) base = n->avoid(n->c, base);
+    bool taken = is_taken(n, base);
+    size_t *last_tried = take(n, base);
+    Name name = base;
+    for (; taken; taken = is_taken(n, name))
+        name = intern(n->c, arena_format(n->c->scratch, "%s_%zu", base, ++*last_tried));
+    take(n, name);
+    return name;
+}
+
+Name namer_name(Namer *n, const void *thing, const char *hint) {
+    for (const Namer *scope = n; scope; scope = scope->outer) {
+        Name known = map_get(&scope->names, thing);
+        if (known) return known;
+    }
+    Name name = namer_fresh(n, hint);
+    map_put(n->c->scratch, &n->names, thing, name);
+    return name;
+}
+
+bool word_in(const char *list, const char *word) {
+    size_t length = strlen(word);
+    if (length == 0) return false;
+    for (const char *at = strstr(list + 1, word); at; at = strstr(at + 1, word))
+        if (at[-1] == ' ' && at[length] == ' ') return true;
+    return false;
+}
