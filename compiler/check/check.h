@@ -20,7 +20,8 @@
 //     sibling: in `length (filter p xs)`, the argument gives the n of `length`;
 //   - it is among the `sizes` of a let or a loop, or the `unknowns` of a constant.
 // "Earlier" is in this order: the arguments of an application from right to left, then its
-// function; for an infix one the left operand, the right, then the operator; all else as written.
+// function; for an infix one the left operand, the right, then the operator; for an update with a
+// subscript the subscripts, the value, then the target; all else as written.
 // To read a size from a value, walk its type (expanding abstract types) beside the value until the
 // binder stands alone as a dimension. One that stands nowhere alone is never needed.
 // In `iota (f x)` the size of the result is the argument's own node, marked `used_as_size`; by

@@ -70,7 +70,8 @@ typedef VEC(TypeField) TypeFields;
 typedef struct Stars Stars;
 struct Stars {
     bool whole;
-    VEC(Stars *) fields; // Otherwise, one for each field of a record.
+    bool inferred;       // Not written down: the consumption checker adds what holds.
+    VEC(Stars *) fields; // Unless `whole`: none, or one for each field of a record or a sum.
 };
 
 typedef struct TypeVariable TypeVariable;
