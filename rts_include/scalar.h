@@ -33,6 +33,9 @@ typedef double f64;
 #define ARR_FN static inline __attribute__((unused))
 // end prelude
 
+// For a block that is accessed at several types.
+#define ARR_any_ANY(T) typedef T __attribute__((may_alias)) arr_any_##T;
+
 // Integers.
 
 #define ARR_quot_SIGNED(T, U, S, W)                                                                \

@@ -45,12 +45,15 @@ Name namer_fresh(Namer *n, const char *hint) {
     return name;
 }
 
+Name namer_find(const Namer *n, const void *thing) {
+    Name name = map_get(&n->names, thing);
+    return name || !n->outer ? name : namer_find(n->outer, thing);
+}
+
 Name namer_name(Namer *n, const void *thing, const char *hint) {
-    for (const Namer *scope = n; scope; scope = scope->outer) {
-        Name known = map_get(&scope->names, thing);
-        if (known) return known;
-    }
-    Name name = namer_fresh(n, hint);
+    Name name = namer_find(n, thing);
+    if (name) return name;
+    name = namer_fresh(n, hint);
     map_put(n->c->scratch, &n->names, thing, name);
     return name;
 }

@@ -17,6 +17,7 @@ struct Namer {
 Name identifier_from(Compilation *c, const char *hint);
 // An identifier like the hint that has not been given out. A hint that is one comes back unchanged.
 Name namer_fresh(Namer *n, const char *hint);
+Name namer_find(const Namer *n, const void *thing); // NULL if it has no name yet.
 // The name of `thing`, which is made from the hint the first time.
 Name namer_name(Namer *n, const void *thing, const char *hint);
 // Whether `word` is in a list that has a space before and after each word.

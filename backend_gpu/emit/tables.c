@@ -1,0 +1,240 @@
+// tables.c: the constant tables through which the runtime sees a program (see runtime.h), and the
+// functions that adapt entry points to its calling convention.
+#include <inttypes.h>
+#include <string.h>
+
+#include "backend_gpu/emit/writer.h"
+#include "compiler/base/diag.h"
+
+// C compilers need only accept strings of 4095 characters.
+enum { MAX_PIECE_BYTES = 4000 };
+
+void put_leaf_types(Writer *w, const EntryType *type) {
+#define PRIM_CONSTANT(id, ...) "ARR_" #id,
+    static const char *const prims[] = {PRIM_TYPES(PRIM_CONSTANT)};
+    put(w, type->leaves.len ? "%n, (const ArrLeafType[]){" : "%n, NULL", type->leaves.len);
+    EACH (i, type->leaves) {
+        put_separator(w, i);
+        put(w, "{%s, %n}", prims[type->leaves.at[i].elem], type->leaves.at[i].rank);
+    }
+    if (type->leaves.len) put(w, "}");
+}
+
+static void write_kernel_source(Writer *w) {
+    Text text = {.arena = w->e->arena};
+    write_kernel_text(w->e, &text);
+    line_open(w, "\nstatic const char *const arr_kernel_source[] =");
+    size_t in_piece = 0;
+    for (const char *at = text_string(&text); *at;) {
+        size_t length = strcspn(at, "\n");
+        length = length >= MAX_PIECE_BYTES ? MAX_PIECE_BYTES : length + (at[length] == '\n');
+        if (in_piece + length > MAX_PIECE_BYTES) put(w, ",");
+        in_piece = in_piece + length > MAX_PIECE_BYTES ? length : in_piece + length;
+        line(w, "%q", arena_string(w->e->arena, at, length));
+        at += length;
+    }
+    put(w, ",\nNULL,");
+    line_close(w);
+    put(w, ";");
+}
+
+static void write_kernel_row(Writer *w, const KernelFacts *k) {
+    ImpUses uses = k->kernel->uses;
+    line(w, "    {%q, \"", writer_kernel_name(w->e, k->kernel));
+    EACH (i, uses) {
+        if (uses.at[i].kind == USE_MEMORY) put(w, "m");
+        if (uses.at[i].kind == USE_SCALAR && !k->uses[i].packed)
+            put(w, "%n", prim_type_bytes(uses.at[i].var->type));
+    }
+    put(w, "%s\", %s", k->has_packed ? "m" : "",
+        k->can_fail        ? "ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL"
+        : k->tests_pending ? "ARR_KERNEL_SEES_FAILURE"
+                           : "0");
+    put(w, k->has_shared ? " | ARR_KERNEL_DYNAMIC_SHARED}," : "},");
+}
+
+static void write_size_row(Writer *w, const ImpSize *size) {
+    static const char *const classes[] = {[SIZE_THRESHOLD] = "THRESHOLD",
+                                          [SIZE_BLOCK] = "BLOCK_SIZE",
+                                          [SIZE_GRID] = "GRID_SIZE",
+                                          [SIZE_TILE] = "TILE",
+                                          [SIZE_REGISTER_TILE] = "REGISTER_TILE",
+                                          [SIZE_ITEMS] = "ITEMS_PER_THREAD",
+                                          [SIZE_SHARED_MEMORY] = "SHARED_MEMORY",
+                                          [SIZE_USER] = "USER"};
+    const SizeFacts *facts = map_get(&w->e->sizes, size);
+    const char *rounding = !size->power_of_two ? "0"
+                           : size->size_class == SIZE_BLOCK
+                               ? "ARR_ROUND_POWER_OF_TWO | ARR_ROUND_WHOLE_WARPS"
+                               : "ARR_ROUND_POWER_OF_TWO";
+    line(w, "    {%q, ", size->name);
+    put(w, facts->macro ? "%q" : "NULL", facts->macro);
+    text_format(&w->out, ", ARR_CLASS_%s, %" PRId64 ", %" PRId64 ", %s},",
+                classes[size->size_class], size->gpu_default, size->cpu_default, rounding);
+}
+
+// Lists where the leaves' parts are, as arguments. A bool result goes through a variable.
+static void put_leaves(Writer *w, const EntryValue *values, size_t count, bool are_results) {
+    size_t at = 0;
+    const char *array = are_results ? "&results" : "params";
+    for (size_t i = 0; i < count; i++) {
+        EACH (j, values[i].type->leaves) {
+            EntryLeaf leaf = values[i].type->leaves.at[j];
+            for (size_t axis = 0; axis < leaf.rank; axis++) {
+                put_separator(w, 1);
+                put(w, "%s[%n].shape[%n]", array, at, axis);
+            }
+            put_separator(w, 1);
+            if (leaf.rank)
+                put(w, "%s[%n].block", array, at);
+            else if (leaf.elem == PRIM_BOOL && are_results)
+                put(w, "&truths[%n]", at);
+            else
+                put(w, "%s[%n].scalar.%T", array, at, leaf.elem);
+            at++;
+        }
+    }
+}
+
+static void write_adapter(Writer *w, const ImpFunction *f, size_t index) {
+    const EntrySignature *entry = f->entry;
+    VEC(EntryLeaf) leaves = {0};
+    EACH (i, entry->results) PUSH_ALL(w->e->arena, &leaves, entry->results.at[i].type->leaves);
+    size_t truths = 0;
+    EACH (i, leaves)
+        truths = leaves.at[i].rank == 0 && leaves.at[i].elem == PRIM_BOOL ? i + 1 : truths;
+    line_open(w,
+              "\nstatic ArrStatus arr_adapter_%n(ArrContext *ctx, ArrLeaf *results, const ArrLeaf "
+              "*params)",
+              index);
+    if (truths) line(w, "bool truths[%n] = {false};", truths);
+    EACH (i, leaves) line(w, "results[%n].block = NULL;", i);
+    line(w, "ArrStatus status = %s(ctx", writer_function_name(w->e, f));
+    put_leaves(w, entry->results.at, entry->results.len, true);
+    put_leaves(w, entry->params.at, entry->params.len, false);
+    put(w, ");");
+    EACH (i, leaves) {
+        if (leaves.at[i].rank == 0 && leaves.at[i].elem == PRIM_BOOL)
+            line(w, "results[%n].scalar.boolean = truths[%n];", i, i);
+    }
+    line(w, "return status;");
+    line_close(w);
+}
+
+static void write_ports(Writer *w, const EntryValue *values, size_t count) {
+    line(w, count ? "     (const ArrPort[]){" : "     NULL,");
+    for (size_t i = 0; i < count; i++) {
+        const EntryType *type = values[i].type;
+        line(w, values[i].name ? "         {%q" : "         {NULL", values[i].name);
+        put(w, ", %q, %s, %s, ", type->name, type->kind == ENTRY_PLAIN ? "false" : "true",
+            values[i].unique ? "true" : "false");
+        put_leaf_types(w, type);
+        put(w, i + 1 < count ? "}," : "}},");
+    }
+}
+
+static size_t write_entries(Writer *w) {
+    VEC(const ImpFunction *) entries = {0};
+    EACH (i, w->e->program->functions) {
+        const ImpFunction *f = w->e->program->functions.at[i];
+        if (f->entry) PUSH(w->e->arena, &entries, f);
+    }
+    if (entries.len == 0) return 0;
+    EACH (i, entries) write_adapter(w, entries.at[i], i);
+    line(w, "\nstatic const ArrEntry arr_entries[] = {");
+    EACH (i, entries) {
+        const EntrySignature *entry = entries.at[i]->entry;
+        line(w, "    {%q, arr_adapter_%n, %n, %n,", entry->name, i, entry->params.len,
+             entry->results.len);
+        write_ports(w, entry->params.at, entry->params.len);
+        write_ports(w, entry->results.at, entry->results.len);
+        put(w, "},");
+    }
+    line(w, "};");
+    return entries.len;
+}
+
+static void write_program_table(Writer *w, size_t entry_count) {
+    static const char *const backends[] = {
+        [BACKEND_C] = "C", [BACKEND_OPENCL] = "OPENCL", [BACKEND_CUDA] = "CUDA"};
+    const Emitter *e = w->e;
+    const ImpProgram *p = e->program;
+    line_open(w, "\nstatic const ArrProgram arr_program =");
+    line(w, ".backend = ARR_BACKEND_%s,", backends[e->options->backend]);
+    if (e->options->strict_fp) line(w, ".strict_fp = true,");
+    if (e->facts.kernels.len) {
+        line(w, ".kernel_source = arr_kernel_source,\n.kernel_count = %n,", e->facts.kernels.len);
+        line(w, ".kernels = (const ArrKernel[]){");
+        EACH (i, e->facts.kernels) write_kernel_row(w, e->facts.kernels.at[i]);
+        line(w, "},");
+    }
+    if (p->sizes.len) {
+        line(w, ".size_count = %n,\n.sizes = (const ArrSize[]){", p->sizes.len);
+        EACH (i, p->sizes) write_size_row(w, p->sizes.at[i]);
+        line(w, "},");
+    }
+    if (e->sites.len) {
+        line(w, ".site_count = %n,\n.sites = (const ArrFailureSite[]){", e->sites.len);
+        EACH (i, e->sites) {
+            FailureSite site = e->sites.at[i];
+            line(w, "    {%q, %n, %q},", site.format, site.value_count, site.location);
+        }
+        line(w, "},");
+    }
+    if (entry_count) line(w, ".entry_count = %n,\n.entries = arr_entries,", entry_count);
+    if (p->globals.len)
+        line(w, ".globals_bytes = sizeof(ArrStatics),\n.release = arr_release_statics,");
+    if (p->init.len) line(w, ".init = arr_init_statics,");
+    line_close(w);
+    put(w, ";");
+}
+
+static void reject_host_arrays(Emitter *e, const ImpFunction *f, ImpVars vars) {
+    EACH (i, vars) {
+        if (!vars.at[i]->is_memory || vars.at[i]->space != SPACE_HOST) continue;
+        diag_error(e->c, f->span,
+                   "the entry point `%s` has an array in host memory, so it needs --backend=c",
+                   f->entry->name);
+        compilation_reject(e->c);
+    }
+}
+
+static void check_backend(Emitter *e) {
+    if (!e->target.has_device && e->facts.kernels.len) {
+        diag_error(e->c, e->facts.kernels.at[0]->span,
+                   "a program with kernels needs --backend=cuda or --backend=opencl");
+        compilation_reject(e->c);
+    }
+    EACH (i, e->program->functions) {
+        const ImpFunction *f = e->program->functions.at[i];
+        if (!f->entry || !e->target.has_device) continue;
+        reject_host_arrays(e, f, f->params);
+        reject_host_arrays(e, f, f->results);
+    }
+}
+
+void write_program(Emitter *e, Text *out) {
+    check_backend(e);
+    Writer w;
+    writer_start(&w, e, dialect_for_host());
+    if (e->facts.kernels.len) write_kernel_source(&w);
+    write_host_code(&w);
+    write_program_table(&w, write_entries(&w));
+    writer_finish(&w, out);
+}
+
+void emit_kernels(Text *out, ImpProgram *p, const EmitOptions *options) {
+    Emitter e;
+    emitter_start(&e, p, options);
+    check_backend(&e);
+    if (e.target.has_device) write_kernel_text(&e, out);
+}
+
+void emit_executable(Text *out, ImpProgram *p, const EmitOptions *options) {
+    Emitter e;
+    emitter_start(&e, p, options);
+    text_put(out, options->runtime);
+    write_program(&e, out);
+    text_format(out, "\nint main(int argc, char **argv) { return %s(&arr_program, argc, argv); }\n",
+                options->server ? "arr_server_main" : "arr_main");
+}
