@@ -36,7 +36,7 @@ static const ArrFlag own_flags[] = {
 typedef enum { STAGE_CORE, STAGE_IMP, STAGE_KERNELS, STAGE_PTX, STAGE_C, STAGE_STRUCTURE } Stage;
 static const char *const stage_names[] = {"core", "imp", "kernels", "ptx", "c", "structure", NULL};
 static const Goal stage_goals[] = {GOAL_CORE,    GOAL_IMP,        GOAL_KERNELS,
-                                   GOAL_KERNELS, GOAL_EXECUTABLE, GOAL_IMP};
+                                   GOAL_KERNELS, GOAL_EXECUTABLE, GOAL_CORE};
 
 enum { PTX_ARCHITECTURE = 90 };
 
@@ -88,7 +88,7 @@ static ExitStatus settle_stage(Job *job) {
     request->goal = stage_goals[job->stage];
     if (job->stage == STAGE_PTX && request->backend != BACKEND_CUDA)
         return command_misuse(job->command, "--emit=ptx needs --backend=cuda");
-    if (job->stage == STAGE_CORE && path_is_imp(request->path))
+    if (request->goal == GOAL_CORE && path_is_imp(request->path))
         return command_misuse(job->command, "%s is Imp, which has no Core", request->path);
     return EXIT_DONE;
 }
@@ -189,7 +189,7 @@ static void print_stage(Compilation *c, void *data) {
     Text text = {.arena = c->arena};
     if (job->stage == STAGE_CORE) core_print(&text, made->core);
     if (job->stage == STAGE_IMP) imp_print(&text, made->imp);
-    if (job->stage == STAGE_STRUCTURE) structure_print(&text, made);
+    if (job->stage == STAGE_STRUCTURE) structure_print(&text, made->core);
     made->source = text;
 }
 

@@ -209,7 +209,7 @@ static ArrStatus opencl_write(ArrDevice *device, uint64_t to, size_t offset, con
                               size_t bytes) {
     ArrOpencl *cl = (ArrOpencl *)device;
     // A fill copies its pattern at once, so a scalar need not wait for the queue as a write must.
-    if (bytes <= 8 && (bytes & (bytes - 1)) == 0 && offset % bytes == 0)
+    if (bytes <= 8 && (bytes & (bytes - 1)) == 0 && offset % bytes == 0 && !device->info.is_checker)
         return OPENCL_ENQUEUE(cl, fill, opencl_memory(to), from, bytes, offset, bytes);
     return OPENCL_ENQUEUE(cl, write, opencl_memory(to), true, offset, bytes, from);
 }
@@ -225,7 +225,18 @@ static ArrStatus opencl_copy(ArrDevice *device, uint64_t to, size_t to_offset, u
                           from_offset, to_offset, bytes);
 }
 
+// Oclgrind takes memory that a fill has written to be uninitialised still.
+static ArrStatus opencl_zero_by_writing(ArrDevice *device, uint64_t to, size_t offset,
+                                        size_t bytes) {
+    void *zeros = calloc(bytes, 1);
+    ArrStatus status = zeros ? opencl_write(device, to, offset, zeros, bytes)
+                             : arr_complain_of_memory(device->error);
+    free(zeros);
+    return status;
+}
+
 static ArrStatus opencl_zero(ArrDevice *device, uint64_t to, size_t offset, size_t bytes) {
+    if (device->info.is_checker) return opencl_zero_by_writing(device, to, offset, bytes);
     const char zeros[OPENCL_WIDEST_PATTERN] = {0};
     size_t width = sizeof zeros; // A wide pattern is faster.
     while ((offset | bytes) % width != 0) width /= 2;
