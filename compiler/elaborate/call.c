@@ -81,8 +81,13 @@ Static *apply_all(Elaborator *el, Static *function, Statics args, bool noinline)
         Statics given = {NEW_ARRAY(el->arena, Static *, arity), 0, arity};
         PUSH_ALL(el->arena, &given, call.args);
         while (given.len < arity && next < args.len) given.at[given.len++] = args.at[next++];
+        size_t held = call.args.len;
         call.args = given;
-        if (given.len < arity) return static_function(el, call);
+        if (given.len < arity) {
+            lend_arguments(el, &call, held);
+            return static_function(el, call);
+        }
+        redeem_arguments(el, &call);
         // In `xs |> map f`, the place of the par is the `map`.
         Span span = el->b->span;
         if (call.origin.file && call.use && is_user_code(el, call.use->span))

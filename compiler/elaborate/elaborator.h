@@ -43,18 +43,19 @@ typedef enum {
     CALL_OPERATOR,
     CALL_INTRINSIC,
     CALL_FLIPPED, // (f y): `args` holds the function and its second argument.
-    CALL_HOLE,    // ??? at the function type `type`.
+    CALL_HOLE,    // ??? at a function type.
 } CallableKind;
 
 struct Callable {
     CallableKind kind;
     const ValueDef *def;
-    Frame *frame; // Where `def` or `type` stands.
-    Type *type;
+    Frame *frame;   // Where `def` or a hole stands.
+    Type *type;     // Before any argument.
     const Exp *use; // The name that gave this instance, in `use_frame`; may be NULL.
     Frame *use_frame;
     Span origin;  // The place in the user's code that asked for it.
     Statics args; // Those given so far.
+    struct Loan *loans;
 };
 
 // What attributes say about the code being elaborated.
@@ -119,6 +120,8 @@ typedef struct {
     Frame *frame;
     Meaning *parameter; // Set if `type` is a function's type parameter.
 } Unfolded;
+// Without any existential quantifier around it.
+Type *bare_type(Type *type);
 // Sees through abstract types and existentials. The latter's sizes are read from `value`, or are 0
 // if it is NULL.
 Unfolded unfold_type(Elaborator *el, Frame *frame, Type *type, const Static *value);
@@ -213,9 +216,16 @@ void close_functions(Elaborator *el);
 size_t intrinsic_arity(const Binder *intrinsic);
 Static *apply_intrinsic(Elaborator *el, const Callable *call);
 
-// entry.c
+// ownership.c
 
+bool has_star(const Stars *stars);
 // Marks each leaf of `shape` that is under a star.
 void starred_leaves(Elaborator *el, const Stars *stars, const Static *shape, Flags *out);
+// A constant's value, as one use at the type `seen` may have it.
+Static *constant_for_use(Elaborator *el, Static *value, Type *seen);
+// The function is about to wait for more arguments, holding those from `first` on as well.
+void lend_arguments(Elaborator *el, Callable *call, size_t first);
+// The function is about to run: replaces held arguments that an earlier run may have consumed.
+void redeem_arguments(Elaborator *el, Callable *call);
 
 #endif

@@ -3,27 +3,6 @@
 #include "compiler/elaborate/elaborate.h"
 #include "compiler/elaborate/entry_type.h"
 
-void starred_leaves(Elaborator *el, const Stars *stars, const Static *shape, Flags *out) {
-    if (shape->kind == STATIC_LEAF) PUSH(el->arena, out, stars && stars->whole);
-    bool by_field = stars && !stars->whole;
-    for (size_t i = 0; i < shape->count; i++) {
-        bool has_own = by_field && shape->kind == STATIC_RECORD && i < stars->fields.len;
-        starred_leaves(el,
-                       has_own    ? stars->fields.at[i]
-                       : by_field ? NULL
-                                  : stars,
-                       shape->parts[i], out);
-    }
-}
-
-static bool has_star(const Stars *stars) {
-    if (stars && !stars->whole)
-        EACH (i, stars->fields) {
-            if (has_star(stars->fields.at[i])) return true;
-        }
-    return stars && stars->whole;
-}
-
 typedef struct {
     Values sizes;  // Of the arrays around the part being declared.
     Value *agrees; // That the leaves of one array have one shape.
@@ -95,8 +74,7 @@ static Name param_name(const Entry *e, size_t position) {
 // An entry point takes every argument that its type does, whether or not its definition names it.
 static void find_arrows(Elaborator *el, Entry *e) {
     for (e->result = e->def->binder->type;;) {
-        Type *type = type_resolve(e->result);
-        while (type->kind == TYPE_EXISTS) type = type_resolve(type->exists.body);
+        Type *type = bare_type(e->result);
         if (type->kind != TYPE_FUNCTION) return;
         PUSH(el->arena, &e->arrows, type);
         e->result = type->function.result;
@@ -152,8 +130,7 @@ static void check_argument_sizes(Elaborator *el, Entry *e) {
 static void describe_results(Elaborator *el, const Entry *e) {
     const Stars *fresh = e->arrows.len ? LAST(e->arrows)->function.fresh : NULL;
     const TypeExp *written = e->def->params.len == e->arrows.len ? e->def->result : NULL;
-    Type *type = type_resolve(e->result);
-    while (type->kind == TYPE_EXISTS) type = type_resolve(type->exists.body);
+    Type *type = bare_type(e->result);
     e->signature->returns_tuple = type_is_tuple(type);
     if (!e->signature->returns_tuple) {
         PUSH(el->c->arena, &e->signature->results,

@@ -13,12 +13,6 @@ static void add_leaves(Elaborator *el, EntryType *described, const Static *shape
     for (size_t i = 0; i < shape->count; i++) add_leaves(el, described, shape->parts[i], rank);
 }
 
-static Type *bare_type(Type *type) {
-    for (type = type_resolve(type); type->kind == TYPE_EXISTS;)
-        type = type_resolve(type->exists.body);
-    return type;
-}
-
 static const TypeExp *bare_annotation(const TypeExp *written) {
     while (written && (written->kind == TYPE_EXP_UNIQUE || written->kind == TYPE_EXP_EXISTS))
         written = written->kind == TYPE_EXP_UNIQUE ? written->unique : written->exists.body;

@@ -38,9 +38,10 @@ static Static *evaluate_section(Elaborator *el, Frame *frame, const Exp *e) {
     Static *operand = evaluate(el, frame, e->section.operand);
     Static *function = evaluate(el, frame, e->section.function);
     if (e->section.operand_is_left) return apply(el, function, operand);
-    Callable flipped = {.kind = CALL_FLIPPED};
+    Callable flipped = {.kind = CALL_FLIPPED, .type = e->section.function->type};
     PUSH(el->arena, &flipped.args, function);
     PUSH(el->arena, &flipped.args, operand);
+    lend_arguments(el, &flipped, 1);
     return static_function(el, flipped);
 }
 
@@ -92,15 +93,11 @@ static const Exp *bind_let(Elaborator *el, Frame *frame, const Exp *e) {
     return e->let.body;
 }
 
-// A chain is followed by a loop, because generated programs make it very long.
-static Static *evaluate_let(Elaborator *el, Frame *frame, const Exp *first) {
-    VEC(const Exp *) noted = {0};
-    const Exp *e = bind_let(el, frame, first);
-    for (; e->kind == EXP_LET || e->kind == EXP_LET_FUNCTION; e = bind_let(el, frame, e))
-        if (e->new_sizes || e->used_as_size) PUSH(el->arena, &noted, e);
-    Static *value = evaluate(el, frame, e);
-    EACH_REVERSE (i, noted) note_value(el, frame, noted.at[i], value);
-    return value;
+// A chain is followed by a loop, because generated programs make it very long. Only its outermost
+// `let` has new sizes.
+static Static *evaluate_let(Elaborator *el, Frame *frame, const Exp *e) {
+    while (e->kind == EXP_LET || e->kind == EXP_LET_FUNCTION) e = bind_let(el, frame, e);
+    return evaluate(el, frame, e);
 }
 
 static Static *evaluate_coercion(Elaborator *el, Frame *frame, const Exp *e) {
@@ -191,7 +188,8 @@ static Static *evaluate_form(Elaborator *el, Frame *frame, const Exp *e) {
     case EXP_SECTION: return evaluate_section(el, frame, e);
     case EXP_NEGATE:
     case EXP_NOT: return evaluate_prefix(el, frame, e);
-    case EXP_LAMBDA: return static_function(el, (Callable){.def = e->lambda, .frame = frame});
+    case EXP_LAMBDA:
+        return static_function(el, (Callable){.def = e->lambda, .frame = frame, .type = e->type});
     case EXP_LET:
     case EXP_LET_FUNCTION: return evaluate_let(el, frame, e);
     case EXP_IF: return evaluate_if(el, frame, e);

@@ -11,6 +11,7 @@ compiler_sources += files(
   'intrinsic.c',
   'operator.c',
   'outline.c',
+  'ownership.c',
   'parallel.c',
   'pattern.c',
   'scope.c',

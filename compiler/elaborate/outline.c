@@ -124,8 +124,7 @@ static void declare_ownership(Elaborator *el, const Specialisation *s) {
     Type *type = s->def->binder->type;
     const Stars *fresh = NULL;
     EACH (i, s->def->params) {
-        for (type = type_resolve(type); type->kind == TYPE_EXISTS;)
-            type = type_resolve(type->exists.body);
+        type = bare_type(type);
         Flags consumed = {0};
         starred_leaves(el, type->function.consumed, s->inputs->parts[i], &consumed);
         Values params = static_leaves(el, s->inputs->parts[i]);

@@ -149,7 +149,7 @@ Static *meaning_value(Elaborator *el, Frame *frame, const Binder *binder) {
 
 Static *evaluate_name(Elaborator *el, Frame *frame, const Exp *name) {
     const Binder *binder = name->name.binder;
-    Callable call = {.use = name, .use_frame = frame, .origin = el->b->span};
+    Callable call = {.type = name->type, .use = name, .use_frame = frame, .origin = el->b->span};
     if (binder->kind == BINDER_BUILTIN || binder->kind == BINDER_INTRINSIC) {
         call.kind = binder->kind == BINDER_BUILTIN ? CALL_OPERATOR : CALL_INTRINSIC;
         return static_function(el, call);
@@ -161,5 +161,5 @@ Static *evaluate_name(Elaborator *el, Frame *frame, const Exp *name) {
     if (call.def->params.len) return static_function(el, call);
     // A polymorphic constant has a different value for each use.
     if (call.def->binder->params.len) return call_definition(el, &call, false);
-    return constant_value(el, meaning);
+    return constant_for_use(el, constant_value(el, meaning), name->type);
 }

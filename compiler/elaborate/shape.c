@@ -14,6 +14,11 @@ static Frame *open_exists(Elaborator *el, Frame *outer, const Type *exists, cons
     return frame;
 }
 
+Type *bare_type(Type *type) {
+    type = type_resolve(type);
+    return type->kind == TYPE_EXISTS ? bare_type(type->exists.body) : type;
+}
+
 Unfolded unfold_type(Elaborator *el, Frame *frame, Type *type, const Static *value) {
     for (type = type_resolve(type);; type = type_resolve(type)) {
         if (type->kind == TYPE_EXISTS) {

@@ -21,18 +21,29 @@ static Value *in_bounds(Elaborator *el, Value *index, Value *size) {
     return both(el, above, build_binary(el->b, OP_LT, index, size));
 }
 
-static Value *evaluate_bound(Elaborator *el, Frame *frame, const Exp *e, Bounds *bounds) {
-    if (!e) return NULL;
-    Value *v = build_convert(el->b, PRIM_I64, evaluate_scalar(el, frame, e));
-    text_put(&bounds->subscripts, "{}");
-    PUSH(el->arena, &bounds->shown, v);
-    return v;
+// One dimension of a[...], evaluated; a part that is left out is NULL.
+typedef struct {
+    bool is_slice;
+    Value *start, *end, *stride;
+    Value *length, *holds; // Once measured.
+} Slice;
+typedef VEC(Slice) Slices;
+
+static Value *evaluate_bound(Elaborator *el, Frame *frame, const Exp *e) {
+    return e ? build_convert(el->b, PRIM_I64, evaluate_scalar(el, frame, e)) : NULL;
 }
 
-typedef struct {
-    Value *start, *end, *stride; // Each may be NULL until it has been given its default.
-    Value *length, *holds;
-} Slice;
+static Slices evaluate_subscripts(Elaborator *el, Frame *frame, Subscripts subscripts) {
+    Slices slices = {0};
+    EACH (i, subscripts) {
+        Slice s = {.is_slice = subscripts.at[i].is_slice};
+        s.start = evaluate_bound(el, frame, subscripts.at[i].start);
+        s.end = evaluate_bound(el, frame, subscripts.at[i].end);
+        s.stride = evaluate_bound(el, frame, subscripts.at[i].stride);
+        PUSH(el->arena, &slices, s);
+    }
+    return slices;
+}
 
 // An empty slice may lie anywhere.
 static void measure_contiguous(Elaborator *el, Slice *s, Value *size) {
@@ -76,14 +87,16 @@ static void measure_strided(Elaborator *el, Slice *s, Value *size) {
     s->holds = both(el, s->holds, either(el, inside, is_empty));
 }
 
-static void add_subscript(Elaborator *el, Frame *frame, Region *region, Bounds *bounds,
-                          const Subscript *subscript, Value *size) {
-    Slice s = {.start = evaluate_bound(el, frame, subscript->start, bounds)};
-    if (subscript->is_slice) {
-        text_char(&bounds->subscripts, ':');
-        s.end = evaluate_bound(el, frame, subscript->end, bounds);
-        if (subscript->stride) text_char(&bounds->subscripts, ':');
-        s.stride = evaluate_bound(el, frame, subscript->stride, bounds);
+static void show_bound(Elaborator *el, Bounds *bounds, const char *before, Value *bound) {
+    text_format(&bounds->subscripts, "%s%s", before, bound ? "{}" : "");
+    if (bound) PUSH(el->arena, &bounds->shown, bound);
+}
+
+static void add_subscript(Elaborator *el, Region *region, Bounds *bounds, Slice s, Value *size) {
+    show_bound(el, bounds, bounds->subscripts.len ? ", " : "", s.start);
+    if (s.is_slice) {
+        show_bound(el, bounds, ":", s.end);
+        if (s.stride) show_bound(el, bounds, ":", s.stride);
         if (!s.stride) s.stride = literal_size(el, 1);
         (value_is_int(s.stride, 1) ? measure_contiguous : measure_strided)(el, &s, size);
         PUSH(el->arena, &region->view.steps, (ViewStep){region->view.offsets.len, s.stride});
@@ -96,13 +109,10 @@ static void add_subscript(Elaborator *el, Frame *frame, Region *region, Bounds *
 }
 
 // Extends the region over the outer axes of `array`, which lies under those that it has already.
-static void add_subscripts(Elaborator *el, Frame *frame, Region *region, Static *array,
-                           Subscripts subscripts) {
+static void add_subscripts(Elaborator *el, Region *region, Static *array, Slices subscripts) {
     Bounds bounds = {.holds = core_bool(el->program, true), .subscripts = {.arena = el->arena}};
-    EACH (i, subscripts) {
-        if (i) text_put(&bounds.subscripts, ", ");
-        add_subscript(el, frame, region, &bounds, &subscripts.at[i], static_peel(array, i)->size);
-    }
+    EACH (i, subscripts)
+        add_subscript(el, region, &bounds, subscripts.at[i], static_peel(array, i)->size);
     if (value_is_int(bounds.holds, true)) return;
     Text message = {.arena = el->c->arena};
     text_format(&message, "index [%s] out of bounds for array of shape ",
@@ -160,7 +170,7 @@ Static *evaluate_index(Elaborator *el, Frame *frame, const Exp *e) {
     Static *array = evaluate(el, frame, e->index.array);
     if (!e->index.subscripts.len) return array;
     Region region = {0};
-    add_subscripts(el, frame, &region, array, e->index.subscripts);
+    add_subscripts(el, &region, array, evaluate_subscripts(el, frame, e->index.subscripts));
     return read_region(el, &region, static_peel(array, e->index.subscripts.len));
 }
 
@@ -171,17 +181,16 @@ static Static *with_rows(Elaborator *el, Static *array, size_t depth, Static *ro
 }
 
 typedef struct {
-    Frame *frame;
     const Exp *update;
+    VEC(Slices) subscripts; // Of each step.
+    Static *value;
 } Update;
 
 // Arrays of records are records of arrays, so `a with [i].f = v` writes only the leaves of f.
 static Static *update_from(Elaborator *el, const Update *u, size_t position, Region *region,
                            Static *target, Type *type) {
-    if (position == u->update->update.steps.len) {
-        Static *value = evaluate(el, u->frame, u->update->update.value);
-        return region->view.offsets.len ? write_region(el, region, target, value) : value;
-    }
+    if (position == u->subscripts.len)
+        return region->view.offsets.len ? write_region(el, region, target, u->value) : u->value;
     const UpdateStep *step = &u->update->update.steps.at[position];
     if (region->sizes.len) { // Going further into a slice: update a copy, and put that back.
         Static *slice = static_map(el, read_region(el, region, target), build_copy);
@@ -196,7 +205,7 @@ static Static *update_from(Elaborator *el, const Update *u, size_t position, Reg
                                            type->fields.at[field].type);
         return record;
     }
-    add_subscripts(el, u->frame, region, target, step->subscripts);
+    add_subscripts(el, region, target, u->subscripts.at[position]);
     // Only the fields of the type matter, and a slice keeps its dimension.
     EACH (i, step->subscripts) {
         if (!step->subscripts.at[i].is_slice) type = type_resolve(type)->array.element;
@@ -206,9 +215,18 @@ static Static *update_from(Elaborator *el, const Update *u, size_t position, Reg
                      update_from(el, u, position + 1, region, static_peel(target, depth), type));
 }
 
+// The target of an array update comes last, since it may consume what the rest reads.
 Static *evaluate_update(Elaborator *el, Frame *frame, const Exp *e) {
-    Static *target = evaluate(el, frame, e->update.target);
-    return update_from(el, &(Update){frame, e}, 0, &(Region){0}, target, e->update.target->type);
+    bool only_fields = true;
+    EACH (i, e->update.steps) only_fields &= e->update.steps.at[i].field.name != NULL;
+    Static *target = only_fields ? evaluate(el, frame, e->update.target) : NULL;
+    Update u = {.update = e};
+    EACH (i, e->update.steps)
+        PUSH(el->arena, &u.subscripts,
+             evaluate_subscripts(el, frame, e->update.steps.at[i].subscripts));
+    u.value = evaluate(el, frame, e->update.value);
+    if (!target) target = evaluate(el, frame, e->update.target);
+    return update_from(el, &u, 0, &(Region){0}, target, e->update.target->type);
 }
 
 // Element (i, j, ...) is at offset + i * strides[0] + j * strides[1] + ...

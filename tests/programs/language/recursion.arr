@@ -1,0 +1,60 @@
+-- Functions that call themselves, and others that stay functions in Core.
+-- ==
+-- entry: factorial
+-- input { 10 }
+-- output { 3628800 }
+
+entry factorial (n: i32) : i32 = if n == 0 then 1 else n * factorial (n - 1)
+
+-- The sizes differ from call to call.
+-- ==
+-- entry: sorted
+-- input { [3, 1, 4, 1, 5, 9, 2, 6] }
+-- output { [1, 1, 2, 3, 4, 5, 6, 9] }
+-- input { empty([0]i32) }
+-- output { empty([0]i32) }
+
+def quicksort [n] (xs: [n]i32) : [n]i32 =
+  if n <= 1 then xs
+  else let (less, same, more) = partition2 (< xs[0]) (== xs[0]) xs
+       in sized n (quicksort less ++ same ++ quicksort more)
+
+entry sorted (xs: []i32) = quicksort xs
+
+-- Each function argument gets its own copy, which receives what the function captures.
+-- ==
+-- entry: captured
+-- input { 3 [10, 20] }
+-- output { 31 [61, 121] }
+
+def table = [7, 8, 9] |> map (+ 1i32)
+def repeat 'a (n: i32) (f: a -> a) (x: a) : a = if n == 0 then x else repeat (n - 1) f (f x)
+
+entry captured (n: i32) (xs: []i32) =
+  (repeat n (+ table[2]) 1, map (\x -> repeat n (+ 2 * x) 1) xs)
+
+-- The two functions call each other in Core.
+-- ==
+-- entry: through_another
+-- input { 3 }
+-- output { 8 }
+
+def leaves (depth: i32) : i32 = if depth == 0 then 1 else repeat 2 (\sum -> sum + leaves (depth - 1)) 0
+
+entry through_another (depth: i32) = leaves depth
+
+-- ==
+-- entry: not_inlined
+-- input { [1, 2, 3] }
+-- output { [0, 2, 3] [7, 7, 7] [1, 2, 3, 1, 2, 3] }
+
+#[noinline]
+def clear_first [n] (xs: *[n]i32) : *[n]i32 = xs with [0] = 0
+
+#[noinline]
+def sevens [n] () : [n]i32 = rep 7
+
+def doubled xs : []i32 = xs ++ xs
+
+entry not_inlined [n] (xs: [n]i32) =
+  (clear_first (copy xs), sevens () : [n]i32, #[noinline] doubled xs)
