@@ -254,6 +254,7 @@ struct Function {
     Span span;
     Block *body;
     bool recursive;
+    bool noinline;
     VEC(bool) fresh_results;     // Those that alias no argument; empty if none is known to.
     const EntrySignature *entry; // NULL unless this is an entry point, which nothing calls.
 };

@@ -1,1 +1,21 @@
-compiler_sources += files()
+compiler_sources += files(
+  'array_operators.c',
+  'bounds.c',
+  'dead.c',
+  'fuse.c',
+  'fuse_join.c',
+  'fuse_merge.c',
+  'fuse_substitute.c',
+  'hoist.c',
+  'inline.c',
+  'invariants.c',
+  'operators.c',
+  'ranges.c',
+  'reads.c',
+  'rewrite.c',
+  'schedule.c',
+  'simplify.c',
+  'simplify_array.c',
+  'simplify_control.c',
+  'traits.c',
+)

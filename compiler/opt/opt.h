@@ -8,10 +8,13 @@
 
 #include "compiler/core/core.h"
 
-// These three keep the contract of backend_gpu/plan/plan.h, so they can also run after planning.
+// These keep the contract of backend_gpu/plan/plan.h, so they can also run after planning.
 
 // Removes unused statements, results, loop parameters, reductions and functions.
 void core_remove_dead(Program *p);
+// The same within one block, at any depth. It keeps the block's yields and parameters, a scan that
+// stands directly in it, and emits to accumulators from outside. It leaves the scratch arena alone.
+void core_remove_dead_in(Program *p, Block *block);
 // Local rewrites, common subexpressions, invariant results, needless copies, then dead code.
 void core_simplify(Program *p);
 // Removes the checks that must hold, and rounding where the operands are never negative.

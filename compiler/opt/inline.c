@@ -1,0 +1,63 @@
+// inline.c: puts a function's body in place of a call to it, when that is its only call or the
+// body is small. Neither makes the program much larger. Functions marked #[noinline] stay.
+#include "compiler/opt/opt.h"
+#include "compiler/opt/rewrite.h"
+#include "compiler/opt/traits.h"
+
+enum { SMALL_FUNCTION_SIZE = 24 };
+
+typedef struct {
+    Program *program;
+    size_t *calls; // By function id.
+    bool *inlined; // By function id.
+} Inliner;
+
+static void count_call(Visitor *v, Stm *s) {
+    Inliner *in = v->data;
+    if (s->kind == STM_CALL) in->calls[s->call.callee->id]++;
+}
+
+static void inline_call(Builder *b, const Stm *call) {
+    build_open(b);
+    Values yields = build_inline(b, &(Map){0}, call->call.callee->body, call->call.args);
+    build_in_place_of(b, call, build_close(b, (Values){0})->stms);
+    build_forward(b, call, yields);
+}
+
+static void inline_block(Visitor *v, Block *block) {
+    Inliner *in = v->data;
+    bool has_call = false;
+    EACH (i, block->stms) {
+        Stm *s = block->stms.at[i];
+        has_call |= s->kind == STM_CALL && in->inlined[s->call.callee->id];
+        stm_visit(v, s);
+    }
+    if (!has_call) return;
+    Stms stms = block->stms;
+    Builder b = builder_rewrite(in->program, block, 0);
+    EACH (i, stms) {
+        if (stms.at[i]->kind == STM_CALL && in->inlined[stms.at[i]->call.callee->id])
+            inline_call(&b, stms.at[i]);
+        else
+            build_append(&b, stms.at[i]);
+    }
+}
+
+void core_inline(Program *p) {
+    Inliner in = {
+        .program = p,
+        .calls = NEW_ARRAY(p->c->scratch, size_t, p->function_count),
+        .inlined = NEW_ARRAY(p->c->scratch, bool, p->function_count),
+    };
+    program_visit(p, block_visit, &(Visitor){.block = block_visit, .stm = count_call, .data = &in});
+    Visitor visitor = {.block = inline_block, .data = &in};
+    EACH (i, p->functions) {
+        Function *f = p->functions.at[i];
+        inline_block(&visitor, f->body);
+        if (f->entry || f->recursive || f->noinline) continue;
+        in.inlined[f->id] =
+            in.calls[f->id] == 1 || traits_of_block(f->body).size <= SMALL_FUNCTION_SIZE;
+    }
+    inline_block(&visitor, p->init);
+    core_remove_dead(p);
+}
