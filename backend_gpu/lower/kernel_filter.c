@@ -99,8 +99,7 @@ Filter filter_find(Nest *n, const Stm *scan, Stms after) {
         filter.stm = after.at[i];
         filter.values = emit->emit.values;
         filter.arrays = stm_accumulate(emit)->accumulate.arrays;
-        EACH (k, filter.values)
-            PUSH(n->l->arena, &filter.like, imp_int(n->b, filter.values.at[k]->type.elem, 0));
+        filter.like = tuple_like(n->b, filter.values);
         break;
     }
     return filter;

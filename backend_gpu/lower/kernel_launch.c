@@ -41,9 +41,10 @@ ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t g
     return at_least(k->b, size, 1);
 }
 
-ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t fallback, ImpExp *value) {
-    return gen_cmp_size_le(k->b, what, named_size(k, what, SIZE_THRESHOLD, fallback, fallback),
-                           value);
+ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t gpu_default, int64_t cpu_default,
+                       ImpExp *value) {
+    return gen_cmp_size_le(k->b, what,
+                           named_size(k, what, SIZE_THRESHOLD, gpu_default, cpu_default), value);
 }
 
 int64_t kernel_shared_budget(const Kernel *k) {
@@ -232,6 +233,10 @@ Unflattener unflattener_new(Lowering *l, ImpExps extents) {
         PUSH(l->arena, &u.shifts, shift);
     }
     return u;
+}
+
+ImpExp *unflattener_size(ImpBuilder *b, const Unflattener *u) {
+    return ref_count(b, (ArrayRef){.rank = u->extents.len, .dims = u->extents.at});
 }
 
 ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat) {

@@ -35,7 +35,8 @@ Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults);
 ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
                     int64_t cpu_default);
 // Whether `value` reaches a named threshold of these kernels.
-ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t fallback, ImpExp *value);
+ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t gpu_default, int64_t cpu_default,
+                       ImpExp *value);
 // Bytes of shared memory that a block gets on every device.
 int64_t kernel_shared_budget(const Kernel *k);
 
@@ -68,7 +69,8 @@ ImpExp *kernel_persistent_count(Lowering *l, const char *name);
 typedef struct {
     ImpExps extents, multipliers, shifts;
 } Unflattener;
-Unflattener unflattener_new(Lowering *l, ImpExps extents); // In host code.
+Unflattener unflattener_new(Lowering *l, ImpExps extents);     // In host code.
+ImpExp *unflattener_size(ImpBuilder *b, const Unflattener *u); // The extents' product.
 ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat);
 
 // For positive i64s. The first gives 1 for 0.

@@ -159,7 +159,8 @@ static void stream(Kernel *k, TileShape rows) {
                     flat.stores.len == n->body.outputs.len && flat.items > 1;
     ImpExp *wide = all_flat || nest_has_one_row(n)
                        ? imp_bool(b, true)
-                       : kernel_reaches(k, "wide_rows", NARROWEST_TILED_ROW, LAST(n->widths));
+                       : kernel_reaches(k, "wide_rows", NARROWEST_TILED_ROW, NARROWEST_TILED_ROW,
+                                        LAST(n->widths));
     ImpExp *tiled = imp_and(b, wide, imp_not(b, k->alone));
     GEN_IF (b, tiled) {
         if (all_flat)

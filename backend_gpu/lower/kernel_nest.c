@@ -58,14 +58,19 @@ static ImpExps declare_copies(Nest *n, Values values, ImpExps initial) {
     return copies;
 }
 
+static void add_scalar_results(Arena *arena, Values *scalars, Stms stms) {
+    EACH (i, stms) {
+        Values results = stms.at[i]->results;
+        EACH (k, results)
+            if (results.at[k]->type.kind == CORE_SCALAR) PUSH(arena, scalars, results.at[k]);
+    }
+}
+
 // Runs statements whose scalars must outlive their attempt.
 static void run_exported(Nest *n, Stms stms, Stms earlier, ImpExp *active) {
     if (!stms.len) return;
     Values scalars = {0};
-    EACH (i, stms)
-        EACH (k, stms.at[i]->results)
-            if (stms.at[i]->results.at[k]->type.kind == CORE_SCALAR)
-                PUSH(n->l->arena, &scalars, stms.at[i]->results.at[k]);
+    add_scalar_results(n->l->arena, &scalars, stms);
     ImpExps copies = declare_copies(n, scalars, (ImpExps){0});
     GEN_IF (n->b, active) {
         nest_open_user_code(n);
@@ -89,6 +94,19 @@ void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active) {
     run_exported(n, n->prologue, (Stms){0}, active);
     ImpExp *has_items = imp_lt(b, imp_i64(b, 0), n->widths.at[n->inner]);
     run_exported(n, n->hoisted, n->prologue, imp_and(b, active, has_items));
+}
+
+Values nest_row_values(const Nest *n) {
+    Values scalars = {0};
+    add_scalar_results(n->l->arena, &scalars, n->prologue);
+    add_scalar_results(n->l->arena, &scalars, n->hoisted);
+    return scalars;
+}
+
+void nest_resume_row(Nest *n, ImpExps indices, ImpExps values) {
+    for (size_t level = 0; level < n->inner; level++) bind_index(n, level, indices.at[level]);
+    Values scalars = nest_row_values(n);
+    EACH (i, scalars) lower_bind_scalar(n->l, scalars.at[i], values.at[i]);
 }
 
 void nest_enter_item(Nest *n, ImpExp *index) { bind_index(n, n->inner, index); }

@@ -54,6 +54,9 @@ void nest_open_user_code(Nest *n);
 void nest_close_user_code(Nest *n);
 // Binds the outer indices and, if `active`, runs the prologue.
 void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active);
+// The scalars that nest_enter_row binds, and how to go back to a row given their values.
+Values nest_row_values(const Nest *n);
+void nest_resume_row(Nest *n, ImpExps indices, ImpExps values);
 void nest_enter_item(Nest *n, ImpExp *index);
 // Runs a stage and stores its outputs. Returns `wanted`, or if it fails `fallback` (by default,
 // zeros).

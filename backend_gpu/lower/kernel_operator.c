@@ -1,6 +1,18 @@
 // kernel_operator.c: tuples of scalars, and the associative operators that combine them.
 #include "backend_gpu/lower/kernel_operator.h"
 
+ImpExps tuple_like(ImpBuilder *b, Values values) {
+    ImpExps zeros = {0};
+    EACH (i, values) PUSH(b->arena, &zeros, imp_int(b, values.at[i]->type.elem, 0));
+    return zeros;
+}
+
+ImpExps tuple_like_accesses(ImpBuilder *b, Accesses accesses) {
+    ImpExps zeros = {0};
+    EACH (i, accesses) PUSH(b->arena, &zeros, imp_int(b, accesses.at[i].elem, 0));
+    return zeros;
+}
+
 ImpExps tuple_vars(ImpBuilder *b, const char *name, ImpExps initial) {
     ImpExps vars = {0};
     EACH (i, initial) PUSH(b->arena, &vars, gen_var(b, name, initial.at[i]));

@@ -11,6 +11,9 @@ typedef struct {
 } Column;
 typedef VEC(Column) Columns;
 
+// Zeros of these types.
+ImpExps tuple_like(ImpBuilder *b, Values values);
+ImpExps tuple_like_accesses(ImpBuilder *b, Accesses accesses);
 ImpExps tuple_vars(ImpBuilder *b, const char *name, ImpExps initial);
 void tuple_set(ImpBuilder *b, ImpExps vars, ImpExps values);
 ImpExps tuple_shuffle(ImpBuilder *b, Shuffle mode, ImpExps values, ImpExp *lane);

@@ -3,6 +3,8 @@
 // each other, a second kernel does. Nobody waits, and no result depends on timing.
 #include "backend_gpu/lower/kernel_reduce.h"
 
+#include "backend_gpu/lower/kernel_product.h"
+
 enum { BYTES_PER_LANE = 64, ORDERED_BYTES_PER_LANE = 96, ITEMS_PER_LANE = 32 };
 
 Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, bool by_columns) {
@@ -16,9 +18,7 @@ Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, 
     if (n->needs_scratch || (by_columns && !op->commutes)) needs.cost = COST_UNBOUNDED;
     fold.shape = tile_shape(n, needs);
     if (op->commutes || fold.shape.items == 1) return fold;
-    ImpExps inputs = {0};
-    EACH (i, fold.shape.streams)
-        PUSH(n->l->arena, &inputs, imp_int(n->b, fold.shape.streams.at[i].elem, 0));
+    ImpExps inputs = tuple_like_accesses(n->b, fold.shape.streams);
     fold.blocks_inputs = fold.shape.only_streams && needs.no_outputs && !needs.scalar &&
                          tuple_bytes(inputs) <= tuple_bytes(op->neutral);
     needs.blocked = fold.blocks_inputs ? inputs : op->neutral;
@@ -285,5 +285,7 @@ static void reduce_by_teams(Nest *n, const Operator *op, Values operands) {
 void kernel_reduce(Nest *n) {
     Operator op = operator_new(n, n->par->par.reductions);
     Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
+    size_t tiled_versions = kernel_product_open(n, &op, operands);
     reduce_by_teams(n, &op, operands);
+    while (tiled_versions--) gen_leave(n->b);
 }

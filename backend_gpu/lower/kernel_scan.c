@@ -154,13 +154,9 @@ static Held compute_operands(Scanner *s) {
     ImpBuilder *b = n->b;
     Tile *tile = &s->tile;
     Held held = {tile_columns(tile, "scanned", s->held), tile_exchange(tile, s->held), {0}, {0}};
-    ImpExps like = {0};
-    EACH (i, s->live) {
-        if (nest_stream(n, s->live.at[i]->def)) continue;
-        PUSH(b->arena, &held.live, s->live.at[i]);
-        PUSH(b->arena, &like, imp_int(b, s->live.at[i]->type.elem, 0));
-    }
-    held.kept = tile_columns(tile, "kept", like);
+    EACH (i, s->live)
+        if (!nest_stream(n, s->live.at[i]->def)) PUSH(b->arena, &held.live, s->live.at[i]);
+    held.kept = tile_columns(tile, "kept", tuple_like(b, held.live));
     TILE_SLOTS(tile, slot) {
         columns_write(b, held.values, slot, s->op.neutral);
         GEN_IF (b, tile_holds(tile, slot)) {

@@ -253,9 +253,7 @@ Columns tile_columns(const Tile *tile, const char *name, ImpExps like) {
 }
 
 static Columns columns_for(const Tile *tile, const char *name, Accesses accesses) {
-    ImpExps like = {0};
-    EACH (i, accesses) PUSH(tile->k->arena, &like, imp_int(tile->k->b, accesses.at[i].elem, 0));
-    return tile_columns(tile, name, like);
+    return tile_columns(tile, name, tuple_like_accesses(tile->k->b, accesses));
 }
 
 void tile_load(Tile *tile, ImpExp *lanes, ImpExp *lane, ImpExp *first, ImpExp *end) {

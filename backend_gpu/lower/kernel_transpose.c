@@ -28,7 +28,7 @@ Transposition transposition_find(const Nest *n) {
 ImpExp *transposition_pays(Kernel *k, const Transposition *t) {
     const Nest *n = k->nest;
     ImpExp *area = imp_mul(k->b, n->widths.at[t->across], LAST(n->widths));
-    return kernel_reaches(k, "tiled_area", SMALLEST_MATRIX, area);
+    return kernel_reaches(k, "tiled_area", SMALLEST_MATRIX, SMALLEST_MATRIX, area);
 }
 
 typedef struct {
@@ -122,8 +122,7 @@ static void close_spots(const Transposer *x, Spot spot) {
 
 static void load_tile(Transposer *x) {
     ImpBuilder *b = x->k->b;
-    ImpExps like = {0}, values = {0};
-    EACH (i, x->t->streams) PUSH(b->arena, &like, imp_int(b, x->t->streams.at[i].elem, 0));
+    ImpExps like = tuple_like_accesses(b, x->t->streams), values = {0};
     x->shared = columns_new(b, "tile", SPACE_SHARED, like, x->cells);
     Columns held = {0};
     if (x->k->target.has_warps) held = columns_new(b, "loaded", SPACE_PRIVATE, like, x->items);
@@ -166,16 +165,15 @@ void kernel_transpose(Kernel *k, const Transposition *t) {
     Transposer x = {.k = k, .t = t, .across.level = t->across, .along.level = n->inner};
     shape_tiles(&x);
     ImpExps tiles = {0};
-    ImpExp *blocks = imp_i64(b, 1);
+
     EACH (level, n->widths) {
         ImpExp *count = n->widths.at[level];
         if (level == t->across) count = gen_let(b, "tiles", imp_div_up(b, count, x.across.length));
         if (level == n->inner) count = gen_let(b, "tiles", imp_div_up(b, count, x.along.length));
         PUSH(k->arena, &tiles, count);
-        blocks = imp_mul(b, blocks, count);
     }
     Unflattener to_tile = unflattener_new(n->l, tiles);
-    kernel_open(k, "_tiles", blocks, NULL);
+    kernel_open(k, "_tiles", unflattener_size(b, &to_tile), NULL);
     KERNEL_BLOCKS(k, block) {
         x.indices = unflatten(b, &to_tile, block);
         enter_side(&x, &x.across);

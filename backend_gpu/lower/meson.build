@@ -11,6 +11,7 @@ backend_sources += files(
   'kernel_map.c',
   'kernel_nest.c',
   'kernel_operator.c',
+  'kernel_product.c',
   'kernel_reduce.c',
   'kernel_scan.c',
   'kernel_team.c',
