@@ -51,9 +51,7 @@ static void need_type(Timeline *t, Type *type, Span span) {
 
 static void need_instance(Timeline *t, const Exp *name) {
     EACH (i, name->name.binder->params) {
-        TypeArg arg = name->name.args[i];
-        need(t, arg.type ? free_in_type(t->k, arg.type).binders : free_in_size(t->k, arg.size),
-             name->span, name->type);
+        need(t, free_in_arg(t->k, name->name.args[i]), name->span, name->type);
     }
 }
 

@@ -23,8 +23,10 @@ typedef struct {
 } Body;
 
 static void add_member(Checker *k, Body *body, const Dec *dec, Member member) {
-    module_declare(k, &body->declared, member);
-    if (!dec->local) module_add(k, body->exported, member);
+    if (!dec->local) {
+        module_declare(k, &body->declared, member);
+        module_add(k, body->exported, member);
+    }
     scope_add(k, member);
 }
 
@@ -210,6 +212,7 @@ static Module *define_intrinsics(Checker *k, const SourceProgram *program) {
         const Member *member = all.module->members.at[i];
         if (is_public_intrinsic(member->id.name)) module_add(k, public, *member);
     }
+    k->copy = module_find(all.module, SPACE_TERM, intern(k->c, "copy"))->binder;
     add_intrinsics_to_scope(k, all.module);
     return public;
 }

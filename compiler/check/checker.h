@@ -43,9 +43,11 @@ struct BinderFacts {
     uint32_t quantified; // How many types that bind it enclose the current walk.
     PrimSet prims;       // What a built-in operator's type parameter may be.
     bool used;
+    bool always_new;    // A constant that is made anew at each use, from no other constant.
     bool available;     // Has its value at the point that the causality check has reached.
     const char *origin; // Of an introduced size; completes "`n` is ...".
     Binder *same_as;    // The value that this one only renames.
+    Type *skeleton;     // Of a type parameter that varies only in its sizes.
     ValueDef *def;      // For pointing at a parameter.
     Exp *as_size;
     Holding *holding;
@@ -61,6 +63,7 @@ struct TypeVariable {
     // While sizes are inferred.
     Type *skeleton;
     bool may_hide_sizes; // It instantiates a lifted parameter.
+    bool opaque_result;  // Of an unknown function, and nothing has depended on its sizes.
 };
 
 typedef enum { DEMAND_UNLIFTED, DEMAND_NO_FUNCTION, DEMAND_EQUALITY } DemandKind;
@@ -131,7 +134,7 @@ typedef struct {
     bool in_main_file;
     Map file_modules;
     Type *prims[PRIM_TYPE_COUNT], *unit, *error;
-    Binder *builtins[BUILTIN_COUNT], *error_binder;
+    Binder *builtins[BUILTIN_COUNT], *copy, *error_binder;
     Module *intrinsics, *error_module;
     VEC(Name) tuple_fields;
 } Checker;

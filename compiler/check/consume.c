@@ -188,7 +188,7 @@ static Holding *global_holding(Walk *w, const Exp *name) {
     EACH (i, leaves) {
         if (leaves.at[i].type->kind == TYPE_FUNCTION) continue;
         Memory *memory = leaves.at[i].memory = memory_new(w->g);
-        if (leaves.at[i].type->kind != TYPE_ARRAY) continue;
+        if (leaves.at[i].type->kind != TYPE_ARRAY || binder->facts->always_new) continue;
         memory->name = binder;
         memory->borrowed = true;
         memory->global = !binder->params.len;
@@ -409,6 +409,15 @@ static void check_result(Walk *w, const ValueDef *def, Type *type, const Holding
     *fresh = inferred ? *inferred : (Stars){0};
 }
 
+static void check_constant(Walk *w, const ValueDef *def, const Holding *value) {
+    check_callable_twice(w, value, def->body);
+    Binder *binder = def->binder;
+    Leaves leaves = holding_leaves(w->g, value, def->body->type, NULL);
+    leaves_compare(w->g, leaves, w->region.birth);
+    EACH (i, binder->params) binder->facts->always_new |= binder->params.at[i]->kind == BINDER_SIZE;
+    EACH (i, leaves) binder->facts->always_new &= !leaves.at[i].foreign && !leaves.at[i].shared;
+}
+
 // Gives the memory that the function has captured.
 static Holding *evaluate_function(Walk *w, const ValueDef *def, Type *type) {
     Region outer = enter_region(w, "function");
@@ -425,7 +434,7 @@ static Holding *evaluate_function(Walk *w, const ValueDef *def, Type *type) {
     if (def->params.len)
         check_result(w, def, type, result);
     else
-        check_callable_twice(w, result, def->body);
+        check_constant(w, def, result);
     Holding *closure = NEW(w->g->arena, Holding);
     if (w->outer_uses.len > w->region.first_use) closure->memory = memory_new(w->g);
     for (size_t i = w->region.first_use; i < w->outer_uses.len; i++)
@@ -495,11 +504,19 @@ static void borrow_annotated(Walk *w, const Pattern *pattern, const Holding *hol
     }
 }
 
-// Stars each parameter that is consumed, or whose memory passes to one that is.
+static bool passes_to(Walk *w, const Memory *param, Memory *result) {
+    if (result) memory_ancestors(w->g, result);
+    return result && param->visit == result->visit;
+}
+
+// Stars each parameter that is consumed, or whose memory passes to one that is. A written star
+// counts unless the body only reads the parameter and replaces it.
 static void find_consumed_params(Walk *w, Leaves params, Leaves results) {
     VEC(size_t) pending = {0};
     EACH (i, params) {
-        params.at[i].starred |= params.at[i].memory->consumer != NULL;
+        const Memory *memory = params.at[i].memory;
+        bool kept = params.at[i].starred && passes_to(w, memory, results.at[i].memory);
+        params.at[i].starred = kept || memory->consumer;
         if (params.at[i].starred) PUSH(w->g->arena, &pending, i);
     }
     EACH (next, pending) {
@@ -539,13 +556,23 @@ static Leaves evaluate_iteration(Walk *w, const Loop *loop, Leaves params, Holdi
         Region outer = enter_region(w, "loop condition");
         evaluate(w, loop->control);
         leave_region(w, outer);
-    } else if (control && use(w, control, loop->control)) {
+    } else if (control) {
         bind(loop->counter, derived(w, loop->counter->type, NULL, control->memory));
     }
     Leaves results = holding_leaves(w->g, evaluate(w, loop->body), loop->body->type, NULL);
     find_consumed_params(w, params, results);
     check_loop_results(w, loop, params, results);
     return results;
+}
+
+// `loop a for x in a` may update `a`, and must still go through the elements that it started with.
+static void copy_first(Checker *k, Exp *exp) {
+    Exp *original = arena_copy(k->arena, exp, 1, sizeof *exp), *copy = NEW(k->arena, Exp);
+    *copy =
+        (Exp){EXP_NAME, exp->span, type_function(k, exp->type, exp->type), .name.binder = k->copy};
+    copy->name.args = arena_copy(k->arena, &(TypeArg){.type = exp->type}, 1, sizeof(TypeArg));
+    *exp = (Exp){EXP_APPLY, original->span, original->type, .apply.function = copy};
+    PUSH(k->arena, &exp->apply.args, original);
 }
 
 static Holding *evaluate_loop(Walk *w, const Loop *loop) {
@@ -563,6 +590,7 @@ static Holding *evaluate_loop(Walk *w, const Loop *loop) {
     EACH (i, params) {
         if (params.at[i].starred) consume(w, initial.at[i].memory, loop->initial);
     }
+    if (control && control->memory && control->memory->consumer) copy_first(w->k, loop->control);
     EACH (i, uses) {
         if (!use(w, &(Holding){.memory = uses.at[i].memory}, uses.at[i].exp)) break;
     }

@@ -1,7 +1,5 @@
 // definition.c: takes a top-level definition through the checker's steps, and holds it to the rules
 // for recursive functions, constants and entry points.
-#include <string.h>
-
 #include "compiler/check/infer.h"
 #include "compiler/check/sizes.h"
 
@@ -108,7 +106,7 @@ static void finish_constant(Checker *k, ValueDef *def) {
 
 static void check_entry_point(Checker *k, const ValueDef *def) {
     const Binder *binder = def->binder;
-    const char *fault = strchr(binder->name, '\'') ? "have an apostrophe in its name" : NULL;
+    const char *fault = NULL;
     Exps given = {0};
     Type *type = type_resolve(binder->type);
     for (; type->kind == TYPE_FUNCTION; type = type_resolve(type->function.result)) {

@@ -30,13 +30,13 @@ void finish_literal(Checker *k, Literal *literal, Span span, Type *type, bool ne
     if (prim_is_float(prim)) {
         literal->value =
             scalar_from_double(prim, literal->negative ? -literal->real : literal->real);
-        fits = !isinf(scalar_to_double(literal->value));
+        fits = prim == PRIM_F16 || !isinf(scalar_to_double(literal->value));
     } else {
         uint64_t bits = literal->negative ? 0 - literal->integer : literal->integer;
         literal->value = scalar_from_int(prim, (int64_t)bits);
         fits = integer_fits(literal, prim, negated || literal->negative);
     }
-    // With a suffix, a literal wraps around.
+    // With a suffix a literal wraps around, and the language lets any f16 overflow.
     if (!fits && !literal->has_suffix)
         diag_error(k->c, span, "this literal is out of range for `%s`", prim_type_name(prim));
 }

@@ -33,15 +33,6 @@ static void blame(Match *m, const Member *required, const Member *given) {
     m->failed = true;
 }
 
-// The bound type that a member stands for: its own, or a shadowed one that it abbreviates.
-static Binder *abstract_type_of(const Match *m, Binder *member) {
-    Binder *abstract = member;
-    if (member->type && !member->params.len && type_resolve(member->type)->kind == TYPE_NAMED)
-        abstract = type_resolve(member->type)->named.binder;
-    bool open = map_get(&m->bound, abstract) && !substitution_has(&m->actual, abstract);
-    return open && abstract->params.len == member->params.len ? abstract : NULL;
-}
-
 // The type that a binder gives when applied to `params`.
 static Type *applied_type(Checker *k, Binder *binder, Binders params) {
     TypeArgs args = identity_args(k, params);
@@ -66,9 +57,10 @@ static const char *abstraction_fault(Checker *k, const Binder *abstract, Binder 
 static void realise_type(Match *m, const char *prefix, const Member *required,
                          const Member *given) {
     Checker *k = m->k;
-    Binder *abstract = abstract_type_of(m, required->binder);
+    Binder *abstract = abstract_type_behind(required->binder);
     m->failed |= given->binder->type == k->error;
     if (!abstract || given->binder->type == k->error) return;
+    if (!map_get(&m->bound, abstract) || substitution_has(&m->actual, abstract)) return;
     const char *fault = abstraction_fault(k, abstract, given->binder);
     if (fault) {
         diag_error(k->c, m->span, "the type `%s%s` %s", prefix, required->id.name, fault);
@@ -173,6 +165,17 @@ static Type *expand_parameters(Checker *k, ValueDef *def, Exp *call, Type *type)
     return type_new(k, arrow);
 }
 
+// A size that the module type hides and the implementation leaves open can be anything.
+static void choose_hidden_sizes(Checker *k, const Exp *name) {
+    EACH (i, name->name.binder->params) {
+        Binders free = free_in_arg(k, name->name.args[i]);
+        EACH (j, free) {
+            if (free.at[j]->facts->role == ROLE_FLEXIBLE)
+                free.at[j]->solution = size_constant(k, 0);
+        }
+    }
+}
+
 // `def <the required name> = <the given one>`, or NULL if their types disagree.
 static ValueDef *coercion(Match *m, Binder *given, Type *expected, const Member *required) {
     Checker *k = m->k;
@@ -191,8 +194,8 @@ static ValueDef *coercion(Match *m, Binder *given, Type *expected, const Member 
     }
     if (!types_unify(k, expected, size_exp(k, name))) return NULL;
     finish_sizing(k);
-    if (given->params.len) check_causality(k, def);
-    return definition_failed(k) ? NULL : def;
+    choose_hidden_sizes(k, name);
+    return def;
 }
 
 static bool hides_sizes_at_top(Checker *k, Type *type) {

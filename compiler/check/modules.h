@@ -46,6 +46,9 @@ Signature signature_copy(Substitution *s, Signature signature);
 Module *module_copy(Substitution *s, Module *module);
 // Makes abstract types print as the programmer must write them: `name.t`.
 void qualify_types(Checker *k, Name name, const Module *module, uint32_t first_id);
+// The abstract type that a type member stands for: itself, or one that it only renames, as in
+// `type t  include s with t = t`. NULL if there is none.
+Binder *abstract_type_behind(Binder *member);
 // Whether `actual` parameters can do the work of the `required` ones.
 bool type_params_fit(Binders required, Binders actual);
 

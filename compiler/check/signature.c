@@ -124,6 +124,20 @@ void qualify_types(Checker *k, Name name, const Module *module, uint32_t first_i
     }
 }
 
+Binder *abstract_type_behind(Binder *member) {
+    if (!member->type) return member;
+    const Type *type = type_resolve(member->type);
+    if (type->kind != TYPE_NAMED || type->named.args.len != member->params.len) return NULL;
+    EACH (i, member->params) {
+        TypeArg arg = type->named.args.at[i];
+        const Type *given = arg.type ? type_resolve(arg.type) : NULL;
+        if (given && given->kind != TYPE_NAMED) return NULL;
+        if ((given ? given->named.binder : size_binder(arg.size)) != member->params.at[i])
+            return NULL;
+    }
+    return type->named.binder;
+}
+
 bool type_params_fit(Binders required, Binders actual) {
     if (required.len != actual.len) return false;
     EACH (i, required) {
@@ -227,8 +241,8 @@ static Binder *refined_type(Checker *k, Signature base, Path path) {
                                 path.at[i], i ? path.at[i - 1].name : "the module type");
     }
     if (!member) return NULL;
-    if (member->space == SPACE_TYPE && binders_contain(base.bound, member->binder))
-        return member->binder;
+    Binder *abstract = member->space == SPACE_TYPE ? abstract_type_behind(member->binder) : NULL;
+    if (abstract && binders_contain(base.bound, abstract)) return abstract;
     diag_error(k->c, LAST(path).span, "`%s` is not an abstract type, so it cannot be refined",
                LAST(path).name);
     diag_note(k->c, member->id.span, "it is declared here");

@@ -283,6 +283,10 @@ Binders free_in_size(Checker *k, Exp *size) {
     return search.free.binders;
 }
 
+Binders free_in_arg(Checker *k, TypeArg arg) {
+    return arg.type ? free_in_type(k, arg.type).binders : free_in_size(k, arg.size);
+}
+
 bool binders_contain(Binders binders, const Binder *binder) {
     EACH (i, binders) {
         if (binders.at[i] == binder) return true;

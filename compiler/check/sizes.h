@@ -39,6 +39,7 @@ typedef struct {
 } Free;
 Free free_in_type(Checker *k, Type *type);
 Binders free_in_size(Checker *k, Exp *size);
+Binders free_in_arg(Checker *k, TypeArg arg);
 bool binders_contain(Binders binders, const Binder *binder);
 // The dimensions that can be read from a value: all but those under a function or a quantifier.
 // `certain` also leaves out those inside an abstract type's type arguments, which it may ignore.

@@ -62,8 +62,9 @@ static Type *size_name(Checker *k, Exp *exp) {
         skeletons = identity_args(k, params).at;
     }
     if (params.len) exp->name.args = NEW_ARRAY(k->arena, TypeArg, params.len);
-    EACH (i, params) { // A local function has gained only sizes since the first inference.
-        Type *skeleton = params.at[i]->kind == BINDER_TYPE ? skeletons[i].type : NULL;
+    EACH (i, params) {
+        Type *skeleton = params.at[i]->facts->skeleton;
+        if (!skeleton && params.at[i]->kind == BINDER_TYPE) skeleton = skeletons[i].type;
         exp->name.args[i] = size_type_arg(k, exp, params.at[i], skeleton);
     }
     Type *type = instantiate(k, binder->type, params, exp->name.args);
@@ -84,6 +85,7 @@ static Type *size_array(Checker *k, Exp *exp) {
     Type *element = elements.len
                         ? size_exp(k, elements.at[0])
                         : type_unsized(k, type_skeleton(exp->type)->array.element, exp->span);
+    element = type_force_all(k, element); // So that it cannot come to hide sizes.
     bool regular = true;
     for (size_t i = 1; i < elements.len; i++) {
         Type *found = size_exp(k, elements.at[i]);
@@ -133,8 +135,11 @@ static Type *size_constructor(Checker *k, Exp *exp) {
 
 // NULL when no simple expression gives it.
 static Exp *slice_length(Checker *k, Subscript slice, Exp *whole) {
-    if (slice.stride && size_is_constant(slice.stride, -1))
-        return slice.start || slice.end ? NULL : whole;
+    if (slice.stride && size_is_constant(slice.stride, -1)) {
+        if (!slice.start || !slice.end) return slice.start || slice.end ? NULL : whole;
+        Exp *end = size_from_exp(k, slice.end);
+        return size_between(k, end, size_from_exp(k, slice.start));
+    }
     if (slice.stride && !size_is_constant(slice.stride, 1)) return NULL;
     Exp *end = slice.end ? size_from_exp(k, slice.end) : whole;
     if (!slice.start || size_is_constant(slice.start, 0)) return end;

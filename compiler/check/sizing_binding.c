@@ -167,10 +167,28 @@ static Type *size_body(Checker *k, ValueDef *def, Type *written) {
     return leave_scope(k, result, ending, result_span(def->body));
 }
 
-static void generalise_sizes(Checker *k, Binder *binder, uint32_t start) {
+// A local function has one skeleton, but `let twice f = (f 1, f 2)` must still take an `f` whose
+// result has sizes of its own. So a type that nothing looks into becomes a size-lifted parameter.
+static void generalise_variable(Checker *k, const ValueDef *def, Type *variable) {
+    const TypeVariable *facts = variable->variable.facts;
+    bool opaque = facts->opaque_result || facts->may_hide_sizes;
+    if (!opaque || def->binder->kind != BINDER_LOCAL || def->type_params.len) {
+        type_force_all(k, variable);
+        return;
+    }
+    Binder *param = binder_new(k, BINDER_TYPE, (Identifier){"_", facts->span});
+    param->lift = type_may_be_function(facts->skeleton) ? LIFT_FULL : LIFT_SIZES;
+    param->facts->skeleton = facts->skeleton;
+    PUSH(k->arena, &def->binder->params, param);
+    variable->variable.link = type_of_binder(k, param, (TypeArgs){0});
+}
+
+static void generalise_sizes(Checker *k, const ValueDef *def, uint32_t start) {
+    Binder *binder = def->binder;
     Types open = free_in_type(k, binder->type).variables;
     EACH (i, open) {
-        if (open.at[i]->variable.facts->stamp > start) type_force_all(k, open.at[i]);
+        if (!open.at[i]->variable.link && open.at[i]->variable.facts->stamp > start)
+            generalise_variable(k, def, open.at[i]);
     }
     Binders free = free_in_type(k, binder->type).binders;
     EACH (i, binder->params) {
@@ -195,8 +213,11 @@ Type *size_function(Checker *k, ValueDef *def) {
     EACH (i, def->type_params) def->type_params.at[i].binder->facts->stamp = tick(k);
     EACH (i, def->params) {
         Pattern *param = def->params.at[i];
-        bind_pattern((Matcher){k, param->span, NULL}, param,
-                     type_unsized(k, param->type, param->span));
+        Type *type = type_unsized(k, param->type, param->span);
+        // An ignored parameter fits any size, even one that an earlier parameter gives.
+        if (param->kind == PATTERN_WILDCARD && type->kind == TYPE_VARIABLE)
+            type->variable.facts->may_hide_sizes = true;
+        bind_pattern((Matcher){k, param->span, NULL}, param, type);
     }
     Type *written = def->result ? type_from_exp(k, def->result).type : NULL;
     Stars *fresh = result_stars(k, def);
@@ -207,7 +228,7 @@ Type *size_function(Checker *k, ValueDef *def) {
     Type *type = function_type(k, def, def->result_type, fresh);
     if (def->binder) {
         def->binder->type = type;
-        generalise_sizes(k, def->binder, start);
+        generalise_sizes(k, def, start);
         def->binder->facts->stamp = def->binder->kind == BINDER_LOCAL ? tick(k) : 0;
     }
     return type;
@@ -345,6 +366,15 @@ static Binder *undecided(const LoopSizes *sizes, size_t i) {
     return size && size->facts->stamp > sizes->start ? size : NULL;
 }
 
+static bool is_fixed(Checker *k, const LoopSizes *sizes, size_t i) {
+    Binders free = free_in_size(k, sizes->param.at[i]);
+    EACH (j, free) {
+        const BinderFacts *facts = free.at[j]->facts;
+        if (facts->role == ROLE_FLEXIBLE && facts->stamp > sizes->start) return false;
+    }
+    return true;
+}
+
 // Assumes that each undecided size keeps its initial value, and gives one for which that fails.
 static Binder *find_varying(Checker *k, const LoopSizes *sizes) {
     Substitution initially = substitution(k);
@@ -363,6 +393,9 @@ static Binder *find_varying(Checker *k, const LoopSizes *sizes) {
 
 static void decide_loop_sizes(Checker *k, Loop *loop, const LoopSizes *sizes) {
     if (sizes->body.len != sizes->param.len || sizes->initial.len != sizes->param.len) return;
+    EACH (i, sizes->param) { // What the body has fixed may settle the sizes that the rest start at.
+        if (is_fixed(k, sizes, i)) sizes_unify(k, sizes->param.at[i], sizes->initial.at[i]);
+    }
     EACH (i, sizes->param) {
         const Binder *free_choice = size_flexible(sizes->body.at[i]);
         if (free_choice && free_choice->facts->stamp > sizes->body_start)

@@ -56,10 +56,10 @@ static bool args_fit(Checker *k, const TypeExp *exp, const Binder *binder) {
     return true;
 }
 
-static TypeArg read_arg(Reader r, TypeExpArg arg, const Binder *param) {
+static TypeArg read_arg(Reader r, TypeExpArg arg, const Binder *param, Lift applied) {
     if (!arg.type) return (TypeArg){.size = read_size(r, arg.size, arg.span)};
     WrittenType written = read_type(r, arg.type);
-    if (written.lift > param->lift) {
+    if (written.lift > lift_max(param->lift, applied)) {
         diag_error(r.k->c, arg.span, "this type may hide %s, which the parameter `%s` may not",
                    lifted_part(written.lift), param->name);
         diag_note(r.k->c, param->span, "it is declared here");
@@ -78,7 +78,8 @@ static WrittenType read_name(Reader r, TypeExp *exp) {
     Binder *binder = exp->name.binder;
     TypeArgs args = {0};
     EACH (i, exp->name.args) {
-        PUSH(k->arena, &args, read_arg(r, exp->name.args.at[i], binder->params.at[i]));
+        PUSH(k->arena, &args,
+             read_arg(r, exp->name.args.at[i], binder->params.at[i], binder->lift));
     }
     if (!binder->type) return (WrittenType){type_of_binder(k, binder, args), binder->lift};
     Type *type = instantiate(k, binder->type, binder->params, args.at);
@@ -119,6 +120,10 @@ static WrittenType read_record(Reader r, TypeExp *exp) {
 }
 
 static WrittenType read_sum(Reader r, TypeExp *exp) {
+    enum { MOST_CONSTRUCTORS = 256 };
+    if (exp->constructors.len > MOST_CONSTRUCTORS)
+        diag_error(r.k->c, exp->span, "a sum type can have at most %d constructors",
+                   MOST_CONSTRUCTORS);
     Arena *scratch = r.k->c->scratch;
     TypeFields fields = {0};
     Span *spans = NEW_ARRAY(scratch, Span, exp->constructors.len);

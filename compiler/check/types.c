@@ -51,7 +51,9 @@ Binder *binder_copy(Checker *k, const Binder *binder) {
     Binder *copy = arena_copy(k->arena, binder, 1, sizeof *binder);
     copy->id = ++k->binder_count;
     copy->facts = NEW(k->arena, BinderFacts);
-    *copy->facts = (BinderFacts){.origin = binder->facts->origin, .def = binder->facts->def};
+    const BinderFacts *facts = binder->facts;
+    *copy->facts =
+        (BinderFacts){.origin = facts->origin, .def = facts->def, .always_new = facts->always_new};
     return copy;
 }
 

@@ -36,7 +36,9 @@ static Type *outer_layer(Checker *k, const TypeVariable *variable) {
     }
     if (skeleton->kind == TYPE_FUNCTION) {
         Type *param = unsized_since(k, skeleton->function.param, span, stamp);
-        return type_function(k, param, unsized_since(k, skeleton->function.result, span, stamp));
+        Type *result = unsized_since(k, skeleton->function.result, span, stamp);
+        if (result->kind == TYPE_VARIABLE) result->variable.facts->opaque_result = true;
+        return type_function(k, param, result);
     }
     if (skeleton->kind == TYPE_NAMED) {
         TypeArgs args = {0};
@@ -142,6 +144,7 @@ static bool solve_type(Checker *k, Type *variable, Type *type) {
     EACH (i, free.variables) {
         TypeVariable *inner = free.variables.at[i]->variable.facts;
         if (inner->stamp > facts->stamp) inner->stamp = facts->stamp;
+        inner->opaque_result &= facts->may_hide_sizes || facts->opaque_result;
     }
     variable->variable.link = type;
     return true;
