@@ -1,1 +1,19 @@
-backend_sources += files()
+backend_sources += files(
+  'accumulators.c',
+  'bounds.c',
+  'branches.c',
+  'calls.c',
+  'contract.c',
+  'distribute.c',
+  'edit.c',
+  'in_place.c',
+  'interval.c',
+  'kernel.c',
+  'kernels.c',
+  'nest.c',
+  'operators.c',
+  'residence.c',
+  'residents.c',
+  'sizes.c',
+  'traits.c',
+)

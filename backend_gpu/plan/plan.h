@@ -28,7 +28,8 @@
 #include "compiler/core/core.h"
 
 enum {
-    // On a par: it runs on the host, an index at a time.
+    // On a par in host code: it runs there, an index at a time. On an accumulator: its emits run
+    // in order, so those in host code stay there.
     ATTR_HOST_LOOP = 1 << 8,
     // On an overwriting accumulator: no two threads of a kernel hit one element.
     ATTR_ONE_WRITER = 1 << 9,

@@ -119,15 +119,22 @@ static Cell stored(Interpreter *in, const Value *v) {
     return value_is_array(v) ? (Cell){.array = array_of(in, v)} : cell_of(in, v);
 }
 
+// Only an array that may need memory of its own is held to its dimensions' bounds.
+static bool is_allocated(const Value *v) {
+    return !value_def(v, STM_VIEW) && !value_def(v, STM_GUARD) && !value_def(v, STM_OPAQUE) &&
+           !value_def(v, STM_UPDATE) && !value_def(v, STM_FINISH);
+}
+
 static void check_values(Interpreter *in, Values values) {
     EACH (i, values) {
         const Value *v = values.at[i];
-        if (v->bound && decided(in, v) > decided(in, v->bound)) fault(in, "a size above its bound");
-        if (!value_is_array(v)) continue;
-        const HeapArray *array = in->cells[v->id].array;
-        for (size_t axis = 0; axis < v->type.rank; axis++)
-            if (array->dims[axis] != decided(in, v->type.dims[axis]))
-                fault(in, "an array whose extent is not its dimension");
+        for (size_t axis = 0; value_is_array(v) && axis < v->type.rank; axis++) {
+            const Value *dim = v->type.dims[axis];
+            int64_t extent = in->cells[v->id].array->dims[axis];
+            if (extent != decided(in, dim)) fault(in, "an array whose extent is not its dimension");
+            if (dim->bound && is_allocated(v) && extent > decided(in, dim->bound))
+                fault(in, "a size above its bound");
+        }
     }
 }
 
@@ -426,7 +433,6 @@ static bool run_iteration(Interpreter *in, const Stm *s, int64_t index, size_t c
     Values yields = s->par.body->yields;
     size_t rows = s->par.row_count;
     in->cells[par_index(s)->id] = (Cell){.bits = (uint64_t)index};
-    if (par_index(s)->bound) check_values(in, s->par.body->params);
     if (!run_block(in, s->par.body)) return false;
     in->current = s;
     // The rows wait on the stack, just under the carry, where a recursive call cannot disturb them.

@@ -1,0 +1,86 @@
+// edit.c: the planner's in-place edits of blocks.
+#include "backend_gpu/plan/edit.h"
+
+void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data) {
+    Stms old = block->stms;
+    Span outer = b->span;
+    block->stms = (Stms){0};
+    build_reopen(b, block);
+    EACH (i, old) {
+        b->span = old.at[i]->span;
+        rewrite(b, old.at[i], data);
+    }
+    build_close(b, block->yields);
+    b->span = outer;
+}
+
+typedef struct {
+    Builder *b;
+    StmRewrite rewrite;
+    void *data;
+} Descent;
+
+static void descend(Visitor *v, Block *block) {
+    const Descent *descent = v->data;
+    rewrite_block(descent->b, block, descent->rewrite, descent->data);
+}
+
+void rewrite_inside(Builder *b, Stm *s, StmRewrite rewrite, void *data) {
+    build_append(b, s);
+    stm_visit(&(Visitor){.block = descend, .data = &(Descent){b, rewrite, data}}, s);
+}
+
+static void substitute(Visitor *v, Value **slot) {
+    for (Value *to; (to = renamed(v->data, *slot)) != *slot;) *slot = to;
+}
+
+void rewrite_function(Program *p, Block *body, StmRewrite rewrite, void *data,
+                      const Map *replaced) {
+    Builder b = builder_start(p, NULL);
+    rewrite_block(&b, body, rewrite, data);
+    Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
+    if (replaced->len) block_visit(&v, body);
+}
+
+void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *replaced) {
+    rewrite_function(p, p->init, rewrite, data, replaced);
+    EACH (i, p->functions) rewrite_function(p, p->functions.at[i]->body, rewrite, data, replaced);
+}
+
+Stm *par_duplicate(Builder *b, const Stm *par) {
+    build_clone(b, &(Map){0}, par);
+    return b->block->stms.at[--b->block->stms.len];
+}
+
+typedef struct {
+    const Value *kept;
+    Map inside;
+} Stripping;
+
+static void strip_emit(Builder *b, Stm *s, void *data) {
+    Stripping *stripping = data;
+    if (s->kind == STM_ACCUMULATE)
+        map_add(builder_scratch(b), &stripping->inside, s->results.at[0]);
+    if (s->kind != STM_EMIT || s->emit.accumulator == stripping->kept ||
+        map_get(&stripping->inside, s->emit.accumulator))
+        rewrite_inside(b, s, strip_emit, data);
+}
+
+void block_strip_emits(Builder *b, Block *block, const Value *kept) {
+    rewrite_block(b, block, strip_emit, &(Stripping){.kept = kept});
+}
+
+static void drop_emit(Builder *b, Stm *s, void *accumulator) {
+    if (s->kind != STM_EMIT || s->emit.accumulator != accumulator)
+        rewrite_inside(b, s, drop_emit, accumulator);
+}
+
+void block_drop_emits(Builder *b, Block *block, Value *accumulator) {
+    rewrite_block(b, block, drop_emit, accumulator);
+}
+
+void stm_wait_for(Builder *b, Stm *s, Values tokens) {
+    EACH (i, tokens) {
+        if (!tokens.at[i]->is_constant) add_guards(b->program, s, VALUES(tokens.at[i]));
+    }
+}

@@ -1,0 +1,113 @@
+// kernels.c: walks host code and turns each par into kernels. A sequential loop that works on
+// elements becomes a kernel too, of one thread, because the host would pay a transfer for each.
+#include "backend_gpu/plan/distribute.h"
+#include "backend_gpu/plan/steps.h"
+#include "compiler/opt/opt.h"
+
+typedef struct {
+    const PlanTraits *traits;
+    const Aliases *aliases;
+    Map replaced;
+    bool hoisted;
+} Planner;
+
+// Wraps a statement in a par of width 1. It is the next level if it `spreads`.
+static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
+    Nest nest = {
+        .traits = planner->traits, .aliases = planner->aliases, .arena = builder_scratch(b)};
+    Distributor d = {.b = b, .nest = &nest, .arena = nest.arena};
+    Value *one = core_i64(b->program, 1), *zero = core_i64(b->program, 0);
+    PUSH(d.arena, &d.levels, (NestLevel){.width = one, .span = s->span});
+    Values free = nest_step(&nest, s)->free;
+    EACH (i, free) {
+        Value *v = free.at[i];
+        if (value_is_array(v) && alias_stm_kills(planner->aliases, s, v))
+            home_set(&d, v, build_unflatten(b, v, one, v->type.dims[0]), NULL);
+    }
+    CoreTypes types = {0};
+    EACH (r, s->results) PUSH(d.arena, &types, s->results.at[r]->type);
+    Values stored = kernel_of_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
+    EACH (r, s->results) {
+        Value *result = build_row(b, stored.at[r], VALUES(zero));
+        result->name = stored.at[r]->name = s->results.at[r]->name;
+        map_put(d.arena, &planner->replaced, s->results.at[r], result);
+    }
+}
+
+static void remark_on_inner_pars(Builder *b, Nest *nest, const Stm *map) {
+    EACH (i, map->par.body->stms) {
+        Stm *s = map->par.body->stms.at[i];
+        const Step *step = map_get(&nest->steps, s);
+        if (step && step->reason && stm_any(s, stm_is_bulky, NULL))
+            program_remark(b->program, s->span, "plan", "runs within one thread: %s", step->reason);
+    }
+}
+
+static void plan_map(Builder *b, Planner *planner, Stm *map) {
+    Nest nest = nest_analyse(planner->traits, planner->aliases, map);
+    if (!nest_step(&nest, map)->splits) {
+        remark_on_inner_pars(b, &nest, map);
+        map->par.level = LEVEL_GRID;
+        build_append(b, map);
+        return;
+    }
+    program_remark(b->program, map->span, "plan", "is distributed over its inner parallelism");
+    Distributor d = {.b = b, .nest = &nest, .arena = nest.arena};
+    Values results = distribute_map(&d, map);
+    EACH (r, results) {
+        if (map->results.at[r]->name) results.at[r]->name = map->results.at[r]->name;
+    }
+    rename_all(b, &planner->replaced, map->results, results);
+    planner->hoisted |= d.hoisted;
+}
+
+// The thread must copy no large array out, so each that the loop carries is updated in place.
+static bool suits_one_thread(const Planner *planner, Stm *s) {
+    if (s->kind != STM_LOOP || stm_any(s, stm_is_bulky, NULL) ||
+        !stm_any(s, stm_touches_element, NULL) || stm_needs_host(planner->traits, s))
+        return false;
+    EACH (i, s->results) {
+        const Value *result = s->results.at[i];
+        Values dims = value_dims(result);
+        EACH (d, dims) {
+            if (dims.at[d]->def == s) return false;
+        }
+        if (!value_is_small(result) &&
+            !alias_is_consumed(planner->aliases, s->loop.body->params.at[i]))
+            return false;
+    }
+    return true;
+}
+
+static void plan_stm(Builder *b, Stm *s, void *data) {
+    Planner *planner = data;
+    if (stm_is_unplanned(s) && s->attributes & ATTR_SEQUENTIAL) {
+        run_in_one(b, planner, s, false);
+    } else if (stm_is_unplanned(s) && par_is_map(s)) {
+        plan_map(b, planner, s);
+    } else if (stm_is_unplanned(s)) {
+        run_in_one(b, planner, s, true);
+    } else if (!(s->attributes & ATTR_HOST_LOOP) && suits_one_thread(planner, s)) {
+        program_remark(b->program, s->span, "plan", "runs in one thread of the device");
+        run_in_one(b, planner, s, false);
+    } else if (stm_has_host_blocks(planner->traits, s)) {
+        rewrite_inside(b, s, plan_stm, planner);
+    } else {
+        build_append(b, s);
+    }
+}
+
+bool plan_nests(Program *p, const PlanTraits *t) {
+    Planner planner = {.traits = t, .aliases = alias_analyse(p)};
+    rewrite_program(p, plan_stm, &planner, &planner.replaced);
+    return planner.hoisted;
+}
+
+void plan_kernels(Program *p, Target target) {
+    for (bool more = target.has_device; more;) {
+        PlanTraits t = traits_analyse(p, target);
+        more = plan_accumulators(p, &t) || plan_operators(p, &t) || plan_branches(p, &t) ||
+               plan_nests(p, &t);
+        core_remove_dead(p);
+    }
+}

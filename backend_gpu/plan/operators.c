@@ -1,0 +1,291 @@
+// operators.c: reshapes the reductions and scans in host code that cannot be one kernel, or would
+// be a poor one. Their operands become rows of a map, whose own parallelism is then distributed,
+// and the rows are combined afterwards: scalars by a plain reduction or scan, and arrays by a host
+// loop that applies the operator to many pairs at once.
+#include "backend_gpu/plan/edit.h"
+#include "backend_gpu/plan/steps.h"
+
+typedef struct {
+    const PlanTraits *traits;
+    Map replaced;
+    bool changed;
+} Reshaping;
+
+static Values rows_at(Builder *b, Values arrays, Value *index) {
+    Values rows = {0};
+    EACH (k, arrays) PUSH(builder_scratch(b), &rows, build_row(b, arrays.at[k], VALUES(index)));
+    return rows;
+}
+
+static CoreTypes types_of(Builder *b, Values values) {
+    CoreTypes types = {0};
+    EACH (k, values) PUSH(builder_scratch(b), &types, values.at[k]->type);
+    return types;
+}
+
+static Values neutrals_of(Builder *b, Combiners combiners) {
+    Values neutrals = {0};
+    EACH (c, combiners) PUSH_ALL(builder_scratch(b), &neutrals, combiners.at[c].neutral);
+    return neutrals;
+}
+
+static Value *plus(Builder *b, Value *x, int64_t n) {
+    return build_binary(b, OP_ADD, x, core_i64(b->program, n));
+}
+
+// The arrays with the neutral element as an extra row, first or last. With it, every index of a
+// round can apply the operator, so no branch hides the operator's own parallelism.
+static Values padded(Builder *b, Values arrays, Values neutrals, bool at_start) {
+    Values result = {0};
+    EACH (k, arrays) {
+        Value *count = arrays.at[k]->type.dims[0], *neutral = neutrals.at[k];
+        Value *array = build_blank(b, core_rows_type(b->program, plus(b, count, 1), neutral->type));
+        View view = view_of_row(b, array->type.rank, (Values){0});
+        view.offsets.at[0] = core_i64(b->program, at_start);
+        array = build_update(b, array, view, arrays.at[k]);
+        Value *place = at_start ? core_i64(b->program, 0) : count;
+        PUSH(builder_scratch(b), &result, build_update_row(b, array, VALUES(place), neutral));
+    }
+    return result;
+}
+
+// Closes the open par body, which combines two rows of the arrays.
+static Values combine_rows(Builder *b, Combiners combiners, Values arrays, Value *left,
+                           Value *right, Value *width) {
+    Values yields = {0};
+    EACH (c, combiners) {
+        Values own = values_slice(arrays, yields.len, combiners.at[c].neutral.len);
+        Values args = rows_at(b, own, left), rights = rows_at(b, own, right);
+        PUSH_ALL(builder_scratch(b), &args, rights);
+        Values combined = build_inline(b, &(Map){0}, combiners.at[c].op, args);
+        PUSH_ALL(builder_scratch(b), &yields, combined);
+    }
+    Block *body = build_close(b, yields);
+    return build_par(b, width, body, types_of(b, neutrals_of(b, combiners)), (Combiners){0});
+}
+
+// A loop's state: whether to go on, a size, and the arrays.
+static Values round_state(Builder *b, Value *again, Value *size, Values arrays) {
+    Values state = values_copy(builder_scratch(b), VALUES(again, size));
+    PUSH_ALL(builder_scratch(b), &state, arrays);
+    return state;
+}
+
+static Values open_round(Builder *b, Values initial) {
+    build_open(b);
+    EACH (k, initial) build_param(b, initial.at[k]->type, NULL);
+    return values_slice(b->block->params, 2, initial.len - 2);
+}
+
+static Values close_round(Builder *b, Values initial, Values next) {
+    return values_slice(build_loop(b, initial, NULL, 0, build_close(b, next)), 2, initial.len - 2);
+}
+
+// Combines neighbours until one row, and the padding, is left.
+static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands) {
+    Value *two = core_i64(b->program, 2);
+    Values arrays = padded(b, operands, neutrals_of(b, combiners), false);
+    Value *length = arrays.at[0]->type.dims[0];
+    Values initial = round_state(b, build_binary(b, OP_LT, two, length), length, arrays);
+    arrays = open_round(b, initial);
+    length = b->block->params.at[1];
+    EACH (k, arrays) arrays.at[k]->type.dims[0] = length;
+    Value *last = plus(b, length, -1), *half = plus(b, build_binary(b, OP_QUOT, length, two), 1);
+    Value *even = build_binary(b, OP_MUL, build_open_par(b), two);
+    Value *left = build_binary(b, OP_MIN, even, last);
+    Value *right = build_binary(b, OP_MIN, plus(b, even, 1), last);
+    arrays = combine_rows(b, combiners, arrays, left, right, half);
+    Value *again = build_binary(b, OP_LT, two, half);
+    arrays = close_round(b, initial, round_state(b, again, half, arrays));
+    Values totals = rows_at(b, arrays, core_i64(b->program, 0));
+    EACH (k, totals) totals.at[k] = build_copy(b, totals.at[k]);
+    return totals;
+}
+
+// Row i of the results combines the first i operands (Hillis and Steele's scan).
+static Values scan_by_doubling(Builder *b, Combiners combiners, Values operands) {
+    Value *count = operands.at[0]->type.dims[0], *one = core_i64(b->program, 1);
+    Values arrays = padded(b, operands, neutrals_of(b, combiners), true);
+    Values initial = round_state(b, build_binary(b, OP_LT, one, count), one, arrays);
+    arrays = open_round(b, initial);
+    Value *reach = b->block->params.at[1], *right = build_open_par(b);
+    Value *left = build_binary(b, OP_SUB, right, build_binary(b, OP_MIN, right, reach));
+    arrays = combine_rows(b, combiners, arrays, left, right, arrays.at[0]->type.dims[0]);
+    reach = build_binary(b, OP_ADD, reach, reach);
+    Value *again = build_binary(b, OP_LT, reach, count);
+    return close_round(b, initial, round_state(b, again, reach, arrays));
+}
+
+static Values reduce_rows(Builder *b, Combiners combiners, Values operands) {
+    if (combiners_take_arrays(combiners)) return reduce_by_halving(b, combiners, operands);
+    Block *body = build_close(b, rows_at(b, operands, build_open_par(b)));
+    return build_par(b, operands.at[0]->type.dims[0], body, (CoreTypes){0}, combiners);
+}
+
+// The inclusive prefixes, the exclusive ones and the totals.
+static Values scan_rows(Builder *b, Combiners combiners, Values operands) {
+    Value *count = operands.at[0]->type.dims[0];
+    if (!combiners_take_arrays(combiners)) {
+        Values items = rows_at(b, operands, build_open_par(b));
+        return build_map(b, count, build_close(b, build_scan(b, combiners, items)));
+    }
+    Values prefixes = scan_by_doubling(b, combiners, operands), results = {0};
+    for (int64_t first = 1; first >= 0; first--)
+        EACH (k, prefixes) {
+            Value *slice = build_slice(b, prefixes.at[k], core_i64(b->program, first), count);
+            PUSH(builder_scratch(b), &results, slice);
+        }
+    Values totals = rows_at(b, prefixes, count);
+    EACH (k, totals) PUSH(builder_scratch(b), &results, build_copy(b, totals.at[k]));
+    return results;
+}
+
+// Closes the open body as a map that takes over the original par's place in the plan.
+static Values close_map_like(Builder *b, const Stm *par, Values yields, CoreTypes rows) {
+    Values results = build_par(b, par->par.width, build_close(b, yields), rows, (Combiners){0});
+    builder_last(b)->attributes = par->attributes;
+    stm_wait_for(b, builder_last(b), par->guards);
+    return results;
+}
+
+static CoreTypes row_types(Builder *b, const Stm *par) {
+    CoreTypes rows = {0};
+    for (size_t r = 0; r < par->par.row_count; r++)
+        PUSH(builder_scratch(b), &rows, core_row_type(par->results.at[r]->type, 1));
+    CoreTypes operands = types_of(b, neutrals_of(b, par->par.reductions));
+    PUSH_ALL(builder_scratch(b), &rows, operands);
+    return rows;
+}
+
+// Replaces the par's rows and reductions, given a map that yields all that its body does.
+static void finish_reductions(Builder *b, Map *replaced, const Stm *par, Values arrays) {
+    size_t rows = par->par.row_count, operands = arrays.len - rows;
+    rename_all(b, replaced, values_slice(par->results, 0, rows), arrays);
+    if (!operands) return;
+    Values totals = reduce_rows(b, par->par.reductions, values_slice(arrays, rows, operands));
+    rename_all(b, replaced, values_slice(par->results, rows, operands), totals);
+}
+
+static void split_reduction(Builder *b, Map *replaced, const Stm *par) {
+    build_reopen(b, par->par.body);
+    Values arrays = close_map_like(b, par, par->par.body->yields, row_types(b, par));
+    finish_reductions(b, replaced, par, arrays);
+}
+
+// Scalars that live across the scan are stored. Whatever else does is computed again, and dead
+// code removal leaves each of the two maps only what it needs.
+void split_scan(Builder *b, Map *replaced, const Stm *par) {
+    Arena *scratch = builder_scratch(b);
+    Block before, after;
+    scan_halves(par, &before, &after);
+    const Stm *scan = par_scan(par);
+    size_t width = scan->scan.operands.len;
+    Values live = live_across_scan(scratch, par),
+           stored = values_copy(scratch, scan->scan.operands);
+    CoreTypes types = types_of(b, neutrals_of(b, scan->scan.combiners));
+    EACH (i, live) {
+        if (live.at[i]->type.kind != CORE_SCALAR) continue;
+        PUSH(scratch, &stored, live.at[i]);
+        PUSH(scratch, &types, live.at[i]->type);
+    }
+    Map first = {0}, second = {0};
+    map_put(scratch, &first, par_index(par), build_open_par(b));
+    build_inline(b, &first, &before, (Values){0});
+    Values arrays = close_map_like(b, par, renamed_all(b, &first, stored), types);
+    Values scanned = scan_rows(b, scan->scan.combiners, values_slice(arrays, 0, width));
+
+    Value *index = build_open_par(b);
+    map_put(scratch, &second, par_index(par), index);
+    build_inline(b, &second, &before, (Values){0});
+    block_strip_emits(b, b->block, NULL);
+    Values prefixes = rows_at(b, values_slice(scanned, 0, 2 * width), index);
+    EACH (k, prefixes) prefixes.at[k] = build_copy(b, prefixes.at[k]); // The body may kill them.
+    rename_all(b, &second, scan->results, prefixes);
+    rename_all(b, &second, values_slice(stored, width, stored.len - width),
+               rows_at(b, values_slice(arrays, width, stored.len - width), index));
+    Values yields = build_inline(b, &second, &after, (Values){0});
+    finish_reductions(b, replaced, par, close_map_like(b, par, yields, row_types(b, par)));
+    rename_all(b, replaced, values_slice(par->results, yields.len, width),
+               values_slice(scanned, 2 * width, width));
+}
+
+static bool is_wide_par(const Stm *s, const void *outside) {
+    return s->kind == STM_PAR && !par_is_short(s) && !(s->attributes & ATTR_SEQUENTIAL) &&
+           (s->par.width->is_constant || map_get(outside, s->par.width));
+}
+
+// Whether the body, apart from its operators, has parallelism of a width that is known outside.
+static bool hides_parallelism(Arena *arena, Stm *par) {
+    Block *body = par->par.body;
+    if (par->attributes & ATTR_SEQUENTIAL_INNER || !block_contains(body, STM_PAR)) return false;
+    Map outside = values_set(arena, block_free_values(arena, body));
+    EACH (i, body->stms) {
+        const Stm *s = body->stms.at[i];
+        if (s->kind == STM_PAR &&
+            (is_wide_par(s, &outside) ||
+             (par_is_map(s) && block_any(s->par.body, is_wide_par, &outside))))
+            return true;
+    }
+    return false;
+}
+
+static const char *reason_to_split(const PlanTraits *t, Stm *par) {
+    const Stm *scan = par_scan(par);
+    if (!scan && !par->par.reductions.len) return NULL;
+    if (combiners_take_arrays(par->par.reductions) ||
+        (scan && combiners_take_arrays(scan->scan.combiners)))
+        return "its operator takes arrays, so it is applied in rounds";
+    if (scan && par->par.reductions.len) return "it both scans and reduces";
+    if (scan && par_keeps_array_across_scan(t->arena, par)) return "an array lives across its scan";
+    return hides_parallelism(t->arena, par) ? "its operands are computed in parallel" : NULL;
+}
+
+// A few applications of an operator on arrays are not worth rounds.
+static bool runs_in_order(const Stm *par) {
+    const Stm *scan = par_scan(par);
+    bool on_arrays = combiners_take_arrays(par->par.reductions) ||
+                     (scan && combiners_take_arrays(scan->scan.combiners));
+    return par->attributes & ATTR_SEQUENTIAL_OUTER || (on_arrays && par_is_short(par));
+}
+
+static bool is_bulky_within(const Stm *s, const void *par) {
+    return s != par && stm_is_bulky(s, NULL);
+}
+
+static void choose_order(Builder *b, Reshaping *r, Stm *par) {
+    if (stm_needs_host(r->traits, par)) {
+        par->attributes |= ATTR_HOST_LOOP;
+        program_remark(b->program, par->span, "plan",
+                       "runs as a host loop: it traces, recurses or combines in a way that only "
+                       "the host can");
+    } else if (runs_in_order(par) && !(par->attributes & ATTR_SEQUENTIAL)) {
+        par->attributes |= stm_any(par, is_bulky_within, par) ? ATTR_HOST_LOOP : ATTR_SEQUENTIAL;
+    }
+}
+
+static void reshape(Builder *b, Stm *s, void *data) {
+    Reshaping *r = data;
+    if (stm_is_unplanned(s)) choose_order(b, r, s);
+    if (stm_has_host_blocks(r->traits, s)) {
+        rewrite_inside(b, s, reshape, r);
+        return;
+    }
+    bool spreads = stm_is_unplanned(s) && !(s->attributes & ATTR_SEQUENTIAL);
+    const char *reason = spreads ? reason_to_split(r->traits, s) : NULL;
+    if (!reason) {
+        build_append(b, s);
+        return;
+    }
+    program_remark(b->program, s->span, "plan", "the operands are stored first: %s", reason);
+    if (par_scan(s))
+        split_scan(b, &r->replaced, s);
+    else
+        split_reduction(b, &r->replaced, s);
+    r->changed = true;
+}
+
+bool plan_operators(Program *p, const PlanTraits *t) {
+    Reshaping r = {.traits = t};
+    rewrite_program(p, reshape, &r, &r.replaced);
+    return r.changed;
+}

@@ -1,0 +1,21 @@
+// steps.h: the steps that plan_kernels repeats until every par in host code is planned. Each makes
+// one sweep over the program and says whether there may be more to do.
+#ifndef ARRC_PLAN_STEPS_H
+#define ARRC_PLAN_STEPS_H
+
+#include "backend_gpu/plan/edit.h"
+#include "backend_gpu/plan/traits.h"
+
+// Rewrites the accumulators that threads cannot share as they are.
+bool plan_accumulators(Program *p, const PlanTraits *t);
+// Chooses host loops, and rewrites the reductions and scans that are not one kernel as they are.
+bool plan_operators(Program *p, const PlanTraits *t);
+// Moves each `if` that would keep maps within one thread inside those maps.
+bool plan_branches(Program *p, const PlanTraits *t);
+// Turns the other pars into kernels. What it moves out of them is left for the next sweep.
+bool plan_nests(Program *p, const PlanTraits *t);
+
+// Appends a map, a plain scan and another map that do the work of a par that scans.
+void split_scan(Builder *b, Map *replaced, const Stm *par);
+
+#endif
