@@ -59,7 +59,7 @@ static Values flush(Distributor *d, Sweep *sweep, size_t position, Outputs extra
                 add_output(d, &extra, results.at[r], host_type(d, results.at[r]));
         }
     }
-    Values stored = kernel_of_group(d, group, extra.values, extra.types);
+    Values stored = assemble_group(d, group, extra.values, extra.types);
     for (size_t i = extra_count; i < stored.len; i++)
         home_set(d, extra.values.at[i], stored.at[i], sweep->block);
     sweep->group = (Group){0};
@@ -232,7 +232,7 @@ static Value *distribute_flatten(Distributor *d, const Stm *s) {
 static Value *distribute_copy(Distributor *d, const Stm *s) {
     Value *stored = home_here(d, s->operand);
     Value *copy =
-        stored ? build_copy(d->b, stored) : kernel_of_copy(d, s->operand, host_type(d, s->operand));
+        stored ? build_copy(d->b, stored) : assemble_copy(d, s->operand, host_type(d, s->operand));
     stm_wait_for(d->b, builder_last(d->b), renamed_all(d->b, &d->host, s->guards));
     return copy;
 }
@@ -242,7 +242,7 @@ static Value *distribute_single(Distributor *d, const Stm *s) {
     case STM_ACCUMULATE: return distribute_accumulate(d, s);
     case STM_COPY: return distribute_copy(d, s);
     case STM_FLATTEN: return distribute_flatten(d, s);
-    case STM_UPDATE: return kernel_of_update(d, s, store_all(d, VALUES(s->update.array)).at[0]);
+    case STM_UPDATE: return assemble_update(d, s, store_all(d, VALUES(s->update.array)).at[0]);
     default: break;
     }
     Value *blank = build_blank(d->b, stored_type(d, host_type(d, s->results.at[0])));
@@ -317,7 +317,7 @@ static Values finish_block(Distributor *d, Sweep *sweep, Outputs outputs) {
     size_t next = 0;
     EACH (i, results) {
         if (copied[i])
-            results.at[i] = kernel_of_copy(d, outputs.values.at[i], outputs.types.at[i]);
+            results.at[i] = assemble_copy(d, outputs.values.at[i], outputs.types.at[i]);
         else if (!results.at[i])
             results.at[i] = yielded.at[next++];
     }

@@ -42,14 +42,14 @@ typedef struct {
     Map accumulators; // From each stored accumulator that it uses to its home.
 } Kernel;
 
-// kernel.c
+// assemble.c
 
 // Opens a par for each level, with the prologues that the old values in `needs` call for.
-Kernel kernel_open(Distributor *d, Values needs);
+Kernel assemble_open(Distributor *d, Values needs);
 // An old value as the kernel has it, reading or repeating it here if it has not yet.
-Value *kernel_use(Distributor *d, Kernel *k, Value *v);
+Value *assemble_use(Distributor *d, Kernel *k, Value *v);
 // Closes every level, and returns the yields as stored arrays. The types are on the host.
-Values kernel_close(Distributor *d, Kernel *k, Values yields, CoreTypes types);
+Values assemble_close(Distributor *d, Kernel *k, Values yields, CoreTypes types);
 
 // Statements that one kernel runs in order. If `spreads`, the first is a par and its last level.
 typedef struct {
@@ -57,11 +57,11 @@ typedef struct {
     bool spreads;
 } Group;
 // Builds the kernel and returns the outputs, old values of the given host types, as stored arrays.
-Values kernel_of_group(Distributor *d, Group group, Values outputs, CoreTypes types);
+Values assemble_group(Distributor *d, Group group, Values outputs, CoreTypes types);
 // A fresh stored copy of an old array, with a thread for each element.
-Value *kernel_of_copy(Distributor *d, Value *array, CoreType type);
+Value *assemble_copy(Distributor *d, Value *array, CoreType type);
 // Applies an old `update` to its stored array, with a thread for each element written.
-Value *kernel_of_update(Distributor *d, const Stm *update, Value *stored);
+Value *assemble_update(Distributor *d, const Stm *update, Value *stored);
 
 void home_set(Distributor *d, const Value *v, Value *stored, const Block *block);
 // The stored array with exactly one row for each index of the current levels, or NULL.

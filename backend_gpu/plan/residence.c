@@ -274,8 +274,8 @@ static void write_by_threads(Builder *b, Residence *r, Stm *s) {
     Distributor d = {.b = b, .nest = &nest, .arena = r->arena};
     Value *result = s->results.at[0];
     build_open(b);
-    Value *written = s->kind == STM_UPDATE ? kernel_of_update(&d, s, s->update.array)
-                                           : kernel_of_copy(&d, s->operand, result->type);
+    Value *written = s->kind == STM_UPDATE ? assemble_update(&d, s, s->update.array)
+                                           : assemble_copy(&d, s->operand, result->type);
     Stms stms = build_close(b, (Values){0})->stms;
     EACH (i, stms) {
         if (stm_is_grid(stms.at[i]))

@@ -1,4 +1,4 @@
-// kernel.c: builds one kernel of a distributed nest: its levels, the prologues that bring in what
+// assemble.c: builds one kernel of a distributed nest: its levels, the prologues that bring in what
 // it needs, and the statements, copy or update that it runs.
 #include "backend_gpu/plan/distribute.h"
 
@@ -15,10 +15,10 @@ Value *home_here(const Distributor *d, const Value *v) {
 }
 
 static void use_all(Distributor *d, Kernel *k, Values values) {
-    EACH (i, values) kernel_use(d, k, values.at[i]);
+    EACH (i, values) assemble_use(d, k, values.at[i]);
 }
 
-Value *kernel_use(Distributor *d, Kernel *k, Value *v) {
+Value *assemble_use(Distributor *d, Kernel *k, Value *v) {
     if (v->is_constant || map_get(&k->renaming, v)) return renamed(&k->renaming, v);
     const Home *home = map_get(&d->homes, v);
     if (home && !home->stored) {
@@ -44,13 +44,13 @@ static void fill_prologue(Distributor *d, Kernel *k, Values needs, Map *seen) {
         const Home *home = map_get(&d->homes, v);
         if (!home || !map_add(d->arena, seen, v)) continue;
         if (home->depth <= k->indices.len)
-            kernel_use(d, k, v);
+            assemble_use(d, k, v);
         else if (!home->stored)
             fill_prologue(d, k, nest_step(d->nest, v->def)->free, seen);
     }
 }
 
-Kernel kernel_open(Distributor *d, Values needs) {
+Kernel assemble_open(Distributor *d, Values needs) {
     Kernel k = {0};
     needs = values_copy(d->arena, needs);
     EACH (l, d->levels) PUSH_ALL(d->arena, &needs, d->levels.at[l].guards);
@@ -84,7 +84,7 @@ static void prefix_emit(Visitor *v, Stm *s) {
     s->emit.indices = indices;
 }
 
-Values kernel_close(Distributor *d, Kernel *k, Values yields, CoreTypes types) {
+Values assemble_close(Distributor *d, Kernel *k, Values yields, CoreTypes types) {
     Builder *b = d->b;
     Visitor v = {.block = block_visit, .stm = prefix_emit, .data = &(Prefixing){b->arena, k}};
     if (k->accumulators.len) block_visit(&v, b->block);
@@ -123,20 +123,20 @@ static void take_killed_rows(Distributor *d, Kernel *k, Group group, Values need
         const Home *home = map_get(&d->homes, v);
         for (; home && !home->stored; home = map_get(&d->homes, v)) v = stm_viewed(v->def);
         if (!home || !map_add(d->arena, &taken, v)) continue;
-        Value *own = build_copy(d->b, kernel_use(d, k, v));
+        Value *own = build_copy(d->b, assemble_use(d, k, v));
         own->name = v->name;
         own->def->attributes |= ATTR_IN_PLACE;
         map_put(d->arena, &k->renaming, v, own);
     }
 }
 
-Values kernel_of_group(Distributor *d, Group group, Values outputs, CoreTypes types) {
+Values assemble_group(Distributor *d, Group group, Values outputs, CoreTypes types) {
     Values needs = values_copy(d->arena, outputs);
     EACH (i, group.stms) {
         Values free = nest_step(d->nest, group.stms.at[i])->free;
         PUSH_ALL(d->arena, &needs, free);
     }
-    Kernel k = kernel_open(d, needs);
+    Kernel k = assemble_open(d, needs);
     take_killed_rows(d, &k, group, needs);
     EACH (i, group.stms) {
         use_all(d, &k, nest_step(d->nest, group.stms.at[i])->free);
@@ -144,7 +144,7 @@ Values kernel_of_group(Distributor *d, Group group, Values outputs, CoreTypes ty
         if (group.spreads && i == 0) builder_last(d->b)->par.level = LEVEL_GRID;
     }
     use_all(d, &k, outputs);
-    return kernel_close(d, &k, renamed_all(d->b, &k.renaming, outputs), types);
+    return assemble_close(d, &k, renamed_all(d->b, &k.renaming, outputs), types);
 }
 
 static void add_levels(Distributor *d, CoreType type) {
@@ -152,18 +152,18 @@ static void add_levels(Distributor *d, CoreType type) {
         PUSH(d->arena, &d->levels, (NestLevel){.width = type.dims[axis], .span = d->b->span});
 }
 
-Value *kernel_of_copy(Distributor *d, Value *array, CoreType type) {
+Value *assemble_copy(Distributor *d, Value *array, CoreType type) {
     size_t depth = d->levels.len;
     add_levels(d, type);
-    Kernel k = kernel_open(d, VALUES(array));
-    Value *source = kernel_use(d, &k, array);
+    Kernel k = assemble_open(d, VALUES(array));
+    Value *source = assemble_use(d, &k, array);
     Value *element = build_index(d->b, source, values_slice(k.indices, depth, type.rank));
-    Value *copy = kernel_close(d, &k, VALUES(element), (CoreTypes){&element->type, 1, 0}).at[0];
+    Value *copy = assemble_close(d, &k, VALUES(element), (CoreTypes){&element->type, 1, 0}).at[0];
     d->levels.len = depth;
     return copy;
 }
 
-Value *kernel_of_update(Distributor *d, const Stm *update, Value *stored) {
+Value *assemble_update(Distributor *d, const Stm *update, Value *stored) {
     Builder *b = d->b;
     size_t depth = d->levels.len;
     const View *view = &update->update.view;
@@ -176,7 +176,7 @@ Value *kernel_of_update(Distributor *d, const Stm *update, Value *stored) {
     add_levels(d, renamed_type(b, &d->host, update->update.value->type));
     if (!d->levels.len)
         PUSH(d->arena, &d->levels, (NestLevel){.width = core_i64(b->program, 1), .span = b->span});
-    Kernel k = kernel_open(d, needs);
+    Kernel k = assemble_open(d, needs);
     use_all(d, &k, needs);
     Values place = values_copy(d->arena, values_slice(k.indices, 0, depth));
     Values offsets = renamed_all(b, &k.renaming, view->offsets);
@@ -190,7 +190,7 @@ Value *kernel_of_update(Distributor *d, const Stm *update, Value *stored) {
     Value *element = build_row(b, renamed(&k.renaming, update->update.value), within);
     build_emit(b, accumulator, place, VALUES(element));
     stm_wait_for(b, builder_last(b), renamed_all(b, &k.renaming, update->guards));
-    kernel_close(d, &k, (Values){0}, (CoreTypes){0});
+    assemble_close(d, &k, (Values){0}, (CoreTypes){0});
     d->levels.len = depth;
     return build_finish(b, accumulator).at[0];
 }

@@ -1,4 +1,4 @@
-// kernels.c: walks host code and turns each par into kernels. A sequential loop that works on
+// host.c: walks host code and turns each par into kernels. A sequential loop that works on
 // elements becomes a kernel too, of one thread, because the host would pay a transfer for each.
 #include "backend_gpu/plan/distribute.h"
 #include "backend_gpu/plan/steps.h"
@@ -26,7 +26,7 @@ static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
     }
     CoreTypes types = {0};
     EACH (r, s->results) PUSH(d.arena, &types, s->results.at[r]->type);
-    Values stored = kernel_of_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
+    Values stored = assemble_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
     EACH (r, s->results) {
         Value *result = build_row(b, stored.at[r], VALUES(zero));
         result->name = stored.at[r]->name = s->results.at[r]->name;
