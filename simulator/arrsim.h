@@ -1,0 +1,16 @@
+// arrsim.h: what libarrsim.so offers beyond the CUDA Driver API. docs/simulator.md is the manual.
+// Callers find these by dlsym, as they do the Driver API; each returns a CUresult.
+#ifndef ARRSIM_H
+#define ARRSIM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Chooses the schedule of later launches, as ARR_SIM_SEED does for a whole process.
+int arrsim_set_seed(uint64_t seed);
+
+// For memory pools, which would otherwise hide faults. Once `stream` gets here, the allocation that
+// starts at `address` counts as never written, and only its first `bytes` bytes may be accessed.
+int arrsim_recycle(unsigned long long address, size_t bytes, void *stream);
+
+#endif
