@@ -1,3 +1,12 @@
-foreach area : ['base', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels']
+foreach area : ['base', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels', 'programs']
   subdir(area)
 endforeach
+
+# Tests keep compiled code in the build folder, and have arrc check each of its passes.
+test_environment = {
+  'ARR_CACHE_DIR': meson.project_build_root() / 'cache' / 'arrc',
+  'POCL_CACHE_DIR': meson.project_build_root() / 'cache' / 'pocl',
+  'ARRC_VERIFY': '1',
+}
+add_test_setup('usual', env: test_environment, exclude_suites: 'long', is_default: true)
+add_test_setup('long', env: test_environment)

@@ -1,0 +1,27 @@
+test(
+  'test blocks',
+  executable('test_block_test', 'test_block_test.c', dependencies: driver_dep),
+  suite: 'unit',
+)
+
+# Each drives arrc as a user would.
+foreach name, suite : {
+  'compile': 'programs',
+  'dataset': 'programs',
+  'executable': 'programs',
+  'run': 'programs',
+  'server': 'programs',
+  'test': 'programs',
+  'devices': 'opencl',
+  'simulated': 'sim',
+}
+  test('arrc ' + name, find_program(name + '.sh'), args: arrc, suite: suite, timeout: 300)
+endforeach
+
+test(
+  'arrc installed',
+  find_program('installed.sh'),
+  args: [arrc, find_program('meson').full_path(), meson.project_build_root()],
+  suite: 'sim',
+  timeout: 120,
+)
