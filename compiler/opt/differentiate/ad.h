@@ -3,7 +3,7 @@
 #ifndef ARRC_OPT_AD_H
 #define ARRC_OPT_AD_H
 
-#include "compiler/core/builder.h"
+#include "compiler/opt/rewrite.h"
 
 // The derivatives of recursive functions, made once each.
 typedef struct {
@@ -11,8 +11,8 @@ typedef struct {
 } Derivatives;
 
 // Both give the body's yields, then the derivatives, which are never NULL and alias nothing.
-Values build_forward(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds);
-Values build_reverse(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds);
+Values forward_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds);
+Values reverse_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds);
 Function *forward_function(Program *p, Derivatives *d, const Function *f);
 // Takes `f`'s arguments, then each result's dimensions and adjoint; gives the arguments' adjoints.
 Function *reverse_function(Program *p, Derivatives *d, const Function *f);
@@ -47,8 +47,6 @@ Values mirror_params(Builder *b, Map *renaming, Values models);
 typedef bool Rewrite(Builder *b, Stm *s, void *data);
 // At every depth, inner statements first.
 void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data);
-// Defines the results of `old` anew, as these values.
-void replace_results(Builder *b, const Stm *old, Values values);
 // All but recursive ones.
 void inline_calls(Program *p, Block *block);
 void strip_custom_derivatives(Program *p, Block *block);

@@ -38,11 +38,11 @@ static bool find_innermost(Builder *b, Stm *s, void *data) {
 static bool expand_region(Builder *b, Stm *s, void *data) {
     Round *round = data;
     if (!map_get(&round->innermost, s)) return false;
-    Values results = (s->differentiate.reverse ? build_reverse : build_forward)(
+    Values results = (s->differentiate.reverse ? reverse_mode : forward_mode)(
         b, &round->derivatives, s->differentiate.body, s->differentiate.point,
         s->differentiate.seeds);
     EACH (i, s->differentiate.body->yields) results.at[i] = build_copy(b, results.at[i]);
-    replace_results(b, s, results);
+    build_forward(b, s, results);
     return true;
 }
 

@@ -266,7 +266,7 @@ static Block *plain_copy(Builder *b, const Block *body) {
     return copy;
 }
 
-Values build_forward(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
+Values forward_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
     Forward f = {.b = b, .derivatives = d};
     const Block *plain = plain_copy(b, body);
     bind_paired(&f, plain->params, values_joined(b, point, seeds).at);

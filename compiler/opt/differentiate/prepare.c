@@ -141,7 +141,7 @@ static void take_out_scan(Builder *b, Stm *par, Stm *scan) {
     Values whole = prefix_of(b, prefixes, neutrals, par->par.width);
     Values copies = {0};
     EACH (k, whole) PUSH(b->arena, &copies, build_copy(b, whole.at[k]));
-    replace_results(b, &totals, copies);
+    build_forward(b, &totals, copies);
 
     Block *body = par->par.body;
     Stms old = body->stms;
@@ -155,7 +155,7 @@ static void take_out_scan(Builder *b, Stm *par, Stm *scan) {
         Values inclusive = rows_at(b, prefixes, par_index(par));
         Values both = values_joined(b, inclusive, prefix_of(b, prefixes, neutrals, par_index(par)));
         EACH (k, both) both.at[k] = build_copy(b, both.at[k]);
-        replace_results(b, scan, both);
+        build_forward(b, scan, both);
     }
     build_close(b, body->yields);
 }
@@ -188,7 +188,7 @@ static void take_out_reductions(Builder *b, Stm *par) {
             build_par(b, par->par.width, body, (CoreTypes){0}, combiners_of(&reductions.at[c]));
         PUSH_ALL(b->arena, &reduced, values);
     }
-    replace_results(b, &old, reduced);
+    build_forward(b, &old, reduced);
 }
 
 static bool prepare_stm(Builder *b, Stm *s, void *unused) {

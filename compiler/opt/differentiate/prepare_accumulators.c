@@ -97,7 +97,7 @@ static void thread_stm(Builder *b, Threading *t, Stm *s) {
     } else if (s->kind == STM_EMIT) {
         thread_emit(b, t, s);
     } else if (s->kind == STM_FINISH) {
-        replace_results(b, s, t->arrays);
+        build_forward(b, s, t->arrays);
     } else if (s->kind == STM_IF) {
         thread_block(b, *t, s->branch.arms[0]);
         thread_block(b, *t, s->branch.arms[1]);
@@ -107,7 +107,7 @@ static void thread_stm(Builder *b, Threading *t, Stm *s) {
     } else {
         Stm *loop = par_as_loop(b, s);
         thread_loop(b, t, loop);
-        replace_results(b, s, loop->results);
+        build_forward(b, s, values_slice(loop->results, 0, s->results.len));
     }
 }
 
@@ -181,7 +181,7 @@ static void rewrite_extrema(Builder *b, Stm *accumulate, Stms later, Stm *par, c
             continue;
         }
         Value *best = build_finish(b, s->operand).at[0];
-        replace_results(b, s, VALUES(gather_winners(b, start, best, par, emit)));
+        build_forward(b, s, VALUES(gather_winners(b, start, best, par, emit)));
     }
 }
 
@@ -197,11 +197,8 @@ static bool lacks_rule(const Preparation *p, const Stm *s) {
 
 static void rewrite_accumulator(Preparation *p, Block *block, size_t at) {
     Stm *accumulate = block->stms.at[at], *par = NULL;
-    Stms later = {0};
-    for (size_t i = at + 1; i < block->stms.len; i++)
-        PUSH(p->program->c->scratch, &later, block->stms.at[i]);
-    block->stms.len = at;
-    Builder b = builder_start(p->program, block);
+    Stms later = {block->stms.at + at + 1, block->stms.len - at - 1, 0};
+    Builder b = builder_rewrite(p->program, block, at);
     b.span = accumulate->span;
     map_put(ad_scratch(&b), &p->active, accumulate->results.at[0], NULL);
     const Stm *emit = histogram_emit(&b, later, accumulate->results.at[0], &par);

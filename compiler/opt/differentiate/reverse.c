@@ -218,7 +218,7 @@ void reverse_block(Reverse *r, Block *block, Values args, const Adjoint *seeds) 
     EACH_REVERSE (i, block->stms) reverse_stm(r, block->stms.at[i]);
 }
 
-Values build_reverse(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
+Values reverse_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
     Reverse r = {.b = b, .derivatives = d};
     Block *original = clone_block(b, &(Map){0}, body);
     prepare_for_reverse(b->program, original);
@@ -258,7 +258,7 @@ Function *reverse_function(Program *p, Derivatives *d, const Function *original)
             type.dims[k] = build_param(&b, core_scalar_type(PRIM_I64), NULL);
         PUSH(b.arena, &seeds, build_param(&b, type, NULL));
     }
-    Values results = build_reverse(&b, d, original->body, point, seeds), adjoints = {0};
+    Values results = reverse_mode(&b, d, original->body, point, seeds), adjoints = {0};
     EACH (i, point) {
         Value *adjoint = results.at[seeds.len + i];
         PUSH(b.arena, &adjoints, build_on_operand(&b, STM_GUARD, adjoint, point.at[i]->type));

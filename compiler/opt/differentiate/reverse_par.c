@@ -21,9 +21,12 @@ static bool reads_own_row(const OwnRows *own, const Stm *read) {
     const Value *array = read->index.array;
     Values indices = read->index.indices;
     if (!map_get(&own->outside, array) || !map_get(&own->r->active, array)) return false;
-    if (indices.at[0] != own->body->params.at[0] || array->type.dims[0] != own->width) return false;
-    for (size_t d = 1; d < indices.len; d++)
-        if (map_get(&own->widths, indices.at[d]) != array->type.dims[d]) return false;
+    if (indices.at[0] != own->body->params.at[0] || !same_extent(array->type.dims[0], own->width))
+        return false;
+    for (size_t d = 1; d < indices.len; d++) {
+        Value *width = map_get(&own->widths, indices.at[d]);
+        if (!width || !same_extent(width, array->type.dims[d])) return false;
+    }
     return true;
 }
 
@@ -46,8 +49,7 @@ static void take_own_row(Visitor *v, Stm *s) {
         s->index.array = row;
         s->index.indices = rest;
     } else {
-        s->kind = STM_GUARD;
-        s->operand = row;
+        forward_result(s, row);
     }
 }
 
@@ -153,7 +155,7 @@ static Values pull_back(const ScanSteps *scan, Value *i, Values seeds) {
     build_open(b);
     Values left = mirror_params(b, &(Map){0}, point);
     Block *step = build_close(b, apply(b, scan->combiner.op, left, elements));
-    return values_slice(build_reverse(b, scan->r->derivatives, step, point, seeds), seeds.len,
+    return values_slice(reverse_mode(b, scan->r->derivatives, step, point, seeds), seeds.len,
                         seeds.len);
 }
 

@@ -10,8 +10,7 @@ typedef struct {
 static void rewrite_block(Visitor *v, Block *block) {
     const Rewriting *r = v->data;
     Stms old = block->stms;
-    block->stms = (Stms){0};
-    Builder b = builder_start(r->program, block);
+    Builder b = builder_rewrite(r->program, block, 0);
     EACH (i, old) {
         stm_visit(v, old.at[i]);
         b.span = old.at[i]->span;
@@ -24,21 +23,6 @@ void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data) 
     rewrite_block(&(Visitor){.block = rewrite_block, .data = &r}, block);
 }
 
-void replace_results(Builder *b, const Stm *old, Values values) {
-    // Scalars first, since they may be the arrays' dimensions.
-    for (int arrays = 0; arrays < 2; arrays++) {
-        EACH (i, old->results) {
-            Value *result = old->results.at[i];
-            if (value_is_array(result) != arrays) continue;
-            result->def = stm_new(b, STM_GUARD);
-            result->def->operand = values.at[i];
-            result->def->guards = values_copy(b->arena, old->guards);
-            PUSH(b->arena, &result->def->results, result);
-            build_append(b, result->def);
-        }
-    }
-}
-
 static bool inline_call(Builder *b, Stm *s, void *unused) {
     (void)unused;
     if (s->kind != STM_CALL || s->call.callee->recursive) return false;
@@ -46,7 +30,7 @@ static bool inline_call(Builder *b, Stm *s, void *unused) {
     Block *inlined = build_close(b, build_inline(b, &(Map){0}, s->call.callee->body, s->call.args));
     inline_calls(b->program, inlined);
     EACH (i, inlined->stms) build_append(b, inlined->stms.at[i]);
-    replace_results(b, s, inlined->yields);
+    build_forward(b, s, inlined->yields);
     return true;
 }
 
@@ -57,7 +41,7 @@ static bool strip_custom(Builder *b, Stm *s, void *unused) {
     if (s->kind != STM_CUSTOM_VJP) return false;
     Values yields = build_inline(b, &(Map){0}, s->custom_vjp.forward, s->custom_vjp.args);
     EACH (i, s->results) yields.at[i] = build_copy(b, yields.at[i]); // The results were fresh.
-    replace_results(b, s, yields);
+    build_forward(b, s, values_slice(yields, 0, s->results.len));
     return true;
 }
 

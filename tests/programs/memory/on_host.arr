@@ -19,7 +19,7 @@ entry advancing (steps: i32) (xs: []i32) : []i32 = loop (xs: []i32) for _i < ste
 entry either_layout [n] (turned: bool) (grid: [n][n]i32) : []i32 =
   flatten (if turned then transpose grid else grid)
 
-def alternating_sum (xs: []i32) : i32 = if null xs then 0 else xs[0] - alternating_sum xs[1:]
+def alternating_sum [n] (xs: [n]i32) : i32 = if null xs then 0 else xs[0] - alternating_sum xs[1:]
 
 -- ==
 -- entry: through_calls
