@@ -52,9 +52,9 @@ static void trace_value(Elaborator *el, const Attribute *attribute, const Static
 static Static *tunable_value(Elaborator *el, const Attribute *attribute, Static *fallback) {
     const Attribute *name = only_argument(attribute);
     if (!name || !name->name || fallback->kind != STATIC_LEAF || fallback->elem != PRIM_I64) {
-        diag_error(el->c, attribute->span,
-                   "#[param(name)] takes one name, and applies to an expression of type i64");
-        compilation_reject(el->c);
+        diag_warning(el->c, attribute->span,
+                     "ignored: #[param(name)] takes one name, and applies to an i64");
+        return fallback;
     }
     Stm *s = stm_new(el->b, STM_TUNABLE);
     s->tunable.name = name->name;

@@ -196,7 +196,7 @@ Static *apply_operator(Elaborator *el, Builtin op, Static *left, Static *right);
 // With the checks that the language demands of division and powers.
 Value *checked_prim(Elaborator *el, PrimOp op, Value *const *args, PrimType result);
 
-// call.c, outline.c, intrinsic.c
+// call.c, outline.c, close_functions.c, intrinsic.c
 
 Static *static_function(Elaborator *el, Callable callable);
 Static *apply(Elaborator *el, Static *function, Static *arg);
@@ -211,7 +211,7 @@ Static *run_definition(Elaborator *el, Frame *frame, const Callable *call);
 Static *call_outlined(Elaborator *el, Frame *frame, const Callable *call, bool noinline);
 // Inlines the call, and remembers whether it was large.
 Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call);
-// Turns what the outlined functions use from outside into parameters.
+// Completes the outlined functions, and adds them to the program.
 void close_functions(Elaborator *el);
 size_t intrinsic_arity(const Binder *intrinsic);
 Static *apply_intrinsic(Elaborator *el, const Callable *call);

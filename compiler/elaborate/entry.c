@@ -155,7 +155,7 @@ static Static *run_entry(Elaborator *el, const Entry *e) {
                      false);
 }
 
-static void elaborate_entry(Elaborator *el, Frame *globals, const ValueDef *def) {
+static Function *elaborate_entry(Elaborator *el, Frame *globals, const ValueDef *def) {
     Function *function = function_new(el->program, def->binder->name, def->span);
     Entry e = {.def = def,
                .frame = frame_new(el, globals),
@@ -174,7 +174,7 @@ static void elaborate_entry(Elaborator *el, Frame *globals, const ValueDef *def)
     yield_value(el, run_entry(el, &e), &(Values){0}, e.tokens, mark, &yields);
     build_close(el->b, yields);
     context_leave(el, outer);
-    PUSH(el->c->arena, &el->program->functions, function);
+    return function;
 }
 
 Program *elaborate_program(Compilation *c, const SourceProgram *source) {
@@ -185,7 +185,10 @@ Program *elaborate_program(Compilation *c, const SourceProgram *source) {
     context_enter(&el, el.program->init);
     Frame *globals = frame_new(&el, NULL);
     bind_items(&el, globals, source->items);
-    EACH (i, source->entry_points) elaborate_entry(&el, globals, source->entry_points.at[i]);
+    VEC(Function *) entries = {0};
+    EACH (i, source->entry_points)
+        PUSH(el.arena, &entries, elaborate_entry(&el, globals, source->entry_points.at[i]));
     close_functions(&el);
+    PUSH_ALL(c->arena, &el.program->functions, entries);
     return el.program;
 }

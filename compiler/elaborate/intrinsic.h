@@ -36,7 +36,5 @@ ParBody par_open(Elaborator *el);
 // As build_par, with the attributes in force. `token` may be NULL.
 Values par_close(Elaborator *el, ParBody body, Value *width, Values yields, CoreTypes rows,
                  Combiners reductions, Value *token);
-// commutes.c: whether swapping the operands visibly leaves the result as it is.
-bool operator_commutes(const Block *op);
 
 #endif

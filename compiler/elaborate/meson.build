@@ -2,7 +2,7 @@ compiler_sources += files(
   'array.c',
   'attribute.c',
   'call.c',
-  'commutes.c',
+  'close_functions.c',
   'control.c',
   'derivative.c',
   'entry.c',

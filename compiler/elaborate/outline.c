@@ -4,24 +4,12 @@
 // A function is specialised to the structure of its arguments, functions among them included. Its
 // body is elaborated open: it may use values from around the call, which reach it through closures
 // and constants. close_functions later makes those into parameters.
+#include "compiler/elaborate/outline.h"
+
 #include "compiler/base/diag.h"
-#include "compiler/elaborate/elaborator.h"
 
 // In Core values. A call costs little between scalars, but hides arrays and pars from fusion.
 enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000 };
-
-struct Specialisation {
-    Specialisation *next; // With the same hash.
-    const ValueDef *def;
-    const Frame *frame;
-    bool unsafe;
-    Static *inputs; // The function's parameters, in the shape of `inputs_of`.
-    Static *result; // A shape.
-    Function *function;
-    bool is_finished;
-    Stms calls;
-    Values captured;
-};
 
 static uint64_t hash_structure(uint64_t hash, const Static *s) {
     hash = hash_mix(hash, s->kind == STATIC_FUNCTION ? (uintptr_t)s->callable
@@ -151,7 +139,6 @@ static void elaborate_function(Elaborator *el, Specialisation *s, Callable call)
     context_leave(el, outer);
     s->is_finished = true;
     PUSH(el->arena, &el->finished, s);
-    PUSH(el->c->arena, &el->program->functions, s->function);
 }
 
 static Specialisation *specialise(Elaborator *el, const Callable *call, Static *inputs,
@@ -187,9 +174,12 @@ static Value *size_after_call(const Stm *call, const Specialisation *s, Value *y
 }
 
 static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Static *inputs) {
-    for (size_t i = el->active.len; !s->is_finished && i-- > 0;) {
-        el->active.at[i]->function->recursive = true;
-        if (el->active.at[i] == s) break;
+    Specialisation *leader = cycle_leader(s);
+    if (!leader->is_finished) {
+        leader->function->recursive = true;
+        for (size_t i = el->active.len - 1; el->active.at[i] != leader; i--)
+            if (cycle_leader(el->active.at[i]) != leader)
+                cycle_leader(el->active.at[i])->leader = leader;
     }
     Stm *call = stm_new(el->b, STM_CALL);
     call->call.callee = s->function;
@@ -202,7 +192,7 @@ static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Stat
     }
     Static *result = static_results(el, call, with_sizes(el, s->result, sizes));
     build_append(el->b, call);
-    PUSH(el->arena, &s->calls, call);
+    PUSH(el->arena, &s->calls, (CallSite){call, el->b->block});
     return result;
 }
 
@@ -221,43 +211,7 @@ Static *call_outlined(Elaborator *el, Frame *frame, const Callable *call, bool n
     }
     if (!crosses) return NULL;
     Static *inputs = inputs_of(el, frame, call);
-    return build_outlined_call(el, specialise(el, call, inputs, result), inputs);
-}
-
-static void capture(Elaborator *el, Specialisation *s, Map *known, Value *v) {
-    if (v->is_constant || !map_add(el->arena, known, v)) return;
-    EACH (d, value_dims(v)) capture(el, s, known, v->type.dims[d]);
-    PUSH(el->arena, &s->captured, v);
-    EACH (i, s->calls) PUSH(el->c->arena, &s->calls.at[i]->call.args, v);
-}
-
-// Passes what the function uses from outside to every call of it. True if there was more of that.
-static bool capture_free_values(Elaborator *el, Specialisation *s) {
-    size_t before = s->captured.len;
-    Map known = {0};
-    EACH (i, s->captured) map_add(el->arena, &known, s->captured.at[i]);
-    Values used = block_free_values(el->arena, s->function->body);
-    EACH (i, used) capture(el, s, &known, used.at[i]);
-    return s->captured.len > before;
-}
-
-static void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
-
-void close_functions(Elaborator *el) {
-    // Callees come first, so only mutual recursion takes more than one round that finds anything.
-    for (bool grew = true; grew;) {
-        grew = false;
-        EACH (i, el->finished) grew |= capture_free_values(el, el->finished.at[i]);
-    }
-    EACH (i, el->finished) {
-        Values captured = el->finished.at[i]->captured;
-        Block *body = el->finished.at[i]->function->body;
-        Map renaming = {0};
-        EACH (k, captured) {
-            Value *param = core_value(el->program, captured.at[k]->type, captured.at[k]->name);
-            map_put(el->arena, &renaming, captured.at[k], param);
-            PUSH(el->c->arena, &body->params, param);
-        }
-        block_visit(&(Visitor){.use = rename_use, .block = block_visit, .data = &renaming}, body);
-    }
+    Specialisation *s = specialise(el, call, inputs, result);
+    s->function->noinline |= noinline;
+    return build_outlined_call(el, s, inputs);
 }

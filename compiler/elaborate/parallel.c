@@ -60,7 +60,7 @@ static Combiner make_combiner(Elaborator *el, Static *op, Static *neutral, bool 
     Block *block = build_close(el->b, static_leaves(el, apply2(el, op, left, right)));
     el->hints = hints;
     return (Combiner){block, static_leaves(el, static_conformed(el, neutral, (Values){0})),
-                      commutes || operator_commutes(block)};
+                      commutes};
 }
 
 // (commutes, op, neutral, width, element)

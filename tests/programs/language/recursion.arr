@@ -33,15 +33,18 @@ def repeat 'a (n: i32) (f: a -> a) (x: a) : a = if n == 0 then x else repeat (n 
 entry captured (n: i32) (xs: []i32) =
   (repeat n (+ table[2]) 1, map (\x -> repeat n (+ 2 * x) 1) xs)
 
--- The two functions call each other in Core.
+-- In each pair, the two functions call each other.
 -- ==
 -- entry: through_another
 -- input { 3 }
--- output { 8 }
+-- output { 8 [3, 2, 1, 1, 2, 1, 1] }
 
 def leaves (depth: i32) : i32 = if depth == 0 then 1 else repeat 2 (\sum -> sum + leaves (depth - 1)) 0
 
-entry through_another (depth: i32) = leaves depth
+def joined (n: i32) (f: () -> []i32) : []i32 = if n == 0 then [] else f () ++ joined (n - 1) f
+def walk (depth: i32) : []i32 = if depth == 0 then [] else [depth] ++ joined 2 (\() -> walk (depth - 1))
+
+entry through_another (depth: i32) = (leaves depth, walk depth)
 
 -- ==
 -- entry: not_inlined
