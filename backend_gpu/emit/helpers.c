@@ -15,14 +15,20 @@ typedef struct {
     Space space;
 } Request;
 
+static const char prelude_begin[] = "// begin prelude\n", prelude_end[] = "// end prelude";
+
+void append_prelude(Text *out, const char *header) {
+    const char *prelude = strstr(header, prelude_begin) + strlen(prelude_begin);
+    text_append(out, prelude, (size_t)(strstr(prelude, prelude_end) - prelude));
+    text_char(out, '\n');
+}
+
 void helpers_start(Helpers *h, Compilation *c, const Dialect *dialect) {
-    static const char begin[] = "// begin prelude\n", define[] = "\n#define ARR_";
+    static const char define[] = "\n#define ARR_";
     *h = (Helpers){.c = c, .dialect = dialect, .text = {.arena = c->scratch}};
     for (size_t i = 0; i < HEADERS_PER_DIALECT && dialect->headers[i]; i++) {
-        const char *prelude = strstr(dialect->headers[i], begin) + strlen(begin);
-        const char *at = strstr(prelude, "// end prelude");
-        if (i < PRELUDES_PER_DIALECT) text_append(&h->text, prelude, (size_t)(at - prelude));
-        if (i < PRELUDES_PER_DIALECT) text_char(&h->text, '\n');
+        if (i < PRELUDES_PER_DIALECT) append_prelude(&h->text, dialect->headers[i]);
+        const char *at = strstr(dialect->headers[i], prelude_end);
         while ((at = strstr(at, define))) {
             at += strlen(define);
             Name name = intern_bytes(c, at, strcspn(at, "("));

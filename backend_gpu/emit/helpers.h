@@ -13,6 +13,8 @@ typedef struct {
     Map requested;
 } Helpers;
 
+// Appends the marked part of a header's text.
+void append_prelude(Text *out, const char *header);
 void helpers_start(Helpers *h, Compilation *c, const Dialect *dialect);
 // Each defines a helper and gives its name, or NULL if the dialect has no template for it.
 Name helper(Helpers *h, const char *stem, PrimType type);

@@ -1,4 +1,6 @@
 backend_sources += files(
+  'api_types.c',
+  'api_values.c',
   'atomics.c',
   'copies.c',
   'dialect.c',
@@ -8,6 +10,7 @@ backend_sources += files(
   'helpers.c',
   'host.c',
   'kernel.c',
+  'library.c',
   'pending.c',
   'restrict.c',
   'statements.c',

@@ -131,10 +131,10 @@ static void put_clause(Printer *p, const char *before, const ImpExp *e) {
     put_exp(p, e);
 }
 
+// Printed even if empty, since the parser would otherwise supply the place in the Imp text.
 static void put_location(Printer *p, const char *location) {
-    if (!location || !*location) return;
     put(p, " at ");
-    put_string(p, location);
+    put_string(p, location ? location : "");
 }
 
 static void put_type(Printer *p, PrimType type) { put_word(p, prim_type_name(type)); }

@@ -241,7 +241,7 @@ static size_t check_field_leaves(Verifier *v, const EntryType *type, const Entry
     EACH (i, field->leaves) {
         EntryLeaf leaf = field->leaves.at[i];
         bool matches = at + i < type->leaves.len && type->leaves.at[at + i].elem == leaf.elem &&
-                       type->leaves.at[at + i].rank == leaf.rank + type->rank;
+                       type->leaves.at[at + i].rank == leaf.rank && leaf.rank >= type->rank;
         verify_that(v, matches, "the leaves of `%s` are not those of its fields", type->name);
     }
     return at + field->leaves.len;
