@@ -97,8 +97,6 @@ Values assemble_close(Distributor *d, Kernel *k, Values yields, CoreTypes types)
         types = (CoreTypes){0};
         EACH (i, yields) PUSH(d->arena, &types, yields.at[i]->type);
     }
-    stm_wait_for(b, builder_last(b), d->checks);
-    d->checks.len = 0;
     return yields;
 }
 

@@ -116,32 +116,6 @@ static void repeat_later(Distributor *d, const Block *block, Stm *s) {
     EACH (r, s->results) home_set(d, s->results.at[r], lifted, block);
 }
 
-static void require_size(Distributor *d, const Value *old) {
-    if (old->is_constant || nest_varies(d->nest, old)) return;
-    Value *size = renamed(&d->host, (Value *)old);
-    Value *holds = build_binary(d->b, OP_LE, core_i64(d->b->program, 0), size);
-    Value *token = build_assert(d->b, holds, "an array would have the size {}", VALUES(size), NULL);
-    if (token) PUSH(d->arena, &d->checks, token);
-    d->speculates = true;
-}
-
-// The host allocates by uniform sizes before any thread can check them, so where only a varying
-// check keeps a size from being negative, the host must check too.
-static void require_sizes(Distributor *d, const Stm *s) {
-    bool checked_by_threads = false;
-    EACH (i, s->guards) checked_by_threads |= nest_varies(d->nest, s->guards.at[i]);
-    if (!checked_by_threads) return;
-    if (s->kind == STM_PAR) require_size(d, s->par.width);
-    if (s->kind != STM_VIEW && s->kind != STM_BLANK) return;
-    Values dims = value_dims(s->results.at[0]), known = {0};
-    if (s->kind == STM_VIEW) known = value_dims(s->view.array);
-    EACH (i, dims) {
-        bool inherited = false;
-        EACH (k, known) inherited |= known.at[k] == dims.at[i];
-        if (!inherited) require_size(d, dims.at[i]);
-    }
-}
-
 // The host's values for a list that crosses control flow: stored arrays where the model varies.
 static Values cross(Distributor *d, const Block *block, Values values, Values models) {
     Outputs outputs = {0};
@@ -330,10 +304,8 @@ static Values distribute_block(Distributor *d, const Block *block, Outputs outpu
     Span outer = d->b->span;
     EACH (i, block->stms) {
         Stm *s = block->stms.at[i];
-        Role role = nest_step(d->nest, s)->role;
         d->b->span = s->span;
-        if (role != ROLE_HOST) require_sizes(d, s);
-        switch (role) {
+        switch (nest_step(d->nest, s)->role) {
         case ROLE_HOST: run_on_host(d, s); break;
         case ROLE_REPEAT: repeat_later(d, block, s); break;
         case ROLE_THREAD: run_in_thread(d, &sweep, i); break;
@@ -343,9 +315,7 @@ static Values distribute_block(Distributor *d, const Block *block, Outputs outpu
     d->b->span = outer;
     for (size_t i = outputs.types.len; i < outputs.values.len; i++)
         PUSH(d->arena, &outputs.types, host_type(d, outputs.values.at[i]));
-    Values results = finish_block(d, &sweep, outputs);
-    if (block->stms.len) d->checks.len = 0; // They go out of scope.
-    return results;
+    return finish_block(d, &sweep, outputs);
 }
 
 static bool has_dims(const Value *v, CoreType type) {

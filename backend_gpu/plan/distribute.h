@@ -29,7 +29,6 @@ typedef struct {
     VEC(NestLevel) levels;
     Map homes;
     Map host;        // A renaming of the uniform values that the nest defines.
-    Values checks;   // Host tokens that the next kernel waits for.
     bool speculates; // Some host code is right only if no level around it is empty.
     bool hoisted;    // Some host code may have pars that are not yet planned.
 } Distributor;

@@ -172,41 +172,56 @@ static void split_reduction(Builder *b, Map *replaced, const Stm *par) {
     finish_reductions(b, replaced, par, arrays);
 }
 
+// Whether the code after the scan, given stored scalars, can stay in the scan's kernel.
+static bool tail_suits_scan(const Stm *par, const Block *after, bool only_scalars_live) {
+    return only_scalars_live && !par->par.reductions.len &&
+           !combiners_take_arrays(par_scan(par)->scan.combiners) &&
+           !block_any(after, stm_is_bulky, NULL) && !block_contains((Block *)after, STM_EMIT);
+}
+
 // Scalars that live across the scan are stored. Whatever else does is computed again, and dead
-// code removal leaves each of the two maps only what it needs.
+// code removal leaves each map only what it needs.
 void split_scan(Builder *b, Map *replaced, const Stm *par) {
     Arena *scratch = builder_scratch(b);
     Block before, after;
     scan_halves(par, &before, &after);
     const Stm *scan = par_scan(par);
+    Combiners combiners = scan->scan.combiners;
     size_t width = scan->scan.operands.len;
     Values live = live_across_scan(scratch, par),
            stored = values_copy(scratch, scan->scan.operands);
-    CoreTypes types = types_of(b, neutrals_of(b, scan->scan.combiners));
+    CoreTypes types = types_of(b, neutrals_of(b, combiners));
     EACH (i, live) {
         if (live.at[i]->type.kind != CORE_SCALAR) continue;
         PUSH(scratch, &stored, live.at[i]);
         PUSH(scratch, &types, live.at[i]->type);
     }
+    size_t kept = stored.len - width;
     Map first = {0}, second = {0};
     map_put(scratch, &first, par_index(par), build_open_par(b));
     build_inline(b, &first, &before, (Values){0});
     Values arrays = close_map_like(b, par, renamed_all(b, &first, stored), types);
-    Values scanned = scan_rows(b, scan->scan.combiners, values_slice(arrays, 0, width));
+    Values operands = values_slice(arrays, 0, width), scanned = {0};
+    if (!tail_suits_scan(par, &after, kept == live.len))
+        scanned = scan_rows(b, combiners, operands);
 
     Value *index = build_open_par(b);
     map_put(scratch, &second, par_index(par), index);
     build_inline(b, &second, &before, (Values){0});
     block_strip_emits(b, b->block, NULL);
-    Values prefixes = rows_at(b, values_slice(scanned, 0, 2 * width), index);
-    EACH (k, prefixes) prefixes.at[k] = build_copy(b, prefixes.at[k]); // The body may kill them.
-    rename_all(b, &second, scan->results, prefixes);
-    rename_all(b, &second, values_slice(stored, width, stored.len - width),
-               rows_at(b, values_slice(arrays, width, stored.len - width), index));
+    Values prefixes = scanned.len ? rows_at(b, values_slice(scanned, 0, 2 * width), index)
+                                  : build_scan(b, combiners, rows_at(b, operands, index));
+    // The body may kill its prefixes.
+    EACH (k, prefixes)
+        map_put(scratch, &second, scan->results.at[k], build_copy(b, prefixes.at[k]));
+    rename_all(b, &second, values_slice(stored, width, kept),
+               rows_at(b, values_slice(arrays, width, kept), index));
     Values yields = build_inline(b, &second, &after, (Values){0});
-    finish_reductions(b, replaced, par, close_map_like(b, par, yields, row_types(b, par)));
+    Values results = close_map_like(b, par, yields, row_types(b, par));
+    finish_reductions(b, replaced, par, values_slice(results, 0, yields.len));
     rename_all(b, replaced, values_slice(par->results, yields.len, width),
-               values_slice(scanned, 2 * width, width));
+               scanned.len ? values_slice(scanned, 2 * width, width)
+                           : values_slice(results, yields.len, width));
 }
 
 static bool is_wide_par(const Stm *s, const void *outside) {

@@ -1,7 +1,7 @@
 -- The host can bound a prefix of the indices, and a filter, without running anything.
 -- ==
 -- input { [[1, -2, 3], [-4, -5, -6], [7, 8, 9]] } output { [3, 0, 9] }
--- structure gpu { kernel 1 host_par 0 host_index 0 }
+-- structure gpu { host_par 0 host_index 0 }
 def middle (xs: []i32) = if null xs then 0 else xs[length xs / 2]
 
 def main [n] [m] (rows: [n][m]i32) : [n]i32 =
