@@ -274,6 +274,23 @@ static Value *duplicate_row(Simplifier *sm, const Stm *s, size_t row) {
     return NULL;
 }
 
+// A row that is an `iota` or a `replicate` from outside is made in place, so the nest is perfect
+// and the array outside can go.
+static void sink_trivial_rows(Simplifier *sm, const Stm *s) {
+    Block *body = s->par.body;
+    for (size_t row = 0; row < s->par.row_count; row++) {
+        Value *yield = body->yields.at[row];
+        const Stm *source = value_def(yield, STM_PAR);
+        if (!source || !simplify_is_outside(sm, yield) || source->par.level != LEVEL_SEQUENTIAL ||
+            !par_is_trivial(source))
+            continue;
+        Builder b = builder_start(sm->program, body);
+        Map renaming = {0};
+        build_clone(&b, &renaming, source);
+        body->yields.at[row] = renamed(&renaming, yield);
+    }
+}
+
 bool simplify_par_after(Simplifier *sm, Stm *s) {
     if (s->par.level != LEVEL_SEQUENTIAL || s->attributes & ~ATTR_UNROLL) return false;
     if (unrolls(sm, s, trip_count(s))) {
@@ -288,5 +305,6 @@ bool simplify_par_after(Simplifier *sm, Stm *s) {
         if (equal) simplify_replace(sm, s->results.at[row], equal);
         sm->again |= equal != NULL;
     }
+    sink_trivial_rows(sm, s);
     return false;
 }

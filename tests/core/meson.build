@@ -1,0 +1,21 @@
+test(
+  'verify',
+  executable('verify_test', 'verify_test.c', dependencies: compiler_dep),
+  suite: 'unit',
+)
+
+optimise_test = executable(
+  'optimise_test',
+  'optimise_test.c',
+  'random_program.c',
+  dependencies: driver_dep,
+)
+random_programs = meson.current_build_dir() / 'random'
+test('optimise', optimise_test, args: random_programs, suite: 'unit', timeout: 300)
+test(
+  'optimise-long',
+  optimise_test,
+  args: [random_programs, '1000', '10000'],
+  suite: 'long',
+  timeout: 3600,
+)
