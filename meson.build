@@ -32,7 +32,7 @@ subdir('simulator')
 subdir('driver')
 
 # Declared here so that it lands at the top of the build folder.
-arrc = not has_pipeline ? disabler() : executable(
+arrc = executable(
   'arrc',
   'driver/main.c',
   c_args: driver_arguments,

@@ -1,10 +1,10 @@
 // command.c: see command.h.
 #include "driver/command.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 
 const ArrFlag help_flags[] = {{FLAG_HELP, 'h', "help", NULL, "print this"}, {0}};
@@ -61,5 +61,5 @@ ExitStatus command_count(const Command *command, int64_t least, int64_t *count) 
 
 ExitStatus command_finish_output(void) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_DONE;
-    return command_error("cannot write to standard output: %s", strerror(errno));
+    return command_error("cannot write to standard output: %s", ARR_CAUSE(errno));
 }

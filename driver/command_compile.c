@@ -1,13 +1,13 @@
 // command_compile.c: arrc without a tool's name: a program to an executable, a library, or the
 // text of one stage.
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "driver/paths.h"
 #include "driver/structure.h"
 #include "driver/toolchain.h"
+#include "runtime/cause.h"
 #include "runtime/cuda_compiler.h"
 
 enum {
@@ -143,7 +143,7 @@ static ExitStatus write_output(const Job *job, const char *suffix, const void *b
         return command_misuse(
             job->command, "the output would replace the program %s; choose another with -o", path);
     if (write_whole(path, bytes, length, mode)) return EXIT_DONE;
-    return command_error("cannot write %s: %s", path, strerror(errno));
+    return command_error("cannot write %s: %s", path, ARR_CAUSE(errno));
 }
 
 static ExitStatus write_library(const Job *job) {

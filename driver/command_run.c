@@ -1,6 +1,5 @@
 // command_run.c: arrc run, which compiles a program and becomes it. arrc's own passes take
 // milliseconds and always run; what is cached is the C compiler's work.
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "driver/process.h"
 #include "driver/toolchain.h"
 #include "runtime/cache.h"
+#include "runtime/cause.h"
 #include "runtime/executable.h"
 
 extern char **environ; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): it is libc's.
@@ -89,7 +89,7 @@ static ExitStatus become(Job *job, const ArrBuffer *executable) {
     int file = anonymous_file();
     if (file >= 0 && anonymous_file_write(file, executable->at, executable->len))
         fexecve(file, (char **)job->arguments.at, environ);
-    ExitStatus status = command_error("cannot start the compiled program: %s", strerror(errno));
+    ExitStatus status = command_error("cannot start the compiled program: %s", ARR_CAUSE(errno));
     if (file >= 0) close(file);
     return status;
 }

@@ -1,6 +1,5 @@
 // command_test.c: arrc test, which finds programs, tests them on several threads and counts them.
 #include <dirent.h>
-#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include "driver/devices.h"
 #include "driver/paths.h"
 #include "driver/test_program.h"
+#include "runtime/cause.h"
 #include "runtime/executable.h"
 
 enum {
@@ -85,7 +85,7 @@ static bool is_program_name(const char *name) {
 static ExitStatus add_folder(Job *job, const char *folder) {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0) return command_error("cannot read %s: %s", folder, strerror(errno));
+    if (count < 0) return command_error("cannot read %s: %s", folder, ARR_CAUSE(errno));
     ExitStatus status = EXIT_DONE;
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++) {
@@ -106,7 +106,7 @@ static ExitStatus add_folder(Job *job, const char *folder) {
 
 static ExitStatus add_path(Job *job, const char *path) {
     struct stat info;
-    if (stat(path, &info) != 0) return command_error("cannot read %s: %s", path, strerror(errno));
+    if (stat(path, &info) != 0) return command_error("cannot read %s: %s", path, ARR_CAUSE(errno));
     size_t before = job->programs.len;
     if (!S_ISDIR(info.st_mode))
         PUSH(job->command->arena, &job->programs, path);

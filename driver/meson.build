@@ -30,6 +30,7 @@ driver_sources = files(
   'devices.c',
   'interpreted.c',
   'paths.c',
+  'pipeline.c',
   'process.c',
   'server_client.c',
   'structure.c',
@@ -40,10 +41,6 @@ driver_sources = files(
   'toolchain.c',
   'values.c',
 )
-has_pipeline = import('fs').is_file('pipeline.c')
-if has_pipeline
-  driver_sources += files('pipeline.c')
-endif
 
 driver_needs = [backend_dep, runtime_dep, runtime_text_dep]
 driver_lib = static_library(

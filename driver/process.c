@@ -3,7 +3,6 @@
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for memfd_create.
 #include "driver/process.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -13,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runtime/cause.h"
 #include "runtime/executable.h"
 
 Deadline deadline_after(int64_t seconds) {
@@ -100,7 +100,7 @@ const char *outcome_describe(Arena *arena, Outcome outcome) {
     case PROCESS_TIMED_OUT: return "ran out of time";
     case PROCESS_NOT_STARTED: break;
     }
-    return arena_format(arena, "could not be started (%s)", strerror(outcome.number));
+    return arena_format(arena, "could not be started (%s)", ARR_CAUSE(outcome.number));
 }
 
 int anonymous_file(void) { return memfd_create("arrc", MFD_CLOEXEC); }

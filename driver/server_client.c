@@ -1,11 +1,11 @@
 // server_client.c: see server_client.h.
 #include "driver/server_client.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "driver/test_block.h"
+#include "runtime/cause.h"
 #include "runtime/executable.h"
 
 static const char finished_line[] = "%%% OK\n", failure_line[] = "%%% FAILURE\n";
@@ -61,7 +61,7 @@ static const char *start(ServerClient *server) {
                                                (Streams){-1, -1, server->log_file}))
         return await_answer(server, NULL);
     const char *why =
-        arena_format(server->arena, "cannot start %s: %s", server->command.at[0], strerror(errno));
+        arena_format(server->arena, "cannot start %s: %s", server->command.at[0], ARR_CAUSE(errno));
     if (server->log_file >= 0) close(server->log_file);
     return why;
 }

@@ -3,11 +3,11 @@
 #include "driver/test_block.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #include "compiler/base/source.h"
 #include "driver/paths.h"
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 
 typedef struct {
@@ -234,6 +234,6 @@ const char *test_spec_parse(Arena *arena, const char *path, const char *source, 
 const char *test_spec_load(Arena *arena, const char *path, TestSpec *spec) {
     Sources sources = {0};
     uint32_t file = source_load(arena, &sources, path);
-    if (file == 0) return arena_format(arena, "cannot read %s: %s", path, strerror(errno));
+    if (file == 0) return arena_format(arena, "cannot read %s: %s", path, ARR_CAUSE(errno));
     return test_spec_parse(arena, path, source_of(&sources, file)->text, spec);
 }

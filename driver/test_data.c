@@ -1,16 +1,16 @@
 // test_data.c: see test_data.h.
 #include "driver/test_data.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "compiler/base/source.h"
 #include "driver/paths.h"
+#include "runtime/cause.h"
 
 static const char *cannot(Arena *arena, const char *verb, const char *path) {
-    return arena_format(arena, "cannot %s %s: %s", verb, path, strerror(errno));
+    return arena_format(arena, "cannot %s %s: %s", verb, path, ARR_CAUSE(errno));
 }
 
 static bool is_compressed(const char *path) { return strcmp(path_extension(path), ".gz") == 0; }

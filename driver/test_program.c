@@ -1,7 +1,6 @@
 // test_program.c: see test_program.h.
 #include "driver/test_program.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include "driver/compile.h"
 #include "driver/paths.h"
 #include "driver/test_data.h"
+#include "runtime/cause.h"
 
 enum { MOST_BYTES_TO_INTERPRET = 1 << 20, MOST_LINES_SHOWN = 40 };
 
@@ -132,7 +132,7 @@ static void check_structure(Run *run) {
     const char *counts = NULL, *counted_target = NULL;
     for (size_t i = 0; i < run->spec.structure.len && !run->is_foreign; i++) {
         StructureTest test = run->spec.structure.at[i];
-        if (test.target != counted_target) {
+        if (!counts || test.target != counted_target) {
             const char *backend = !*test.target                     ? "c"
                                   : strcmp(test.target, "gpu") == 0 ? "cuda"
                                                                     : test.target;
@@ -345,7 +345,7 @@ static void test_accepted_program(Run *run) {
     if (!folder) {
         fail(run, NULL,
              arena_format(run->arena, "cannot make a temporary folder (%s); set TMPDIR",
-                          strerror(errno)));
+                          ARR_CAUSE(errno)));
         return;
     }
     run->input = arena_format(run->arena, "%s/input", folder);

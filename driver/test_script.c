@@ -1,10 +1,10 @@
 // test_script.c: runs a test's `script input` on the program's own server; see test_data.h.
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #include "driver/paths.h"
 #include "driver/test_data.h"
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 
 enum { DEEPEST_SCRIPT = 100 };
@@ -78,7 +78,7 @@ static const char *make_variable(Script *s, Operand operand, const char *type, W
     if (!operand.literal)
         why = values_save(s->arena, path, (ValueList){&s->loaded.at[operand.loaded], 1, 0});
     else if (!arr_file_replace(path, operand.literal, strlen(operand.literal), 0600))
-        why = arena_format(s->arena, "cannot write %s: %s", path, strerror(errno));
+        why = arena_format(s->arena, "cannot write %s: %s", path, ARR_CAUSE(errno));
     if (!why) why = server_restore(s->server, path, (Words){&type, 1, 0}, variables);
     if (!why) PUSH(s->arena, &s->variables, LAST(*variables));
     return why;

@@ -1,7 +1,6 @@
 // toolchain.c: see toolchain.h.
 #include "driver/toolchain.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include "driver/paths.h"
 #include "driver/process.h"
 #include "runtime/cache.h"
+#include "runtime/cause.h"
 
 static void add_words(Arena *arena, Words *words, const char *text) {
     static const char blanks[] = " \t\n";
@@ -68,7 +68,7 @@ static ExitStatus report_outcome(Arena *arena, const char *compiler, Outcome out
     if (outcome.ending == PROCESS_NOT_STARTED)
         return command_error(
             "cannot run the C compiler \"%s\" (%s); install gcc or clang, or set CC to one",
-            compiler, strerror(outcome.number));
+            compiler, ARR_CAUSE(outcome.number));
     fputs(text_string(messages), stderr);
     command_error("the C compiler \"%s\" %s", compiler, outcome_describe(arena, outcome));
     bool is_our_code =
@@ -88,7 +88,7 @@ static ExitStatus run_compiler(Arena *arena, Words command, const Text *source,
             process_run(arena, command, (Streams){input, -1, -1}, NO_DEADLINE, &messages);
         status = report_outcome(arena, command.at[0], outcome, &messages);
     } else {
-        status = command_error("cannot hold the generated C: %s", strerror(errno));
+        status = command_error("cannot hold the generated C: %s", ARR_CAUSE(errno));
     }
     if (input >= 0) close(input);
     return status;
@@ -107,12 +107,12 @@ ExitStatus toolchain_link(Arena *arena, const Compile *compile, const char *cach
 
     const char *folder = scratch_folder_new(arena);
     if (!folder)
-        return command_error("cannot make a temporary folder (%s); set TMPDIR", strerror(errno));
+        return command_error("cannot make a temporary folder (%s); set TMPDIR", ARR_CAUSE(errno));
     const char *output = arena_format(arena, "%s/program", folder);
     ExitStatus status = run_compiler(arena, command, source, output);
     if (status == EXIT_DONE && !arr_file_append_to(executable, output))
         status = command_error("the C compiler \"%s\" made no executable: %s", command.at[0],
-                               strerror(errno));
+                               ARR_CAUSE(errno));
     scratch_folder_remove(folder);
     if (status == EXIT_DONE)
         arr_cache_store(cache_directory, &key, executable->at, executable->len);

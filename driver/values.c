@@ -2,11 +2,11 @@
 #include "driver/values.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 #include "runtime/reader.h"
 
@@ -17,7 +17,7 @@ void values_free(ValueList *values) {
 
 // Closes the stream.
 static const char *read_all(Arena *arena, FILE *in, ValueList *values) {
-    if (!in) return strerror(errno);
+    if (!in) return arena_format(arena, "%s", ARR_CAUSE(errno));
     ArrReader reader = {.in = in, .wrap_literals = true};
     bool is_good = true;
     while (is_good && !arr_reader_at_end(&reader)) {
@@ -48,7 +48,7 @@ const char *values_save(Arena *arena, const char *path, ValueList values) {
         bool written = !ferror(out);
         if (fclose(out) == 0 && written) return NULL;
     }
-    return arena_format(arena, "cannot write %s: %s", path, strerror(errno));
+    return arena_format(arena, "cannot write %s: %s", path, ARR_CAUSE(errno));
 }
 
 static const char *describe_types(Arena *arena, ValueList values) {

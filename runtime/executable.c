@@ -2,9 +2,9 @@
 // is 1 with a message after any error.
 #include "runtime/executable.h"
 
-#include <errno.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/large_stack.h"
 #include "runtime/literal.h"
@@ -160,7 +160,7 @@ static bool run_in_context(Executable *e) {
 
 static bool reject_times_file(Executable *e) {
     if (e->error.len == 0)
-        arr_buffer_format(&e->error, "cannot write %s: %s", e->times_path, strerror(errno));
+        arr_buffer_format(&e->error, "cannot write %s: %s", e->times_path, ARR_CAUSE(errno));
     return false;
 }
 

@@ -25,7 +25,7 @@ ArrStatus arr_leaves_new(ArrContext *ctx, const ArrPort *ports, int port_count, 
 }
 
 void arr_leaves_free(ArrContext *ctx, ArrLeaves *leaves) {
-    for (int i = 0; i < leaves->count; i++) {
+    for (int i = 0; leaves->at && i < leaves->count; i++) {
         arr_release(ctx, &leaves->at[i].block);
         free(leaves->at[i].shape);
     }

@@ -35,6 +35,7 @@ device_sources = {
 }
 executable_sources = files(
   'arguments.c',
+  'cause.c',
   'executable.c',
   'large_stack.c',
   'leaves.c',

@@ -2,11 +2,11 @@
 #include "runtime/reader.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 
 enum { BINARY_VERSION = 2, LONGEST_TOKEN = 4096, BINARY_CHUNK = 1 << 24 };
@@ -45,7 +45,7 @@ static bool reject(ArrReader *r, size_t back, const char *format, ...) ARR_PRINT
 static bool reject(ArrReader *r, size_t back, const char *format, ...) {
     arr_buffer_clear(&r->error);
     if (ferror(r->in)) {
-        arr_buffer_format(&r->error, "cannot read: %s", strerror(errno));
+        arr_buffer_format(&r->error, "cannot read: %s", ARR_CAUSE(errno));
         return false;
     }
     if (r->saw_binary)

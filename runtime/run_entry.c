@@ -1,10 +1,10 @@
 // run_entry.c: an ordinary executable's work: arguments in, timed calls, results out.
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/executable.h"
 #include "runtime/leaves.h"
@@ -128,7 +128,7 @@ static ArrStatus print_results(Run *run, FILE *out) {
         }
     }
     if (fflush(out) == 0 && !ferror(out)) return ARR_OK;
-    return arr_error(run->ctx, ARR_SYSTEM_ERROR, "cannot write the results: %s", strerror(errno));
+    return arr_error(run->ctx, ARR_SYSTEM_ERROR, "cannot write the results: %s", ARR_CAUSE(errno));
 }
 
 ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out) {

@@ -1,11 +1,11 @@
 // server.c: Futhark's server protocol: a command on each line, answered by its output and then
 // "%%% OK", with "%%% FAILURE" and a message in between if it failed. A command that fails adds no
 // variable.
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/executable.h"
 #include "runtime/literal.h"
@@ -114,7 +114,7 @@ static bool restore_variable(Server *s, ArrReader *reader, ArrVariable *variable
 static bool command_restore(Server *s) {
     if (s->word_count % 2 == 0) return REFUSE(s, "each variable needs a type");
     ArrReader reader = {.in = fopen(s->words[0], "rb")};
-    if (!reader.in) return REFUSE(s, "cannot read %s: %s", s->words[0], strerror(errno));
+    if (!reader.in) return REFUSE(s, "cannot read %s: %s", s->words[0], ARR_CAUSE(errno));
     bool done = true;
     for (int i = 1; done && i < s->word_count; i += 2)
         done = restore_variable(s, &reader, add_variable(s, s->words[i], s->words[i + 1]));
@@ -141,13 +141,13 @@ static bool command_store(Server *s) {
     for (int i = 1; i < s->word_count; i++) // Before the file is emptied.
         if (!arr_variable_to_read(&s->variables, s->words[i])) return false;
     FILE *file = fopen(s->words[0], "wb");
-    if (!file) return REFUSE(s, "cannot write %s: %s", s->words[0], strerror(errno));
+    if (!file) return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
     bool done = true;
     for (int i = 1; done && i < s->word_count; i++)
         done = store_variable(s, file, arr_variable_named(&s->variables, s->words[i]));
     bool written = !ferror(file);
     if (fclose(file) != 0 || !written)
-        return REFUSE(s, "cannot write %s: %s", s->words[0], strerror(errno));
+        return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
     return done;
 }
 
@@ -463,7 +463,7 @@ ArrStatus arr_serve(ArrContext *ctx, FILE *in, FILE *out) {
     size_t capacity = 0;
     while (status == ARR_OK) {
         if (fputs("%%% OK\n", out) == EOF || fflush(out) != 0)
-            status = arr_error(ctx, ARR_SYSTEM_ERROR, "cannot answer: %s", strerror(errno));
+            status = arr_error(ctx, ARR_SYSTEM_ERROR, "cannot answer: %s", ARR_CAUSE(errno));
         else if (getline(&line, &capacity, in) >= 0)
             answer_line(&s, line);
         else

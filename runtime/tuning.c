@@ -2,9 +2,9 @@
 #include "runtime/tuning.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
+#include "runtime/cause.h"
 #include "runtime/literal.h"
 
 static char *trim(char *text) {
@@ -62,7 +62,7 @@ bool arr_tuning_load(ArrConfig *config, const char *path, ArrBuffer *error) {
     ArrBuffer text = {0};
     bool loaded = false;
     if (!arr_file_append_to(&text, path))
-        arr_buffer_format(error, "cannot read the tuning file %s: %s", path, strerror(errno));
+        arr_buffer_format(error, "cannot read the tuning file %s: %s", path, ARR_CAUSE(errno));
     else if (text.at && strlen(text.at) < text.len)
         arr_buffer_format(error, "the tuning file %s is not UTF-8 text", path);
     else
