@@ -1,0 +1,43 @@
+# Each pattern's program at sizes around its tiles' edges, twice in each process. The small setting
+# makes those sizes span many tiles and blocks, and takes the versions meant for large inputs.
+patterns = meson.current_source_dir() / 'patterns'
+small = [
+  '--pass-option=--default-thread-block-size=32',
+  '--pass-option=--default-num-thread-blocks=5',
+  '--pass-option=--default-threshold=1',
+]
+large = ['--pass-option=--default-thread-block-size=1024', '--pass-option=--default-threshold=1']
+simulated = ['--backend=cuda', '--device=sim', '--skip-without-device']
+opencl = ['--backend=opencl', '--skip-without-device']
+quick = {'CFLAGS': '-O0', 'POCL_WORK_GROUP_SPECIALIZATION': '0'}
+as_gpu = quick + {'ARR_SCHEDULE': 'gpu'}
+
+# name: [suite, arguments, environment]
+foreach way, how : {
+  'the simulator': ['sim', simulated, quick],
+  'the simulator with small blocks': ['sim', simulated + small, quick + {'ARR_SIM_SEED': '2'}],
+  'the simulator with large blocks': ['long', simulated + large, quick + {'ARR_SIM_SEED': '1'}],
+  'opencl': ['opencl', opencl, quick],
+  'opencl with small blocks': ['opencl', opencl + small, as_gpu],
+  'opencl with gpu sizes': ['long', opencl, as_gpu],
+  'opencl with large blocks': ['long', opencl + large, as_gpu],
+  'a gpu': ['cuda', ['--backend=cuda', '--skip-without-device'], quick],
+}
+  test(
+    'kernel patterns on ' + way,
+    arrc,
+    args: ['test', '--runs=2', how[1], patterns],
+    env: how[2],
+    suite: how[0],
+    timeout: 1200,
+  )
+endforeach
+
+test(
+  'kernel patterns under oclgrind',
+  find_program('../programs/with_oclgrind.sh'),
+  args: [arrc, 'test', '--backend=opencl', '--device=Oclgrind', '--forbid-stderr', small, patterns],
+  env: as_gpu,
+  suite: 'long',
+  timeout: 3600,
+)

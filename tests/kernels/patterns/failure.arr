@@ -1,0 +1,29 @@
+-- A failed check is reported from every pattern, and leaves no thread waiting for the one that
+-- failed. The same kernels then give right answers.
+-- ==
+-- entry: mapped reduced scanned filtered binned
+-- input { 6000i64 4321i64 } error: 6000.*bounds
+-- input { 6000i64 -1i64 } auto output
+
+def gathered (n: i64) (stray: i64) =
+  let xs = opaque (tabulate n (\i -> i32.i64 (i % 19)))
+  in tabulate n (\i -> xs[if i == stray then n else i * 7 % n])
+
+entry mapped n stray = gathered n stray
+
+entry reduced n stray = i32.sum (gathered n stray)
+
+entry scanned n stray = scan (+) 0 (gathered n stray)
+
+entry filtered n stray = filter (> 9) (gathered n stray)
+
+entry binned n stray = hist (+) 0i32 19 (map i64.i32 (gathered n stray)) (replicate n 1)
+
+-- ==
+-- entry: in_operator
+-- input { 6000i64 4321i64 } error: x != stray
+-- input { 6000i64 -5i64 } auto output
+
+entry in_operator (n: i64) (stray: i64) =
+  let larger x y = assert (x != stray && y != stray) (i64.max x y)
+  in (reduce larger (-1) (iota n), scan larger (-1) (iota n))

@@ -1,0 +1,37 @@
+-- Reductions of each row and of each column, from a thread per row to rows that are cut.
+-- ==
+-- entry: rows ordered_rows columns ordered_columns looping
+-- compiled random input { [0][4]i32 } auto output
+-- compiled random input { [4][0]i32 } auto output
+-- compiled random input { [1][1]i32 } auto output
+-- compiled random input { [300][2]i32 } auto output
+-- compiled random input { [130][3]i32 } auto output
+-- compiled random input { [70][16]i32 } auto output
+-- compiled random input { [37][17]i32 } auto output
+-- compiled random input { [9][128]i32 } auto output
+-- compiled random input { [9][129]i32 } auto output
+-- compiled random input { [5][1025]i32 } auto output
+-- compiled random input { [2][5121]i32 } auto output
+-- compiled random input { [1][9000]i32 } auto output
+-- compiled random input { [2100][5]i32 } auto output
+
+def compose (a: i32, b: i32) (c: i32, d: i32) = (a * c, b * c + d)
+def composed (xs: []i32) = (reduce compose (1, 0) (map (\x -> (x | 1, x >> 3)) xs)).1
+
+entry rows (xss: [][]i32) = map2 (\i xs -> i32.sum xs + i32.i64 i) (indices xss) xss
+
+entry ordered_rows (xss: [][]i32) = map composed xss
+
+entry columns (xss: [][]i32) = map i32.sum (transpose xss)
+
+entry ordered_columns (xss: [][]i32) = map composed (transpose xss)
+
+entry looping (xss: [][]i32) =
+  map (\xs -> composed (map (\x -> loop y = x for i < x & 3 do y * 31 + i) xs)) xss
+
+-- ==
+-- entry: middle
+-- compiled random input { [3][5][7]i32 } auto output
+-- compiled random input { [2][40][33]i32 } auto output
+
+entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) xsss
