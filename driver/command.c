@@ -2,6 +2,8 @@
 #include "driver/command.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/cause.h"
@@ -57,6 +59,14 @@ ExitStatus command_count(const Command *command, int64_t least, int64_t *count) 
     if (arr_parse_count(command->args.value, count) && *count >= least) return EXIT_DONE;
     return command_misuse(command, "--%s needs a whole number from %" PRId64 " up, not \"%s\"",
                           command->args.flag->name, least, command->args.value);
+}
+
+ExitStatus command_share(const Command *command, double *share) {
+    char *end;
+    *share = strtod(command->args.value, &end);
+    if (end > command->args.value && !*end && isfinite(*share) && *share >= 0) return EXIT_DONE;
+    return command_misuse(command, "--%s needs a number from 0 up, not \"%s\"",
+                          command->args.flag->name, command->args.value);
 }
 
 ExitStatus command_finish_output(void) {

@@ -25,6 +25,7 @@ ExitStatus command_compile(Command *command);
 ExitStatus command_check(Command *command);
 ExitStatus command_run(Command *command);
 ExitStatus command_test(Command *command);
+ExitStatus command_verify(Command *command);
 ExitStatus command_dataset(Command *command);
 ExitStatus command_devices(Command *command);
 
@@ -44,6 +45,8 @@ ExitStatus command_help(const Command *command, const char *operands, const char
 ExitStatus command_choice(const Command *command, const char *const *choices, int *index);
 // Reads it as a whole number, `least` or more.
 ExitStatus command_count(const Command *command, int64_t least, int64_t *count);
+// Reads it as a finite number from 0 up.
+ExitStatus command_share(const Command *command, double *share);
 // Flushes standard output, and turns a failure to write into an error.
 ExitStatus command_finish_output(void);
 

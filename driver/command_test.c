@@ -1,6 +1,5 @@
 // command_test.c: arrc test, which finds programs, tests them on several threads and counts them.
 #include <dirent.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "driver/devices.h"
 #include "driver/paths.h"
 #include "driver/test_program.h"
+#include "driver/values.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"
 
@@ -128,15 +128,6 @@ static ExitStatus pass_on(Job *job, Words *flags) {
                     arena_format(job->command->arena, "--%s=%s", args->flag->name, args->value));
 }
 
-static ExitStatus read_tolerance(const Command *command, double *tolerance) {
-    char *end;
-    *tolerance = strtod(command->args.value, &end);
-    if (end > command->args.value && !*end && isfinite(*tolerance) && *tolerance >= 0)
-        return EXIT_DONE;
-    return command_misuse(command, "--tolerance needs a number from 0 up, not \"%s\"",
-                          command->args.value);
-}
-
 static ExitStatus take_argument(Job *job, int argument) {
     const Command *command = job->command;
     const char *value = command->args.value;
@@ -153,7 +144,7 @@ static ExitStatus take_argument(Job *job, int argument) {
     case FLAG_EXCLUDE: return add_word(job, &settings->excluded_tags, value);
     case FLAG_ENTRY: return add_word(job, &settings->only_entries, value);
     case FLAG_PROGRAM_OPTION: return add_word(job, &settings->program_flags, value);
-    case FLAG_TOLERANCE: return read_tolerance(command, &settings->tolerance);
+    case FLAG_TOLERANCE: return command_share(command, &settings->tolerance);
     case FLAG_FP: return pass_on(job, &settings->compile_flags);
     case FLAG_PLAN:
     case FLAG_STOP_AFTER: return pass_on(job, &settings->interpreter_flags);
@@ -267,7 +258,7 @@ ExitStatus command_test(Command *command) {
                             .compare = NO_ENGINE,
                             .runs = 1,
                             .timeout_seconds = 300,
-                            .tolerance = 0.002},
+                            .tolerance = TEST_TOLERANCE},
                .jobs = sysconf(_SC_NPROCESSORS_ONLN),
                .lock = PTHREAD_MUTEX_INITIALIZER};
     PUSH(command->arena, &job.settings.compile_flags, "--verify-passes");

@@ -26,6 +26,7 @@ driver_sources = files(
   'command_devices.c',
   'command_run.c',
   'command_test.c',
+  'command_verify.c',
   'compile.c',
   'devices.c',
   'interpreted.c',
@@ -40,6 +41,10 @@ driver_sources = files(
   'test_script.c',
   'toolchain.c',
   'values.c',
+  'verify_family.c',
+  'verify_plan.c',
+  'verify_sample.c',
+  'verify_trial.c',
 )
 
 driver_needs = [backend_dep, runtime_dep, runtime_text_dep]

@@ -22,6 +22,8 @@ const char *values_save(Arena *arena, const char *path, ValueList values);
 // greatest finite magnitude in the expected value, or times 1 if that is more.
 const char *values_compare(Arena *arena, ValueList got, ValueList expected, double tolerance);
 
+#define TEST_TOLERANCE 0.002 // What a test block's floats are held to.
+
 // By default integers cover their whole type, and floats 0 to 1.
 typedef struct {
     uint64_t state;
