@@ -1,6 +1,7 @@
-// prepare_accumulators.c: reverse mode has rules for accumulators that sum or overwrite. A
-// histogram of minima or maxima becomes a gather of each bin's winner. With any other operator, the
-// emits become updates, in order, and the pars around them become loops.
+// prepare_accumulators.c: reverse mode has rules for accumulators that sum, or that overwrite
+// distinct elements. A histogram of minima or maxima becomes a gather of each bin's winner, and a
+// scatter lets only the last writer of each element write. In any other case the emits become
+// updates, in order, and the pars around them become loops.
 #include "compiler/opt/differentiate/ad.h"
 
 static bool uses_value(Builder *b, Stm *s, const Value *v) {
@@ -26,11 +27,14 @@ static Values apply_operator(Builder *b, const Block *op, Values left, Values ri
 }
 
 static void thread_emit(Builder *b, Threading *t, const Stm *emit) {
-    Values indices = emit->emit.indices, old = {0}, updated = {0};
+    const Block *op = t->accumulate->accumulate.combiner.op;
+    Values indices = emit->emit.indices, next = emit->emit.values, old = {0}, updated = {0};
     Value *inside = build_in_range(b, t->arrays.at[0], indices);
     build_open(b);
-    EACH (k, t->arrays) PUSH(b->arena, &old, build_copy(b, build_row(b, t->arrays.at[k], indices)));
-    Values next = apply_operator(b, t->accumulate->accumulate.combiner.op, old, emit->emit.values);
+    if (op) {
+        EACH (k, next) PUSH(b->arena, &old, build_copy(b, build_row(b, t->arrays.at[k], indices)));
+        next = apply_operator(b, op, old, next);
+    }
     EACH (k, next)
         PUSH(b->arena, &updated, build_update_row(b, t->arrays.at[k], indices, next.at[k]));
     Block *then = build_close(b, updated);
@@ -111,9 +115,9 @@ static void thread_stm(Builder *b, Threading *t, Stm *s) {
     }
 }
 
-// The accumulator's one emit, of a scalar, if that stands directly in a par of this block.
-static const Stm *histogram_emit(Builder *b, Stms stms, const Value *accumulator, Stm **par) {
-    const Stm *emit = NULL;
+// The accumulator's one emit, if that stands directly in a par of this block.
+static Stm *only_emit(Builder *b, Stms stms, const Value *accumulator, Stm **par) {
+    Stm *emit = NULL;
     EACH (i, stms) {
         Stm *s = stms.at[i];
         if (s->kind == STM_FINISH || !uses_value(b, s, accumulator)) continue;
@@ -126,7 +130,7 @@ static const Stm *histogram_emit(Builder *b, Stms stms, const Value *accumulator
             emit = inner;
         }
     }
-    return emit && !value_is_array(emit->emit.values.at[0]) ? emit : NULL;
+    return emit;
 }
 
 // For each bin, the first position whose value is the bin's; the number of values if there is none.
@@ -185,14 +189,59 @@ static void rewrite_extrema(Builder *b, Stm *accumulate, Stms later, Stm *par, c
     }
 }
 
+// For each element that the par's emit can reach, the last index that writes it.
+static Value *find_last_writers(Builder *b, Stm *par, const Stm *emit) {
+    Value **dims = stm_accumulate(emit)->accumulate.arrays.at[0]->type.dims;
+    Value *nobody = core_i64(b->program, -1);
+    Value *none = build_fill(b, core_array_type(PRIM_I64, emit->emit.indices.len, dims), nobody);
+    Value *writers = build_accumulate(b, VALUES(none), build_combiner(b, OP_MAX, nobody), false);
+    Map renaming = {0};
+    mute_emits(b, &renaming, par);
+    Value *i = build_open_par(b);
+    build_inline(b, &renaming, par->par.body, VALUES(i));
+    build_emit(b, writers, renamed_all(b, &renaming, emit->emit.indices), VALUES(i));
+    build_map(b, par->par.width, build_close(b, (Values){0}));
+    LAST(b->block->stms)->guards = values_copy(b->arena, par->guards);
+    return build_finish(b, writers).at[0];
+}
+
+// Sends the emit out of range unless this index is its element's writer.
+static void emit_if_writer(Builder *b, Stm *emit, Value *writers, Value *index) {
+    Values indices = emit->emit.indices;
+    Value *nowhere = core_i64(b->program, -1), *inside = build_in_range(b, writers, indices);
+    build_open(b);
+    Block *then = build_close(b, VALUES(build_index(b, writers, indices)));
+    build_open(b);
+    Value *writer = build_if(b, inside, then, build_close(b, VALUES(nowhere))).at[0];
+    indices.at[0] = build_select(b, build_binary(b, OP_EQ, writer, index), indices.at[0], nowhere);
+}
+
+static void rewrite_scatter(Builder *b, Stm *accumulate, Stms later, Stm *par, Stm *emit) {
+    accumulate->accumulate.distinct = true;
+    build_append(b, accumulate);
+    EACH (i, later) {
+        if (later.at[i] == par) {
+            Value *writers = find_last_writers(b, par, emit);
+            Stms old = par->par.body->stms;
+            Builder inner = builder_rewrite(b->program, par->par.body, 0);
+            EACH (k, old) {
+                if (old.at[k] == emit) emit_if_writer(&inner, emit, writers, par_index(par));
+                build_append(&inner, old.at[k]);
+            }
+        }
+        build_append(b, later.at[i]);
+    }
+}
+
 typedef struct {
     Program *program;
     Map active;
 } Preparation;
 
 static bool lacks_rule(const Preparation *p, const Stm *s) {
-    return s->kind == STM_ACCUMULATE && s->accumulate.combiner.op &&
-           map_get(&p->active, s->results.at[0]) && !combiner_is_sum(&s->accumulate.combiner);
+    if (s->kind != STM_ACCUMULATE || !map_get(&p->active, s->results.at[0])) return false;
+    const Combiner *combiner = &s->accumulate.combiner;
+    return combiner->op ? !combiner_is_sum(combiner) : !s->accumulate.distinct;
 }
 
 static void rewrite_accumulator(Preparation *p, Block *block, size_t at) {
@@ -201,13 +250,17 @@ static void rewrite_accumulator(Preparation *p, Block *block, size_t at) {
     Builder b = builder_rewrite(p->program, block, at);
     b.span = accumulate->span;
     map_put(ad_scratch(&b), &p->active, accumulate->results.at[0], NULL);
-    const Stm *emit = histogram_emit(&b, later, accumulate->results.at[0], &par);
-    if (emit && combiner_extremum(&accumulate->accumulate.combiner) != OP_ADD) {
+    Stm *emit = only_emit(&b, later, accumulate->results.at[0], &par);
+    const Combiner *combiner = &accumulate->accumulate.combiner;
+    if (emit && !combiner->op) {
+        rewrite_scatter(&b, accumulate, later, par, emit);
+    } else if (emit && !value_is_array(emit->emit.values.at[0]) &&
+               combiner_extremum(combiner) != OP_ADD) {
         rewrite_extrema(&b, accumulate, later, par, emit);
-        return;
+    } else {
+        Threading threading = {accumulate, accumulate->accumulate.arrays};
+        EACH (i, later) thread_stm(&b, &threading, later.at[i]);
     }
-    Threading threading = {accumulate, accumulate->accumulate.arrays};
-    EACH (i, later) thread_stm(&b, &threading, later.at[i]);
 }
 
 static void prepare_block(Visitor *v, Block *block) {

@@ -148,7 +148,9 @@ Value *derive_prim(Builder *b, PrimOp op, Value *const *args, Value *result, siz
     case OP_SUB: return k ? negated(b, seed) : seed;
     case OP_NEG:
     case OP_NOT: return negated(b, seed);
-    case OP_CONVERT: return build_convert(b, to, seed);
+    // A derivative's bits travel with the value's, so a round trip through an integer keeps it.
+    case OP_BITCAST:
+    case OP_CONVERT: return build_prim(b, op, (Value *[PRIM_MAX_ARITY]){seed}, to, (Values){0});
     case OP_NEXTAFTER: return k ? NULL : seed;
     case OP_LDEXP: return k ? NULL : build_binary(b, OP_LDEXP, seed, args[1]);
     case OP_SHL: return k ? NULL : build_binary(b, OP_SHL, seed, args[1]);

@@ -1,6 +1,6 @@
 -- Derivatives through each parallel operator and each kind of view.
 -- ==
--- entry: gathers views reductions scans wide_scan scatters histograms filters
+-- entry: gathers views reductions scans wide_scan scatters clashes histograms filters
 -- input { [0.5, -1.25, 2.0, 0.75, 1.5, -0.25] } output { true true }
 import "gradient_check"
 
@@ -37,6 +37,10 @@ entry wide_scan (xs: [6]f64) =
 
 entry scatters (xs: [6]f64) =
   agree (\xs -> weighed (scatter (map (** 2) xs) [4, -1, 0, 9] (map f64.exp xs[:4]))) xs
+
+-- Clashing writes of one value are well defined, and only one of them counts.
+entry clashes (xs: [6]f64) =
+  agree (\xs -> weighed (scatter (copy xs) [1, 3, 1] [xs[0], xs[2], xs[0]])) xs
 
 entry histograms (xs: [6]f64) =
   let bins = [0, 2, 0, 7, 2, 0]
