@@ -7,10 +7,17 @@ Memory *memory_new(AliasGraph *g) {
     return memory;
 }
 
+static void inherit_constant(Memory *memory, const Binder *constant) {
+    if (memory->constant) return;
+    memory->constant = constant;
+    EACH (i, memory->views) inherit_constant(memory->views.at[i], constant);
+}
+
 void memory_add_source(AliasGraph *g, Memory *memory, Memory *source) {
     if (!source || source == memory) return;
     PUSH(g->arena, &memory->sources, source);
     PUSH(g->arena, &source->views, memory);
+    if (source->constant) inherit_constant(memory, source->constant);
 }
 
 Memory *memory_join(AliasGraph *g, Memory *a, Memory *b) {
@@ -64,16 +71,31 @@ void consumption_redo(AliasGraph *g, Consumptions undone) {
     EACH (i, undone) mark_with_views(g, undone.at[i].memory, undone.at[i].consumer);
 }
 
-static Memory *revive_memory(AliasGraph *g, Memory *memory, Map *revived) {
-    if (!memory || !memory->consumer) return memory;
-    Memory *copy = map_get(revived, memory);
-    if (copy) return copy;
-    copy = memory_new(g);
-    map_put(g->arena, revived, memory, copy);
-    EACH (i, memory->sources) {
-        memory_add_source(g, copy, revive_memory(g, memory->sources.at[i], revived));
+// The leaf's new node stands for all the consumed memory that it could reach.
+static Memory *revive(AliasGraph *g, Leaves leaves, size_t index, uint32_t visit) {
+    Memory *revived = memory_new(g);
+    PUSH(g->arena, &g->pending, leaves.at[index].memory);
+    while (g->pending.len) {
+        Memory *memory = g->pending.at[--g->pending.len];
+        if (!memory->consumer) {
+            memory_add_source(g, revived, memory);
+        } else if (memory->visit != visit) {
+            memory->visit = visit;
+            memory->visitor = index;
+            PUSH_ALL(g->arena, &g->pending, memory->sources);
+        } else if (memory->visitor != index) {
+            memory_add_source(g, revived, leaves.at[memory->visitor].memory);
+        }
     }
-    return copy;
+    return revived;
+}
+
+void leaves_revive(AliasGraph *g, Leaves leaves) {
+    uint32_t visit = ++g->clock;
+    EACH (i, leaves) {
+        const Memory *memory = leaves.at[i].memory;
+        if (memory && memory->consumer) leaves.at[i].memory = revive(g, leaves, i, visit);
+    }
 }
 
 Holding *holding_of_fields(AliasGraph *g, size_t count) {
@@ -86,17 +108,6 @@ Holding *holding_of_fields(AliasGraph *g, size_t count) {
 Holding *holding_field(const Holding *holding, size_t index) {
     return holding && index < holding->field_count ? holding->fields[index] : NULL;
 }
-
-static Holding *revive(AliasGraph *g, Holding *holding, Map *revived) {
-    if (!holding) return NULL;
-    Holding *copy = holding_of_fields(g, holding->field_count);
-    copy->memory = revive_memory(g, holding->memory, revived);
-    for (size_t i = 0; i < holding->field_count; i++)
-        copy->fields[i] = revive(g, holding->fields[i], revived);
-    return copy;
-}
-
-Holding *holding_revive(AliasGraph *g, Holding *holding) { return revive(g, holding, &(Map){0}); }
 
 static bool has_fields(const Type *type) {
     return type->kind == TYPE_RECORD || type->kind == TYPE_SUM;
@@ -168,10 +179,11 @@ static void explore(AliasGraph *g, Leaves leaves, size_t index, uint32_t visit, 
         }
         memory->visit = visit;
         memory->visitor = index;
-        if (memory->global) leaf->global = memory;
-        bool foreign = memory->borrowed || memory->birth < birth;
-        if (foreign && (!leaf->foreign || !leaf->foreign->name)) leaf->foreign = memory;
-        PUSH_ALL(g->arena, &g->pending, memory->sources);
+        if (!memory->borrowed && memory->birth >= birth) {
+            PUSH_ALL(g->arena, &g->pending, memory->sources);
+        } else if (!leaf->foreign || !leaf->foreign->name) {
+            leaf->foreign = memory;
+        }
     }
 }
 

@@ -14,11 +14,12 @@ typedef VEC(Memory *) Memories;
 struct Memory {
     Memories sources, views;
     uint32_t birth, visit;
-    size_t visitor;      // Which of several walks of one visit came first.
-    const Binder *name;  // The first that it was given.
-    const Exp *consumer; // Set while it is consumed.
-    bool borrowed;       // An observed parameter or a global, which cannot be consumed.
-    bool global;
+    size_t visitor;         // Which of several walks of one visit came first.
+    const Binder *name;     // The first that it was given.
+    const Binder *constant; // A constant that it may be, which no function can return.
+    const Exp *consumer;    // Set while it is consumed.
+    bool borrowed;          // An observed parameter or a global, which cannot be consumed.
+
     bool consumes_when_called; // A partial application that has taken a variable.
 };
 
@@ -54,8 +55,6 @@ void memory_consume(AliasGraph *g, Memory *memory, const Exp *consumer);
 // Moves what was consumed since `g->consumed.len` was `mark` to `undone`.
 void consumption_undo(AliasGraph *g, size_t mark, Consumptions *undone);
 void consumption_redo(AliasGraph *g, Consumptions undone);
-// The same holding, on new memory wherever another branch has consumed the old.
-Holding *holding_revive(AliasGraph *g, Holding *holding);
 
 // One array, abstract value or function within a value.
 typedef struct {
@@ -64,7 +63,7 @@ typedef struct {
     bool starred;
     // Filled by leaves_compare.
     const Memory *foreign; // What it aliases that is borrowed or older than the given birth.
-    const Memory *global;
+
     bool shared; // With another leaf.
 } Leaf;
 typedef VEC(Leaf) Leaves;
@@ -75,6 +74,8 @@ Leaves holding_leaves(AliasGraph *g, const Holding *holding, Type *type, Stars *
 Holding *holding_from_leaves(AliasGraph *g, Type *type, Leaves leaves);
 // The stars that mark exactly the starred leaves.
 Stars *stars_from_leaves(Arena *arena, Type *type, Leaves leaves);
+// Moves a branch's result to new memory, where another branch has consumed the old.
+void leaves_revive(AliasGraph *g, Leaves leaves);
 void leaves_compare(AliasGraph *g, Leaves leaves, uint32_t birth);
 Holding *holding_of_fields(AliasGraph *g, size_t count);
 Holding *holding_field(const Holding *holding, size_t index);

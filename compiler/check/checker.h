@@ -186,6 +186,7 @@ Type *type_map_parts(TypeMap *map, Type *type);
 Stars *stars_field(Stars *stars, size_t index);
 Stars *stars_of_type_exp(Checker *k, const TypeExp *exp);
 Stars *stars_of_pattern(Checker *k, const Pattern *pattern);
+bool stars_any(const Stars *stars);
 Stars *stars_union(Checker *k, Stars *a, Stars *b);
 // Whether `have` stars every part of `type` that `want` does, scalars aside.
 bool stars_cover(Stars *have, Stars *want, Type *type);
@@ -205,6 +206,8 @@ typedef void ExpVisitor(Exp **operand, void *data);
 void exp_each_operand(Exp *exp, ExpVisitor *visit, void *data);
 // A copy whose operands can be replaced. Not for expressions that bind names or update.
 Exp *exp_copy(Arena *arena, const Exp *exp);
+// Turns a checked `e` into `copy e`, in place.
+void exp_wrap_in_copy(Checker *k, Exp *exp);
 bool update_has_subscript(const Exp *update);
 // The body of either kind of `let`; NULL for other expressions.
 Exp *let_body(const Exp *exp);

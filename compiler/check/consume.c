@@ -84,7 +84,7 @@ static void report_unconsumable(const Walk *w, const Memory *memory, const Exp *
     const char *name = describe_memory(w, memory);
     Span declared = memory->name ? memory->name->span : (Span){0};
     diag_error(c, exp->span, "%s cannot be consumed; a `copy` of it can", describe(w, exp));
-    if (memory->global)
+    if (memory->borrowed && memory->name && memory->name->kind == BINDER_GLOBAL)
         diag_note(c, declared, "%s is a constant", name);
     else if (memory->borrowed)
         diag_note(c, declared, "%s is a parameter without `*`", name);
@@ -191,7 +191,7 @@ static Holding *global_holding(Walk *w, const Exp *name) {
         if (leaves.at[i].type->kind != TYPE_ARRAY || binder->facts->always_new) continue;
         memory->name = binder;
         memory->borrowed = true;
-        memory->global = !binder->params.len;
+        memory->constant = binder->params.len ? NULL : binder;
     }
     return holding_from_leaves(w->g, name->type, leaves);
 }
@@ -376,11 +376,12 @@ static void leave_region(Walk *w, Region outer) {
 static void check_result_leaf(const Walk *w, const ValueDef *def, Leaf leaf) {
     Compilation *c = w->k->c;
     Span span = result_span(def->body);
-    if (leaf.global && leaf.type->kind != TYPE_FUNCTION) {
+    const Binder *constant = leaf.memory ? leaf.memory->constant : NULL;
+    if (constant && leaf.type->kind != TYPE_FUNCTION) {
         diag_error(c, span,
-                   "a function's result cannot share memory with the constant %s; `copy` it",
-                   describe_memory(w, leaf.global));
-        diag_note(c, leaf.global->name->span, "it is defined here");
+                   "a function's result cannot share memory with the constant `%s`; `copy` it",
+                   constant->name);
+        diag_note(c, constant->span, "it is defined here");
         return;
     }
     if (!leaf.starred || (!leaf.foreign && !leaf.shared)) return;
@@ -487,8 +488,8 @@ static Holding *evaluate_branches(Walk *w, Exp *exp) {
         }
     }
     consumption_redo(w->g, branches.undone);
-    Holding *result = holding_from_leaves(w->g, exp->type, branches.result);
-    return branches.undone.len ? holding_revive(w->g, result) : result;
+    leaves_revive(w->g, branches.result);
+    return holding_from_leaves(w->g, exp->type, branches.result);
 }
 
 // Within an annotation, only the starred parts of a loop parameter can be consumed.
@@ -565,16 +566,6 @@ static Leaves evaluate_iteration(Walk *w, const Loop *loop, Leaves params, Holdi
     return results;
 }
 
-// `loop a for x in a` may update `a`, and must still go through the elements that it started with.
-static void copy_first(Checker *k, Exp *exp) {
-    Exp *original = arena_copy(k->arena, exp, 1, sizeof *exp), *copy = NEW(k->arena, Exp);
-    *copy =
-        (Exp){EXP_NAME, exp->span, type_function(k, exp->type, exp->type), .name.binder = k->copy};
-    copy->name.args = arena_copy(k->arena, &(TypeArg){.type = exp->type}, 1, sizeof(TypeArg));
-    *exp = (Exp){EXP_APPLY, original->span, original->type, .apply.function = copy};
-    PUSH(k->arena, &exp->apply.args, original);
-}
-
 static Holding *evaluate_loop(Walk *w, const Loop *loop) {
     Type *type = loop->param->type;
     Leaves initial = holding_leaves(w->g, evaluate(w, loop->initial), type, NULL);
@@ -590,7 +581,9 @@ static Holding *evaluate_loop(Walk *w, const Loop *loop) {
     EACH (i, params) {
         if (params.at[i].starred) consume(w, initial.at[i].memory, loop->initial);
     }
-    if (control && control->memory && control->memory->consumer) copy_first(w->k, loop->control);
+    // `loop a for x in a` may update `a`, and must still go through the elements it started with.
+    if (control && control->memory && control->memory->consumer)
+        exp_wrap_in_copy(w->k, loop->control);
     EACH (i, uses) {
         if (!use(w, &(Holding){.memory = uses.at[i].memory}, uses.at[i].exp)) break;
     }

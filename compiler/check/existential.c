@@ -4,6 +4,15 @@
 //   hide_binders (m)    ([m * 2]t, () -> [m]t)         becomes   ?[a].([a]t, () -> ?[b].[b]t)
 #include "compiler/check/sizes.h"
 
+bool type_hides_sizes(Type *type) {
+    type = type_resolve(type);
+    if (type->kind != TYPE_RECORD && type->kind != TYPE_SUM) return type->kind == TYPE_EXISTS;
+    EACH (i, type->fields) {
+        if (type_hides_sizes(type->fields.at[i].type)) return true;
+    }
+    return false;
+}
+
 typedef struct {
     TypeMap map;
     Role role;

@@ -128,92 +128,18 @@ static void compare_types(Match *m, const char *prefix, const Member *required,
     blame(m, required, given);
 }
 
-static Exp *new_name(Checker *k, Binder *binder, Type *type, Span span) {
-    Exp name = {EXP_NAME, span, type, .name.binder = binder};
-    return arena_copy(k->arena, &name, 1, sizeof name);
-}
-
-static bool has_existential_param(Checker *k, Type *type) {
-    for (type = type_resolve(type); type->kind == TYPE_FUNCTION;
-         type = type_resolve(type->function.result)) {
-        Type *param = type_resolve(type->function.param);
-        if (open_existentials(k, param, ROLE_NAMED, (Span){0}, NULL, NULL) != param) return true;
-    }
-    return false;
-}
-
-// A parameter of a size-lifted type brings sizes that the implementation may take as size
-// parameters. So `def` becomes `\x -> implementation x`, where x gives them values. Returns the
-// type that the implementation must then have.
-static Type *expand_parameters(Checker *k, ValueDef *def, Exp *call, Type *type) {
-    if (!has_existential_param(k, type)) return call->type = def->result_type = type;
-    Type arrow = *type_resolve(type);
-    Binder *name = binder_new(k, BINDER_LOCAL, (Identifier){"argument", def->span});
-    name->type = arrow.function.param;
-    Pattern pattern = {PATTERN_NAME, def->span, name->type, .name = {name->name, name}};
-    PUSH(k->arena, &def->params, arena_copy(k->arena, &pattern, 1, sizeof pattern));
-    Exp *arg = new_name(k, name, NULL, def->span);
-    arg->new_sizes = NEW(k->arena, NewSizes);
-    arg->type = arrow.function.param =
-        open_existentials(k, name->type, ROLE_UNKNOWN, def->span,
-                          "a size that the module type hides", &arg->new_sizes->from_shape);
-    PUSH(k->arena, &call->apply.args, arg);
-    if (arrow.function.binder) { // The body sees the parameter under the name that its type uses.
-        LAST(def->params)->name.binder = arg->name.binder = arrow.function.binder;
-    }
-    arrow.function.result = expand_parameters(k, def, call, arrow.function.result);
-    return type_new(k, arrow);
-}
-
-// A size that the module type hides and the implementation leaves open can be anything.
-static void choose_hidden_sizes(Checker *k, const Exp *name) {
-    EACH (i, name->name.binder->params) {
-        Binders free = free_in_arg(k, name->name.args[i]);
-        EACH (j, free) {
-            if (free.at[j]->facts->role == ROLE_FLEXIBLE)
-                free.at[j]->solution = size_constant(k, 0);
-        }
-    }
-}
-
-// `def <the required name> = <the given one>`, or NULL if their types disagree.
-static ValueDef *coercion(Match *m, Binder *given, Type *expected, const Member *required) {
-    Checker *k = m->k;
-    ValueDef *def = NEW(k->arena, ValueDef);
-    Exp *name = new_name(k, given, NULL, m->span);
-    *def = (ValueDef){.id = required->id, .span = m->span, .body = name, .result_type = expected};
-    definition_begin(k);
-    bool fits = skeletons_unify(k, expected, infer_instance(k, name));
-    if (fits) finish_inference(k, NULL);
-    k->current.sizing = true;
-    if (!fits || definition_failed(k)) return NULL;
-    if (given->params.len && has_existential_param(k, expected)) {
-        def->body = NEW(k->arena, Exp);
-        *def->body = (Exp){EXP_APPLY, m->span, .apply.function = name};
-        expected = expand_parameters(k, def, def->body, expected);
-    }
-    if (!types_unify(k, expected, size_exp(k, name))) return NULL;
-    finish_sizing(k);
-    choose_hidden_sizes(k, name);
-    return def;
-}
-
-static bool hides_sizes_at_top(Checker *k, Type *type) {
-    return open_existentials(k, type, ROLE_NAMED, (Span){0}, NULL, NULL) != type_resolve(type);
-}
-
 static void compare_values(Match *m, const char *prefix, const Member *required,
                            const Member *given) {
     Checker *k = m->k;
     Type *expected = substitute_type(&m->actual, required->binder->type);
-    if (hides_sizes_at_top(k, expected)) {
+    if (type_hides_sizes(expected)) {
         diag_error(k->c, m->span,
                    "the constant `%s%s` cannot have a type with existential sizes: `%s`", prefix,
                    required->id.name, show_type(k, expected));
         blame(m, required, given);
         return;
     }
-    ValueDef *def = coercion(m, given->binder, expected, required);
+    ValueDef *def = coerce_value(k, given->binder, expected, required->id, m->span);
     if (def) {
         plan_item(m, required->binder, (Item){ITEM_VALUE, .value = def});
         return;

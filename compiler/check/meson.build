@@ -2,6 +2,7 @@ compiler_sources += files(
   'aliases.c',
   'causality.c',
   'check.c',
+  'coerce.c',
   'consume.c',
   'coverage.c',
   'definition.c',

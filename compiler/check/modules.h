@@ -52,6 +52,12 @@ Binder *abstract_type_behind(Binder *member);
 // Whether `actual` parameters can do the work of the `required` ones.
 bool type_params_fit(Binders required, Binders actual);
 
+// coerce.c
+
+// `def <id> = <given>` at the type `expected`, without its binder. NULL if the types disagree,
+// which may or may not have been reported.
+ValueDef *coerce_value(Checker *k, Binder *given, Type *expected, Identifier id, Span span);
+
 // match.c
 
 // Both report a mismatch at `span`. The signature must be one that nothing else uses.

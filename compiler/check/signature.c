@@ -59,7 +59,8 @@ static Binder *type_binder_copy(Substitution *s, Binder *binder) {
     if (after == type_resolve(before)) return binder;
     Binder *abbreviation = binder_copy(k, binder);
     abbreviation->type = after;
-    abbreviation->lift = type_lift(after);
+    // The language lets `with` put a lifted type behind a name that is not.
+    if (type_lift(after) < binder->lift) abbreviation->lift = type_lift(after);
     return abbreviation;
 }
 

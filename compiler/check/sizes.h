@@ -79,6 +79,8 @@ Type *replace_binder(Checker *k, Type *type, const Binder *binder, Exp *size);
 
 // existential.c
 
+// Whether any size is quantified outside function types.
+bool type_hides_sizes(Type *type);
 // Gives a new size to each that is quantified outside function types, and appends it to `opened`.
 Type *open_existentials(Checker *k, Type *type, Role role, Span span, const char *origin,
                         Binders *opened);

@@ -7,6 +7,13 @@ Stars *stars_field(Stars *stars, size_t index) {
     return index < stars->fields.len ? stars->fields.at[index] : NULL;
 }
 
+bool stars_any(const Stars *stars) {
+    for (size_t i = 0; stars && i < stars->fields.len; i++) {
+        if (stars_any(stars->fields.at[i])) return true;
+    }
+    return stars && stars->whole;
+}
+
 typedef struct {
     Name name;
     Stars *stars;

@@ -56,37 +56,53 @@ static bool args_fit(Checker *k, const TypeExp *exp, const Binder *binder) {
     return true;
 }
 
-static TypeArg read_arg(Reader r, TypeExpArg arg, const Binder *param, Lift applied) {
-    if (!arg.type) return (TypeArg){.size = read_size(r, arg.size, arg.span)};
-    WrittenType written = read_type(r, arg.type);
-    if (written.lift > lift_max(param->lift, applied)) {
-        diag_error(r.k->c, arg.span, "this type may hide %s, which the parameter `%s` may not",
-                   lifted_part(written.lift), param->name);
-        diag_note(r.k->c, param->span, "it is declared here");
+// Whether an array in the type has elements that no array can have.
+static bool has_lifted_elements(Type *type) {
+    type = type_skeleton(type);
+    if (type->kind == TYPE_ARRAY)
+        return type_lift(type->array.element) != LIFT_NONE ||
+               has_lifted_elements(type->array.element);
+    if (type->kind == TYPE_FUNCTION)
+        return has_lifted_elements(type->function.param) ||
+               has_lifted_elements(type->function.result);
+    if (type->kind != TYPE_RECORD && type->kind != TYPE_SUM) return false;
+    EACH (i, type->fields) {
+        if (has_lifted_elements(type->fields.at[i].type)) return true;
     }
-    return (TypeArg){.type = written.type};
+    return false;
 }
 
+static Binder *resolve_type(Checker *k, const TypeExp *exp) {
+    const Member *member = scope_resolve(k, SPACE_TYPE, exp->name.path, NULL);
+    k->current.poisoned |= member && member->binder->type == k->error;
+    return member && args_fit(k, exp, member->binder) ? member->binder : NULL;
+}
+
+// An argument may be more lifted than its parameter, and then so is the whole type.
 static WrittenType read_name(Reader r, TypeExp *exp) {
     Checker *k = r.k;
-    if (!k->current.sizing) {
-        const Member *member = scope_resolve(k, SPACE_TYPE, exp->name.path, NULL);
-        k->current.poisoned |= member && member->binder->type == k->error;
-        if (!member || !args_fit(k, exp, member->binder)) return (WrittenType){.type = k->error};
-        exp->name.binder = member->binder;
-    }
+    if (!k->current.sizing) exp->name.binder = resolve_type(k, exp);
     Binder *binder = exp->name.binder;
+    if (!binder) return (WrittenType){.type = k->error};
     TypeArgs args = {0};
+    Lift excess = LIFT_NONE;
     EACH (i, exp->name.args) {
-        PUSH(k->arena, &args,
-             read_arg(r, exp->name.args.at[i], binder->params.at[i], binder->lift));
+        TypeExpArg arg = exp->name.args.at[i];
+        WrittenType written = arg.type ? read_type(r, arg.type) : (WrittenType){0};
+        if (written.lift > binder->params.at[i]->lift) excess = lift_max(excess, written.lift);
+        Exp *size = arg.type ? NULL : read_size(r, arg.size, arg.span);
+        PUSH(k->arena, &args, (TypeArg){written.type, size});
     }
-    if (!binder->type) return (WrittenType){type_of_binder(k, binder, args), binder->lift};
-    Type *type = instantiate(k, binder->type, binder->params, args.at);
-    if (k->current.sizing && binder->lift != LIFT_NONE)
+    Type *type = binder->type ? instantiate(k, binder->type, binder->params, args.at)
+                              : type_of_binder(k, binder, args);
+    if (excess != LIFT_NONE && has_lifted_elements(type)) {
+        diag_error(k->c, exp->span, "this makes an array whose elements may hide %s: `%s`",
+                   lifted_part(excess), show_type(k, type));
+    }
+    if (k->current.sizing && type_hides_sizes(type))
         type =
             open_existentials(k, type, ROLE_NAMED, exp->span, "hidden in this type", r.quantified);
-    return (WrittenType){type, binder->lift};
+    return (WrittenType){type, lift_max(binder->lift, excess)};
 }
 
 static WrittenType read_array(Reader r, TypeExp *exp) {

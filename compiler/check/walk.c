@@ -112,6 +112,15 @@ Exp *exp_copy(Arena *arena, const Exp *exp) {
     return copy;
 }
 
+void exp_wrap_in_copy(Checker *k, Exp *exp) {
+    Exp *original = arena_copy(k->arena, exp, 1, sizeof *exp), *copy = NEW(k->arena, Exp);
+    *copy =
+        (Exp){EXP_NAME, exp->span, type_function(k, exp->type, exp->type), .name.binder = k->copy};
+    copy->name.args = arena_copy(k->arena, &(TypeArg){.type = exp->type}, 1, sizeof(TypeArg));
+    *exp = (Exp){EXP_APPLY, original->span, original->type, .apply.function = copy};
+    PUSH(k->arena, &exp->apply.args, original);
+}
+
 Exp *let_body(const Exp *exp) {
     if (exp->kind == EXP_LET) return exp->let.body;
     return exp->kind == EXP_LET_FUNCTION ? exp->let_function.body : NULL;
