@@ -59,8 +59,8 @@ static int dispatch_or_unwind(void *data) {
 int main(int argc, char **argv) {
     Arena arena = {0};
     Command command = {&arena, "arrc", {.next = argv + 1, .end = argv + argc}};
-    int status =
-        arr_with_large_stack(dispatch_or_unwind, &command); // Passes recurse over the program.
+    int status = arr_with_large_stack(dispatch_or_unwind, &command,
+                                      "arrc: the program is nested too deeply\n");
     arena_release(&arena);
     return status;
 }

@@ -72,13 +72,14 @@ static int64_t first_difference(const ArrValue *got, const ArrValue *expected, d
     bool is_float = arr_prim_is_float(got->type.prim);
     double scale = 1;
     for (int64_t i = 0; is_float && i < got->count; i++) {
-        double magnitude = fabs(number_at(expected, i));
-        if (isfinite(magnitude) && magnitude > scale) scale = magnitude;
+        double number = number_at(expected, i);
+        if (isfinite(number) && number > scale) scale = number;
     }
     for (int64_t i = 0; i < got->count; i++) {
         if (arr_value_get(got, i).u64 == arr_value_get(expected, i).u64) continue;
         double x = number_at(got, i), y = number_at(expected, i);
-        if (!is_float || !(fabs(x - y) <= tolerance * scale || (isnan(x) && isnan(y)))) return i;
+        bool is_close = isfinite(y) && fabs(x - y) <= tolerance * fmax(scale, -y);
+        if (!is_float || !(is_close || (isnan(x) && isnan(y)))) return i;
     }
     return -1;
 }

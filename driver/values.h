@@ -18,8 +18,8 @@ const char *values_parse(Arena *arena, const char *text, ValueList *values);
 const char *values_load(Arena *arena, const char *path, ValueList *values);
 const char *values_save(Arena *arena, const char *path, ValueList values);
 
-// Types and shapes must be equal, and so must integers. Floats may differ by `tolerance` times the
-// greatest finite magnitude in the expected value, or times 1 if that is more.
+// Types and shapes must be equal, and so must integers. A float may be off by `tolerance` times
+// the largest of 1, its own magnitude, and the greatest finite element of the expected value.
 const char *values_compare(Arena *arena, ValueList got, ValueList expected, double tolerance);
 
 #define TEST_TOLERANCE 0.002 // What a test block's floats are held to.

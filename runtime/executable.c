@@ -195,7 +195,7 @@ static int execute_and_report(void *data) {
 static int start(const ArrProgram *program, bool is_server, int argc, char **argv) {
     Executable e = {program, is_server, argc > 0 ? argv[0] : "program",
                     .args = {.next = argv + 1, .end = argv + argc}, .entry_name = "main"};
-    return arr_with_large_stack(execute_and_report, &e); // The program may recurse.
+    return arr_with_large_stack(execute_and_report, &e, "Error: the program recurses too deeply\n");
 }
 
 int arr_main(const ArrProgram *program, int argc, char **argv) {

@@ -8,7 +8,12 @@
 #include "runtime/cache.h"
 #include "runtime/opencl_api.h"
 
-enum { OPENCL_MOST_PLATFORMS = 16, OPENCL_MOST_DIMENSIONS = 16, OPENCL_WIDEST_PATTERN = 64 };
+enum {
+    OPENCL_MOST_PLATFORMS = 16,
+    OPENCL_MOST_DIMENSIONS = 16,
+    OPENCL_WIDEST_PATTERN = 64,
+    OPENCL_LONGEST_QUEUE = 4096, // A driver need not limit it, and each launch takes memory.
+};
 
 typedef struct {
     ArrClPlatform platform;
@@ -22,6 +27,7 @@ typedef struct {
     ArrClContext context;
     ArrClQueue queue;
     ArrClProgram program;
+    int launches_queued;
     bool is_timing;
     ArrClEvent event; // Of the operation being timed.
 } ArrOpencl;
@@ -144,11 +150,16 @@ static ArrStatus opencl_cache_key(ArrOpencl *cl, const char *source, const char 
     return status;
 }
 
+// PoCL does unless that is turned off, and asked for a binary it compiles every kernel once more.
+static bool opencl_caches_for_itself(const ArrDevice *device) {
+    const char *setting = getenv("POCL_KERNEL_CACHE");
+    return strcmp(device->info.platform, "Portable Computing Language") == 0 &&
+           !(setting && strcmp(setting, "0") == 0);
+}
+
 static ArrStatus opencl_build(ArrDevice *device, ArrBuild *build) {
     ArrOpencl *cl = (ArrOpencl *)device;
-    // PoCL keeps a cache of its own, and asked for a binary it compiles every kernel once more.
-    bool is_pocl = strcmp(device->info.platform, "Portable Computing Language") == 0;
-    const char *directory = is_pocl ? "" : build->cache_directory;
+    const char *directory = opencl_caches_for_itself(device) ? "" : build->cache_directory;
     ArrBuffer options = {0};
     ArrDigest key;
     ArrStatus status = opencl_options(cl, build, &options);
@@ -160,6 +171,12 @@ static ArrStatus opencl_build(ArrDevice *device, ArrBuild *build) {
     }
     arr_buffer_free(&options);
     return status;
+}
+
+static ArrStatus opencl_wait(ArrDevice *device) {
+    ArrOpencl *cl = (ArrOpencl *)device;
+    cl->launches_queued = 0;
+    return OPENCL_CALL(cl, finish, cl->queue);
 }
 
 static ArrStatus opencl_launch(ArrDevice *device, const ArrKernel *kernel, ArrDeviceKernel *found,
@@ -176,6 +193,8 @@ static ArrStatus opencl_launch(ArrDevice *device, const ArrKernel *kernel, ArrDe
             launch->shared_bytes > 0 ? (size_t)launch->shared_bytes : 16; // 0 is an error.
         status = OPENCL_CALL(cl, set_argument, found->handle, (uint32_t)arg_count, bytes, NULL);
     }
+    if (status == ARR_OK && ++cl->launches_queued > OPENCL_LONGEST_QUEUE)
+        status = opencl_wait(device);
     if (status != ARR_OK) return status;
     size_t global[3], local[3];
     for (int d = 0; d < 3; d++) {
@@ -194,11 +213,6 @@ static ArrStatus opencl_alloc(ArrDevice *device, size_t bytes, uint64_t *memory)
     int32_t code = 0;
     *memory = (uintptr_t)cl->api.alloc(cl->context, ARR_CL_MEM_READ_WRITE, bytes, NULL, &code);
     return opencl_status(cl, code, "alloc");
-}
-
-static ArrStatus opencl_wait(ArrDevice *device) {
-    ArrOpencl *cl = (ArrOpencl *)device;
-    return OPENCL_CALL(cl, finish, cl->queue);
 }
 
 static ArrStatus opencl_release(ArrDevice *device, uint64_t memory) {

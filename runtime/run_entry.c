@@ -1,14 +1,18 @@
 // run_entry.c: an ordinary executable's work: arguments in, timed calls, results out.
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/executable.h"
 #include "runtime/leaves.h"
 #include "runtime/reader.h"
+
+enum { STRAY_INPUT_MILLISECONDS = 50 };
 
 // Ports that are read or printed are not opaque, so each is one value and one leaf.
 typedef struct {
@@ -54,7 +58,13 @@ static ArrStatus check_ports(const Run *run) {
 
 static ArrStatus read_inputs(Run *run, FILE *in) {
     const ArrEntry *entry = run->entry;
-    if (entry->param_count == 0) return ARR_OK; // It must not wait for a terminal to end.
+    // Without parameters, stray input is an error, but a terminal or an idle pipe is not waited
+    // for.
+    struct pollfd input = {.fd = fileno(in), .events = POLLIN};
+    if (entry->param_count == 0 &&
+        (isatty(input.fd) || poll(&input, 1, STRAY_INPUT_MILLISECONDS) < 1 ||
+         (input.revents & POLLNVAL)))
+        return ARR_OK;
     ArrReader reader = {.in = in};
     ArrStatus status = ARR_OK;
     for (int i = 0; i < entry->param_count && status == ARR_OK; i++) {

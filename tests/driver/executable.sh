@@ -9,6 +9,8 @@ entry pick (xs: []i32) (i: i64) = xs[i]
 entry bump (xs: *[]i32) = xs with [0] = xs[0] + 1
 entry add [n] (xs: [n]i32) (ys: [n]i32) = map2 (+) xs ys
 entry pairs (xs: []i32) = zip xs xs
+def depth (n: i64) : i64 = if n == 0 then 0 else depth (n - 1) ^ n
+entry deep (n: i64) = depth n
 entry sized = #[param(width)] 5i64
 END
 prints '' arrc program.arr
@@ -43,6 +45,13 @@ refuses 1 'bump takes 1 argument: line 1, column 8' ./program -e bump
 given '[1, 1] [1]'
 says 1 Error ./program -e add
 
+given 1000000
+prints 1000000i64 ./program -e deep
+refuses 1 'sized takes 0 arguments' ./program -e sized
+given -1
+if ! nm program | grep -q __asan; then refuses 1 'recurses too deeply' ./program -e deep; fi
+
+given ''
 prints 'width (user)' ./program --print-params
 prints 5i64 ./program -e sized
 prints 7i64 ./program -e sized --param width=7
