@@ -172,8 +172,7 @@ Value *assemble_update(Distributor *d, const Stm *update, Value *stored) {
 
     Value *accumulator = build_accumulate(b, VALUES(stored), (Combiner){0}, false);
     add_levels(d, renamed_type(b, &d->host, update->update.value->type));
-    if (!d->levels.len)
-        PUSH(d->arena, &d->levels, (NestLevel){.width = core_i64(b->program, 1), .span = b->span});
+
     Kernel k = assemble_open(d, needs);
     use_all(d, &k, needs);
     Values place = values_copy(d->arena, values_slice(k.indices, 0, depth));
@@ -185,7 +184,7 @@ Value *assemble_update(Distributor *d, const Stm *update, Value *stored) {
         offsets.at[step.axis] = build_binary(b, OP_ADD, offsets.at[step.axis], distance);
     }
     PUSH_ALL(d->arena, &place, offsets);
-    Value *element = build_row(b, renamed(&k.renaming, update->update.value), within);
+    Value *element = build_index(b, renamed(&k.renaming, update->update.value), within);
     build_emit(b, accumulator, place, VALUES(element));
     stm_wait_for(b, builder_last(b), renamed_all(b, &k.renaming, update->guards));
     assemble_close(d, &k, (Values){0}, (CoreTypes){0});

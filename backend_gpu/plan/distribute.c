@@ -244,6 +244,9 @@ static void spread(Distributor *d, Sweep *sweep, size_t position) {
         settle(d, sweep->block, s->results, distribute_stm(d, s));
         return;
     }
+    if (nest_step(d->nest, s)->whole)
+        program_remark(d->b->program, s->span, "plan",
+                       "its body runs within one thread: spreading it would store too much");
     sweep->group.spreads = true;
     PUSH(d->arena, &sweep->group.stms, s);
     if (s->par.row_count || par_is_map(s)) flush(d, sweep, position + 1, (Outputs){0});

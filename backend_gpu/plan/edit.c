@@ -47,6 +47,11 @@ void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *repl
     EACH (i, p->functions) rewrite_function(p, p->functions.at[i]->body, rewrite, data, replaced);
 }
 
+void program_replace(Program *p, const Map *replaced) {
+    Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
+    program_visit(p, block_visit, &v);
+}
+
 Stm *par_duplicate(Builder *b, const Stm *par) {
     build_clone(b, &(Map){0}, par);
     return b->block->stms.at[--b->block->stms.len];

@@ -16,6 +16,9 @@ void rewrite_function(Program *p, Block *body, StmRewrite rewrite, void *data, c
 // The constants, then each function.
 void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *replaced);
 
+// Swaps the keys of `replaced` for their values, everywhere.
+void program_replace(Program *p, const Map *replaced);
+
 // A copy of a par that is in no block yet.
 Stm *par_duplicate(Builder *b, const Stm *par);
 // Removes the emits in `block` that go to an accumulator from outside it, but for those to `kept`.

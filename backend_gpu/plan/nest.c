@@ -108,13 +108,59 @@ static bool copies_rows(Nest *nest, const Block *block) {
     return false;
 }
 
+static size_t widest_rank(Values arrays) {
+    size_t widest = 0;
+    EACH (i, arrays) {
+        Values dims = value_dims(arrays.at[i]);
+        size_t rank = 0;
+        EACH (d, dims) rank += !shape_is_small(VALUES(dims.at[d]));
+        if (rank > widest) widest = rank;
+    }
+    return widest;
+}
+
+// Two wide levels give a device enough threads. More parallelism is then not worth a temporary of
+// four or more wide dimensions, if that is more than the nest's own data has.
+static bool stores_too_much(Nest *nest, const Block *body) {
+    enum { ENOUGH_LEVELS = 2, LARGE_RANK = 4 };
+    if (nest->depth < ENOUGH_LEVELS) return false;
+    EACH (i, body->stms) {
+        Stm *s = body->stms.at[i];
+        for (size_t r = 0; nest_step(nest, s)->role == ROLE_SPREAD && r < s->results.len; r++) {
+            size_t rank = nest->depth + widest_rank(VALUES(s->results.at[r]));
+            if (rank >= LARGE_RANK && rank > nest->data_rank) return true;
+        }
+    }
+    return false;
+}
+
+static bool is_simple_fill(const Stm *s) {
+    return s->kind == STM_COPY || s->kind == STM_BLANK ||
+           (s->kind == STM_PAR && par_is_map(s) && !block_any(s->par.body, stm_iterates, NULL));
+}
+
+// Filling each row directly costs less than filling one and then copying it.
+static void keep_filled_rows(Nest *nest, const Block *body) {
+    EACH (i, body->yields) {
+        const Stm *s = value_def(body->yields.at[i], STM_PAR);
+        if (s && map_get(&nest->steps, s) && is_simple_fill(s))
+            mark_varying(nest, body->yields.at[i]);
+    }
+}
+
 static void classify_map(Nest *nest, Stm *map, Step *step) {
+    Block *body = map->par.body;
+    size_t outer_depth = nest->depth;
     step->parallel = !par_is_short(map);
     step->splits = false;
     mark_varying(nest, par_index(map));
-    if (map->attributes & ATTR_SEQUENTIAL_INNER) return;
-    Gains gains = classify_block(nest, map->par.body);
-    gains.parallel |= copies_rows(nest, map->par.body);
+    if (step->whole || map->attributes & ATTR_SEQUENTIAL_INNER) return;
+    nest->depth += step->parallel;
+    Gains gains = classify_block(nest, body);
+    keep_filled_rows(nest, body);
+    if (!nest->changed && stores_too_much(nest, body)) step->whole = nest->changed = true;
+    nest->depth = outer_depth;
+    gains.parallel |= copies_rows(nest, body);
     step->splits = gains.parallel || gains.hoists;
     step->parallel |= gains.parallel;
 }
@@ -278,11 +324,6 @@ static void pin_within_lifetimes(Nest *nest, const Block *block) {
     }
 }
 
-static bool is_simple_fill(const Stm *s) {
-    return s->kind == STM_COPY || s->kind == STM_BLANK ||
-           (s->kind == STM_PAR && par_is_map(s) && !block_any(s->par.body, stm_iterates, NULL));
-}
-
 // Spreading pays only if something parallel follows: an array that a thread goes on to update is
 // best made by that thread, and an accumulator that only threads emit to needs no atomics.
 static void pin_for_threads(Nest *nest, const Block *block) {
@@ -340,6 +381,8 @@ static Gains classify_block(Nest *nest, Block *block) {
 Nest nest_analyse(const PlanTraits *t, const Aliases *aliases, Stm *map) {
     Nest nest = {.traits = t, .aliases = aliases, .arena = t->arena};
     Step *step = nest_step(&nest, map);
+    size_t taken = widest_rank(step->free), given = widest_rank(map->results);
+    nest.data_rank = taken > given ? taken : given;
     do {
         nest.changed = false;
         classify_map(&nest, map, step);

@@ -19,6 +19,7 @@ typedef struct {
     size_t cost;        // Of repeating it, operands included.
     bool parallel;      // Spreading it puts more threads to work.
     bool splits;        // A map whose body has statements that do not stay in its threads.
+    bool whole;         // A map that must not split.
     bool pinned;        // It must stay in a thread, whatever it is.
     const char *reason; // Why a par or a loop stays in a thread.
 } Step;
@@ -28,6 +29,8 @@ typedef struct {
     const Aliases *aliases;
     Arena *arena;
     Map steps, varying;
+    size_t depth;     // The levels around the current statement that are not short.
+    size_t data_rank; // The most wide dimensions of any array that the nest takes or gives.
     bool changed;
 } Nest;
 

@@ -30,10 +30,11 @@ typedef struct {
     Stms reads;     // Resident statements, in scope, that read an array that is not a cell.
     Values shadows; // The values whose recipe is a cell that only the current blocks see.
     VEC(const Recipe *) shadowed;
+    Stms updates; // Of single elements, waiting to share one kernel.
     size_t order;
 } Residence;
 
-static void keep_stm(Builder *b, Stm *s, void *data);
+static void keep_stm(Builder *b, Residence *r, Stm *s);
 
 static const Recipe *recipe_of(const Residence *r, const Value *v) {
     return map_get(&r->recipes, v);
@@ -103,16 +104,19 @@ static void repeat_recipes(Builder *b, const Residence *r, Values wanted, Map *r
     }
 }
 
+static Values close_one_thread(Builder *b, Values yields) {
+    Values stored = build_map(b, core_i64(b->program, 1), build_close(b, yields));
+    builder_last(b)->par.level = LEVEL_GRID;
+    return stored;
+}
+
 // A kernel of one thread that runs `s`, if there is one, and stores the values.
 static Values run_once(Builder *b, const Residence *r, const Stm *s, Values free, Values values) {
     Map renaming = {0};
     build_open_par(b);
     repeat_recipes(b, r, free, &renaming);
     if (s) build_clone(b, &renaming, s);
-    Block *body = build_close(b, renamed_all(b, &renaming, values));
-    Values stored = build_map(b, core_i64(b->program, 1), body);
-    builder_last(b)->par.level = LEVEL_GRID;
-    return stored;
+    return close_one_thread(b, renamed_all(b, &renaming, values));
 }
 
 // The cell that a recipe reads and nothing kills, or NULL.
@@ -227,6 +231,47 @@ static void define_as_cell(Builder *b, Residence *r, Value **definition) {
     if (!map_get(&r->residents.resident, v)) map_put(r->arena, &r->recipes, v, NULL);
 }
 
+// One thread makes all the waiting updates, each to an array that none of the others touches.
+static void flush_updates(Builder *b, Residence *r) {
+    Stms updates = r->updates;
+    if (!updates.len) return;
+    r->updates = (Stms){0};
+    Values accumulators = {0}, free = {0};
+    EACH (i, updates) {
+        const HostStm *host = map_get(&r->residents.stms, updates.at[i]);
+        Value *array = updates.at[i]->update.array;
+        Value *accumulator = build_accumulate(b, VALUES(array), (Combiner){0}, true);
+        PUSH(r->arena, &accumulators, accumulator);
+        PUSH_ALL(r->arena, &free, host->free);
+    }
+    Map renaming = {0};
+    build_open_par(b);
+    repeat_recipes(b, r, free, &renaming);
+    EACH (i, updates) {
+        const Stm *s = updates.at[i];
+        build_emit(b, accumulators.at[i], renamed_all(b, &renaming, s->update.view.offsets),
+                   VALUES(renamed(&renaming, s->update.value)));
+        stm_wait_for(b, builder_last(b), renamed_all(b, &renaming, s->guards));
+    }
+    close_one_thread(b, (Values){0});
+    EACH (i, updates)
+        rename_all(b, &r->replaced, updates.at[i]->results, build_finish(b, accumulators.at[i]));
+}
+
+// Scalar work can go ahead of the waiting updates, and so can other updates of elements.
+static bool can_overtake(const Residence *r, const Stm *s, const HostStm *host) {
+    enum { MOST_WAITING = 16 };
+    bool is_scalar_update = s->kind == STM_UPDATE && !value_is_array(s->update.value);
+    if ((host->use != HOST_GLUE && !is_scalar_update) || r->updates.len >= MOST_WAITING)
+        return false;
+    EACH (i, host->free) {
+        EACH (k, r->updates) {
+            if (host->free.at[i]->def == r->updates.at[k]) return false;
+        }
+    }
+    return true;
+}
+
 // `control` is the loop or `if` whose carried results the block yields, or NULL.
 static void keep_block(Builder *b, Residence *r, Block *block, const Stm *control) {
     size_t shadows = r->shadows.len;
@@ -237,8 +282,9 @@ static void keep_block(Builder *b, Residence *r, Block *block, const Stm *contro
         if (is_carried(r, control->results.at[i])) define_as_cell(b, r, &block->params.at[i]);
     EACH (i, old) {
         b->span = old.at[i]->span;
-        keep_stm(b, old.at[i], r);
+        keep_stm(b, r, old.at[i]);
     }
+    flush_updates(b, r);
     if (control) carry_in_cells(b, r, control, block->yields);
     build_close(b, block->yields);
     r->reads = outer_reads;
@@ -288,6 +334,8 @@ static void write_by_threads(Builder *b, Residence *r, Stm *s) {
 static void keep_write(Builder *b, Residence *r, Stm *s, Values free) {
     if (!any_resident(r, free)) {
         build_append(b, s);
+    } else if (s->kind == STM_UPDATE && !value_is_array(s->update.value)) {
+        PUSH(r->arena, &r->updates, s);
     } else if (s->kind == STM_UPDATE || (s->kind == STM_COPY && !s->guards.len)) {
         write_by_threads(b, r, s);
     } else {
@@ -311,9 +359,9 @@ static void keep_scalars(Builder *b, Residence *r, Stm *s, const HostStm *host) 
     if (stm_contains(s, STM_INDEX)) PUSH(r->arena, &r->reads, s);
 }
 
-static void keep_stm(Builder *b, Stm *s, void *data) {
-    Residence *r = data;
+static void keep_stm(Builder *b, Residence *r, Stm *s) {
     const HostStm *host = map_get(&r->residents.stms, s);
+    if (!can_overtake(r, s, host)) flush_updates(b, r);
     if (host->use != HOST_GLUE) save_reads(b, r, s);
     switch (host->use) {
     case HOST_GLUE:
@@ -339,11 +387,10 @@ void plan_residence(Program *p, Target target) {
     Residence r = {.traits = &t, .arena = t.arena, .residents = residents_analyse(p, &t)};
     if (r.residents.resident.len) {
         r.aliases = alias_analyse(p);
-        rewrite_function(p, p->init, keep_stm, &r, &r.replaced);
-        EACH (i, p->functions) {
-            r.reads.len = 0;
-            rewrite_function(p, p->functions.at[i]->body, keep_stm, &r, &r.replaced);
-        }
+        Builder b = builder_start(p, NULL);
+        keep_block(&b, &r, p->init, NULL);
+        EACH (i, p->functions) keep_block(&b, &r, p->functions.at[i]->body, NULL);
+        program_replace(p, &r.replaced);
         core_remove_dead(p);
     }
     arena_release(p->c->scratch);

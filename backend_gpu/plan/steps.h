@@ -18,4 +18,10 @@ bool plan_nests(Program *p, const PlanTraits *t);
 // Appends a map, a plain scan and another map that do the work of a par that scans.
 void split_scan(Builder *b, Map *replaced, const Stm *par);
 
+// These two change a par that is not yet appended, and append what must run before it.
+// Makes its overwrites safe for threads. `after` receives what must run after it.
+void elect_writers(Builder *b, Stm *par, Value *accumulator, size_t index_count, Stms *after);
+// Takes over its emits to the accumulator, and returns `arrays` with them applied.
+Values use_private_bins(Builder *b, Stm *par, Value *accumulator, Values arrays);
+
 #endif
