@@ -21,7 +21,8 @@ const char *test_input_write(const TestBench *bench, const TestCase *test, Serve
                              const char *path);
 
 // The same for a script, which is an expression:
-//     e = entry atom... | $loaddata "file" | atom        atom = literal | entry | (e, ...)
+//     e = entry atom... | let names = e in e | atom
+//     atom = literal | name | (e, ...) | $loaddata "file" | $loadbytes "file"
 // A tuple, or an entry point's results, stand for that many arguments.
 const char *test_script_run(const TestBench *bench, const char *script, const char *entry,
                             ServerClient *server, const char *path);

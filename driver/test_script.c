@@ -18,11 +18,17 @@ typedef struct {
 typedef VEC(Operand) Operands;
 
 typedef struct {
+    const char *name;
+    Operands operands;
+} Binding;
+
+typedef struct {
     const TestBench *bench;
     Arena *arena;
     ServerClient *server;
     const char *at;
     int depth;
+    VEC(Binding) bindings;
     ValueList loaded;
     Words variables; // All that were made.
 } Script;
@@ -59,7 +65,7 @@ static const char *take_token(Script *s) {
     bool is_empty_array = strncmp(s->at, "empty(", 6) == 0;
     for (int depth = 0; s->at[length]; length++) {
         char c = s->at[length];
-        if (depth == 0 && (isspace((unsigned char)c) || strchr(is_empty_array ? ",)" : ",()", c)))
+        if (depth == 0 && (isspace((unsigned char)c) || strchr(is_empty_array ? ",)" : ",()=", c)))
             break;
         depth += (c == '[' || c == '(') - (c == ']' || c == ')');
     }
@@ -108,13 +114,32 @@ static const char *call(Script *s, const char *entry, Operands operands, Operand
     return why;
 }
 
-static const char *load_data(Script *s, Operands *out) {
+static const char *load_bytes(Script *s, const char *path) {
+    ArrBuffer bytes = {0};
+    ArrValue value;
+    const char *why = NULL;
+    if (arr_file_append_to(&bytes, path) &&
+        arr_value_new(&value, (ArrLeafType){ARR_U8, 1}, &(int64_t){(int64_t)bytes.len})) {
+        memcpy(value.data, arr_buffer_string(&bytes), bytes.len);
+        PUSH(s->arena, &s->loaded, value);
+    } else {
+        why = arena_format(s->arena, "cannot read %s: %s", path, ARR_CAUSE(errno));
+    }
+    arr_buffer_free(&bytes);
+    return why;
+}
+
+static const char *load_file(Script *s, const char *builtin, Operands *out) {
+    bool as_bytes = strcmp(builtin, "$loadbytes") == 0;
+    if (!as_bytes && strcmp(builtin, "$loaddata") != 0)
+        return arena_format(s->arena, "a script cannot use %s", builtin);
     if (peek(s) != '"') return expected(s, "a file's name in quotes");
     const char *quoted = take_token(s) + 1;
     const char *name = arena_string(s->arena, quoted, strcspn(quoted, "\""));
     size_t first = s->loaded.len;
-    const char *why = test_data_load(
-        s->bench, (TestData){.path = path_beside(s->arena, s->bench->program, name)}, &s->loaded);
+    const char *path = path_beside(s->arena, s->bench->program, name);
+    const char *why = as_bytes ? load_bytes(s, path)
+                               : test_data_load(s->bench, (TestData){.path = path}, &s->loaded);
     for (size_t i = first; i < s->loaded.len; i++) PUSH(s->arena, out, (Operand){.loaded = i});
     return why;
 }
@@ -123,31 +148,73 @@ static const char *evaluate(Script *s, bool may_apply, Operands *out);
 
 static const char *evaluate_tuple(Script *s, Operands *out) {
     if (accept(s, ')')) return NULL;
-    if (++s->depth > DEEPEST_SCRIPT) return "the script is nested too deeply";
     const char *why;
     do why = evaluate(s, true, out);
     while (!why && accept(s, ','));
-    s->depth--;
     return why ? why : accept(s, ')') ? NULL : expected(s, "')'");
 }
 
-static const char *evaluate(Script *s, bool may_apply, Operands *out) {
-    if (accept(s, '(')) return evaluate_tuple(s, out);
-    const char *token = take_token(s);
-    if (!*token) return expected(s, "a value");
-    if (strcmp(token, "$loaddata") == 0) return load_data(s, out);
-    if (*token == '$' || strcmp(token, "let") == 0)
-        return arena_format(s->arena, "a script cannot use %s", token);
-    if (!is_name(token)) {
-        PUSH(s->arena, out, (Operand){.literal = token});
+static bool is_next(Script *s, const char *word) {
+    const char *start = s->at;
+    bool found = strcmp(take_token(s), word) == 0;
+    s->at = start;
+    return found;
+}
+
+// What follows the word `let`: a name or a tuple of names, "=", a value, and the rest.
+static const char *evaluate_let(Script *s, Operands *out) {
+    Words names = {0};
+    bool is_tuple = accept(s, '(');
+    do PUSH(s->arena, &names, take_token(s));
+    while (is_tuple && accept(s, ','));
+    if ((is_tuple && !accept(s, ')')) || !accept(s, '=')) return expected(s, "names and '='");
+    Operands value = {0};
+    const char *why = evaluate(s, true, &value);
+    if (why) return why;
+    if (names.len > 1 && names.len != value.len) return expected(s, "had one value for each name");
+
+    size_t outer = s->bindings.len;
+    EACH (i, names)
+        PUSH(s->arena, &s->bindings,
+             (Binding){names.at[i], names.len > 1 ? (Operands){&value.at[i], 1, 0} : value});
+    if (is_next(s, "in")) take_token(s);
+    why = evaluate(s, true, out);
+    s->bindings.len = outer;
+    return why;
+}
+
+static const char *evaluate_name(Script *s, const char *name, bool may_apply, Operands *out) {
+    EACH_REVERSE (i, s->bindings) {
+        if (strcmp(s->bindings.at[i].name, name) != 0) continue;
+        PUSH_ALL(s->arena, out, s->bindings.at[i].operands);
         return NULL;
     }
     Operands operands = {0};
-    while (may_apply && peek(s) && !strchr(",)", peek(s))) {
+    while (may_apply && peek(s) && !strchr(",)", peek(s)) && !is_next(s, "in") &&
+           !is_next(s, "let")) {
         const char *why = evaluate(s, false, &operands);
         if (why) return why;
     }
-    return call(s, token, operands, out);
+    return call(s, name, operands, out);
+}
+
+static const char *evaluate_any_form(Script *s, bool may_apply, Operands *out) {
+    if (accept(s, '(')) return evaluate_tuple(s, out);
+    const char *token = take_token(s);
+    if (!*token) return expected(s, "a value");
+    if (*token == '$') return load_file(s, token, out);
+    if (strcmp(token, "let") == 0) return evaluate_let(s, out);
+    if (is_name(token)) return evaluate_name(s, token, may_apply, out);
+    PUSH(s->arena, out, (Operand){.literal = token});
+    return NULL;
+}
+
+static const char *evaluate(Script *s, bool may_apply, Operands *out) {
+    if (s->depth == DEEPEST_SCRIPT) return "the script is nested too deeply";
+    s->depth++;
+    const char *why = evaluate_any_form(s, may_apply, out);
+    s->depth--;
+    return why;
 }
 
 const char *test_script_run(const TestBench *bench, const char *script, const char *entry,

@@ -25,10 +25,11 @@ passes 'input { [1f32, 2] 1i64 } output { 2.001f32 }
     input @ data.in output @ data.out.gz
     random input { [9]f32 3i64 } auto output
     script input { make 4 } output { 3f32 }
+    script input { let n = 4 let (xs, _) = make n in (xs, 2) } output { 2f32 }
     script input { ($loaddata "array.gz", spin 0) } output { 5f32 }
     notest input { [1f32] 0i64 } output { 9f32 }
     structure { loop 1 }' --runs=2
-holds grep -q '6 run (0 with nothing to compare), 1 skipped' out
+holds grep -q '7 run (0 with nothing to compare), 1 skipped' out
 holds [ "$(cat data.in)" = '[5, 6] 1' ]
 
 fails 'input { [1f32] 0i64 } output { 1.01f32 }' 'result 1 is 1.0f32, expected 1.01f32' $interpreter
@@ -42,6 +43,8 @@ fails 'input { 1 } error: .' 'cannot read a value' $interpreter
 fails 'input { [1f32] 1i64 }' 'out of bounds' $interpreter
 fails 'input @ absent.in' 'cannot read absent.in' $interpreter
 fails 'script input { make }' 'make takes 1 arguments' $interpreter
+# shellcheck disable=SC2016 # $loadbytes is the script's.
+fails 'script input { ($loadbytes "data.in", 0) }' 'has type [9]u8' $interpreter
 fails 'inptu { 1 }' 'p.arr:2: expected a test' $interpreter
 fails 'error: .' 'should be rejected'
 fails 'warning: unused' 'matches unused' -t
