@@ -25,6 +25,14 @@ static Value *stack_rows(Elaborator *el, CoreType type, Values rows) {
     return array;
 }
 
+static bool is_number(const Exp *e, Scalar *number) {
+    const Exp *literal = e->kind == EXP_NEGATE ? e->operand : e;
+    if (literal->kind != EXP_LITERAL) return false;
+    Scalar operands[PRIM_MAX_ARITY] = {literal->literal.value};
+    *number = literal == e ? operands[0] : prim_eval(OP_NEG, operands, operands[0].type);
+    return true;
+}
+
 Static *evaluate_array(Elaborator *el, Frame *frame, const Exp *e) {
     if (!e->elements.len) return static_blank(el, shape_of_type(el, frame, e->type));
     Static *first = evaluate(el, frame, e->elements.at[0]);
@@ -33,8 +41,9 @@ Static *evaluate_array(Elaborator *el, Frame *frame, const Exp *e) {
     Values *columns = NEW_ARRAY(el->arena, Values, types.len);
     EACH (i, e->elements) {
         const Exp *element = e->elements.at[i];
-        if (element->kind == EXP_LITERAL) { // Spares a long table of numbers its static values.
-            PUSH(el->arena, columns, core_constant(el->program, element->literal.value));
+        Scalar number;
+        if (is_number(element, &number)) { // Spares a long table its static values.
+            PUSH(el->arena, columns, core_constant(el->program, number));
             continue;
         }
         Values leaves = static_leaves(el, i ? evaluate(el, frame, element) : first);

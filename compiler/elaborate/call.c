@@ -21,8 +21,8 @@ static size_t arity_of(const Callable *call) {
 Frame *open_definition(Elaborator *el, const Callable *call) {
     const ValueDef *def = call->def;
     Frame *frame = frame_new(el, call->frame);
-    if (!def->binder || !def->binder->params.len) return frame;
-    Binders params = def->binder->params;
+    Binders params = type_params_of(def);
+    if (!params.len) return frame;
     bind_arguments(el, frame, params, call->use ? call->use->name.args : NULL, call->use_frame);
     EACH (i, params) {
         Meaning *meaning = find_meaning(frame, params.at[i]);
@@ -42,13 +42,15 @@ Static *run_definition(Elaborator *el, Frame *frame, const Callable *call) {
 Static *call_definition(Elaborator *el, const Callable *call, bool noinline) {
     const ValueDef *def = call->def;
     Frame *frame = open_definition(el, call);
-    if (!def->binder || !def->params.len || !is_user_code(el, def->span))
-        return run_definition(el, frame, call);
-    Static *result = call_outlined(el, frame, call, noinline);
+    if (!def->params.len) return run_definition(el, frame, call);
+    bool is_users = def->binder && is_user_code(el, def->span);
+    Static *result = call_outlined(el, frame, call, noinline && is_users);
     if (result) return result;
     const CallChain *outer = el->calls;
-    CallChain link = {el->b->span, def->binder->name, outer};
-    el->calls = arena_copy(el->c->arena, &link, 1, sizeof link);
+    if (is_users) {
+        CallChain link = {el->b->span, def->binder->name, outer};
+        el->calls = arena_copy(el->c->arena, &link, 1, sizeof link);
+    }
     result = call_inlined(el, frame, call);
     el->calls = outer;
     return result;

@@ -6,11 +6,44 @@
 //   => f(which, y, x) = if which == 0 then (... f(1, 0, x).1 ..., 0) else (0, ... f(0, y, 0).0 ...)
 #include "compiler/elaborate/outline.h"
 
+static void insert_before(Elaborator *el, CallSite site, Stms more) {
+    Stms stms = {0};
+    EACH (i, site.block->stms) {
+        if (site.block->stms.at[i] == site.stm) PUSH_ALL(el->c->arena, &stms, more);
+        PUSH(el->c->arena, &stms, site.block->stms.at[i]);
+    }
+    site.block->stms = stms;
+}
+
+// Core takes a recursive function's result to share memory with every argument, but the language
+// lets the caller consume it without regard to constants.
+static bool may_seem_to_return(Elaborator *el, Specialisation *s, const Value *captured) {
+    if (!value_is_array(captured) || !map_get(&el->globals, captured) ||
+        !cycle_leader(s)->function->recursive)
+        return false;
+    Values yields = s->function->body->yields;
+    EACH (i, yields) {
+        if (value_is_array(yields.at[i]) && !s->function->fresh_results.at[i]) return true;
+    }
+    return false;
+}
+
+static void pass_captured(Elaborator *el, Specialisation *s, CallSite site, Value *v) {
+    if (!site.is_recursive && may_seem_to_return(el, s, v)) {
+        Block before = {0};
+        Builder b = builder_start(el->program, &before);
+        b.span = site.stm->span;
+        v = build_copy(&b, v);
+        insert_before(el, site, before.stms);
+    }
+    PUSH(el->c->arena, &site.stm->call.args, v);
+}
+
 static void capture(Elaborator *el, Specialisation *s, Map *known, Value *v) {
     if (v->is_constant || !map_add(el->arena, known, v)) return;
     EACH (d, value_dims(v)) capture(el, s, known, v->type.dims[d]);
     PUSH(el->arena, &s->captured, v);
-    EACH (i, s->calls) PUSH(el->c->arena, &s->calls.at[i].stm->call.args, v);
+    EACH (i, s->calls) pass_captured(el, s, s->calls.at[i], v);
 }
 
 // Passes what the function uses from outside to every call of it. True if there was more of that.
@@ -77,15 +110,13 @@ static Values build_dispatch(Builder *b, Cycle cycle, Value *which, size_t first
     return build_if(b, is_chosen, arm, rest);
 }
 
-// The padding has constant sizes, so it can be made at the start of the call's block.
 static void pad_arguments(Elaborator *el, Cycle cycle, size_t chosen, CallSite site) {
-    Block start = {0};
-    Builder b = builder_start(el->program, &start);
+    Block before = {0};
+    Builder b = builder_start(el->program, &before);
     Values args = padded(&b, cycle, chosen, site.stm->call.args, false);
     PUSH(b.arena, &args, core_i64(el->program, (int64_t)chosen));
     site.stm->call.args = args;
-    PUSH_ALL(b.arena, &start.stms, site.block->stms);
-    site.block->stms = start.stms;
+    insert_before(el, site, before.stms);
 }
 
 static void pad_results(Elaborator *el, Function *merged, const Member *m, Stm *call) {

@@ -168,7 +168,7 @@ static void bind_counter(Elaborator *el, Frame *frame, const Loop *loop, Static 
                                                 : control->elem;
     Value *counter = build_param(el->b, core_scalar_type(type), NULL);
     if (loop->kind == LOOP_WHILE) return;
-    note_nonnegative(el, counter);
+
     Static *value = loop->kind == LOOP_FOR_IN ? static_row(el, control, VALUES(counter))
                                               : static_leaf(el, counter);
     bind_pattern(el, frame, loop->counter, value);

@@ -76,10 +76,10 @@ struct Elaborator {
     const CallChain *calls;
     const Exp *noinline; // The expression under the latest #[noinline].
     uintptr_t stack_base;
-    size_t skipped_checks, par_count;
-    Map nonnegative; // Values that are sizes.
-    Map globals;     // Values defined at the top of Program.init.
-    Map intrinsics;  // Their implementations, by Binder.
+    size_t steps, skipped_checks, par_count; // Counts so far.
+    Map nonnegative;                         // Values that are sizes.
+    Map globals;                             // Values defined at the top of Program.init.
+    Map intrinsics;                          // Their implementations, by Binder.
 
     // outline.c
     Map large_definitions, large_calls, specialisations;
@@ -87,6 +87,10 @@ struct Elaborator {
 };
 
 static inline Value *literal_size(Elaborator *el, int64_t n) { return core_i64(el->program, n); }
+// Its type and size parameters.
+static inline Binders type_params_of(const ValueDef *def) {
+    return def->binder ? def->binder->params : (Binders){0};
+}
 static inline bool is_user_code(const Elaborator *el, Span span) {
     return span.file && !source_of(&el->c->sources, span.file)->builtin;
 }
@@ -134,6 +138,9 @@ PrimType tag_type(size_t constructors);
 void read_sizes(Elaborator *el, Frame *frame, Type *type, const Static *value);
 // Binds the binders to the sizes that they stand for in `value`.
 void bind_sizes(Elaborator *el, Frame *frame, Binders sizes, Type *type, const Static *value);
+// Records the compound sizes that `value` shows. Computing one again could be slow, or read an
+// array that has since been consumed.
+void remember_sizes(Elaborator *el, Frame *frame, Type *type, const Static *value);
 // For each of static_sizes(value): whether `type` gives it in terms of what `frame` binds already.
 typedef VEC(bool) Flags;
 Flags settled_sizes(Elaborator *el, Frame *frame, Type *type, const Static *value);
@@ -146,6 +153,7 @@ void note_nonnegative(Elaborator *el, Value *size);
 // `n`, or 0 if it is negative: a size that is safe even where its check has been removed as dead.
 Value *clamped(Elaborator *el, Value *n);
 Value *is_nonnegative(Elaborator *el, Value *n);
+Value *is_valid_size(Elaborator *el, Value *n);
 // Whether the size `actual` is `demanded`, which need not be a valid size.
 Value *sizes_agree(Elaborator *el, Value *actual, Value *demanded);
 // The number of the next value: everything older is outside any block opened after this.

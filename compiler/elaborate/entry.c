@@ -33,22 +33,30 @@ static Static *declare_value(Elaborator *el, Declaration *d, const Static *skele
     return s;
 }
 
-static void yield_leaf(Elaborator *el, Value *leaf, Values tokens, uint32_t mark, Values *yields) {
-    PUSH_ALL(el->arena, yields, value_dims(leaf));
-    PUSH(el->arena, yields, guarded(el, static_leaf(el, leaf), tokens, mark)->value);
-}
-
-static void yield_value(Elaborator *el, const Static *s, Values *sizes, Values tokens,
-                        uint32_t mark, Values *yields) {
-    if (s->kind == STATIC_LEAF) yield_leaf(el, s->value, tokens, mark, yields);
+// The leaves of a result, with stand-ins. `sizes` are those of the arrays around it.
+static void collect_result(Elaborator *el, const Static *s, Values *sizes, Statics *leaves) {
+    if (s->kind == STATIC_LEAF) PUSH(el->arena, leaves, (Static *)s);
     if (s->kind == STATIC_ARRAY) PUSH(el->arena, sizes, s->size);
     if (needs_stand_in(s)) {
         CoreType type = core_array_type(STAND_IN_TYPE, sizes->len, sizes->at);
         Value *zeros = build_fill(el->b, type, core_int(el->program, STAND_IN_TYPE, 0));
-        yield_leaf(el, zeros, tokens, mark, yields);
+        PUSH(el->arena, leaves, static_leaf(el, zeros));
     }
-    for (size_t i = 0; i < s->count; i++) yield_value(el, s->parts[i], sizes, tokens, mark, yields);
+    for (size_t i = 0; i < s->count; i++) collect_result(el, s->parts[i], sizes, leaves);
     if (s->kind == STATIC_ARRAY) sizes->len--;
+}
+
+// Every result waits for the checks of the arguments, which would otherwise die where unused.
+static Values entry_yields(Elaborator *el, const Static *result, Values tokens, uint32_t mark) {
+    Statics parts = {0};
+    collect_result(el, result, &(Values){0}, &parts);
+    Values leaves = static_leaves(el, guarded(el, static_tuple(el, parts), tokens, mark));
+    Values yields = {0};
+    EACH (i, leaves) {
+        PUSH_ALL(el->arena, &yields, value_dims(leaves.at[i]));
+        PUSH(el->arena, &yields, leaves.at[i]);
+    }
+    return yields;
 }
 
 typedef struct {
@@ -170,9 +178,7 @@ static Function *elaborate_entry(Elaborator *el, Frame *globals, const ValueDef 
     describe_results(el, &e);
 
     uint32_t mark = value_mark(el);
-    Values yields = {0};
-    yield_value(el, run_entry(el, &e), &(Values){0}, e.tokens, mark, &yields);
-    build_close(el->b, yields);
+    build_close(el->b, entry_yields(el, run_entry(el, &e), e.tokens, mark));
     context_leave(el, outer);
     return function;
 }

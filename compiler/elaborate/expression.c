@@ -73,6 +73,7 @@ static Static *evaluate_application(Elaborator *el, Frame *frame, const Exp *e) 
 
 static void note_value(Elaborator *el, Frame *frame, const Exp *e, Static *value) {
     if (e->used_as_size) bind_value(el, frame, e, value);
+    if (e->kind == EXP_APPLY) remember_sizes(el, frame, e->type, value);
     if (!e->new_sizes) return;
     if (e->new_sizes->from_value) bind_value(el, frame, e->new_sizes->from_value, value);
     bind_sizes(el, frame, e->new_sizes->from_shape, e->type, value);
@@ -210,6 +211,7 @@ Static *evaluate(Elaborator *el, Frame *frame, const Exp *e) {
         diag_error(el->c, outer, "calls are nested too deeply here to be compiled");
         compilation_reject(el->c);
     }
+    el->steps++;
     if (is_user_code(el, e->span)) el->b->span = e->span;
     Static *value = evaluate_form(el, frame, e);
     note_value(el, frame, e, value);

@@ -117,8 +117,8 @@ Static *intrinsic_flatten(Elaborator *el, const Callable *call) {
 Static *intrinsic_unflatten(Elaborator *el, const Callable *call) {
     Value *n = call->args.at[0]->value, *m = call->args.at[1]->value;
     Static *flat = call->args.at[2];
-    Value *valid = is_nonnegative(el, n);
-    valid = both(el, valid, is_nonnegative(el, m));
+    Value *valid = is_valid_size(el, n);
+    valid = both(el, valid, is_valid_size(el, m));
     valid = both(el, valid, sizes_agree(el, flat->size, build_binary(el->b, OP_MUL, n, m)));
     Value *token = require(el, valid, "cannot unflatten an array of shape [{}] to [{}][{}]",
                            VALUES(flat->size, n, m));

@@ -8,8 +8,9 @@
 
 #include "compiler/base/diag.h"
 
-// In Core values. A call costs little between scalars, but hides arrays and pars from fusion.
-enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000 };
+// In Core values, or in the evaluator's steps where those make few values. A call costs little
+// between scalars, but hides arrays and pars from fusion.
+enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000, STEPS_PER_VALUE = 32 };
 
 static uint64_t hash_structure(uint64_t hash, const Static *s) {
     hash = hash_mix(hash, s->kind == STATIC_FUNCTION ? (uintptr_t)s->callable
@@ -33,9 +34,9 @@ static bool same_structure(const Static *x, const Static *y) {
 
 Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
     uint32_t mark = value_mark(el);
-    size_t par_count = el->par_count;
+    size_t par_count = el->par_count, steps = el->steps;
     Static *result = run_definition(el, frame, call);
-    size_t cost = value_mark(el) - mark;
+    size_t cost = value_mark(el) - mark + (el->steps - steps) / STEPS_PER_VALUE;
     if (cost < LARGE_SCALAR_FUNCTION) return result;
     bool is_scalar = el->par_count == par_count && !static_contains(result, STATIC_ARRAY) &&
                      !has_attribute(call->def->attributes, "inline");
@@ -62,7 +63,7 @@ static Static *without_leaves(Elaborator *el, const Static *shape) {
 static Static *inputs_of(Elaborator *el, Frame *frame, const Callable *call) {
     Statics inputs = {0};
     PUSH_ALL(el->arena, &inputs, call->args);
-    Binders params = call->def->binder->params;
+    Binders params = type_params_of(call->def);
     EACH (i, params) {
         const Meaning *meaning = find_meaning(frame, params.at[i]);
         if (meaning->value) continue;
@@ -80,7 +81,7 @@ static Frame *bind_inputs(Elaborator *el, Callable *call, const Static *inputs) 
     call->args.at = (Static **)inputs->parts;
     call->use = NULL;
     Frame *frame = open_definition(el, call);
-    Binders params = call->def->binder->params;
+    Binders params = type_params_of(call->def);
     EACH (i, params) {
         Meaning *meaning = find_meaning(frame, params.at[i]);
         if (meaning->value) continue;
@@ -108,8 +109,7 @@ static Static *input_params(Elaborator *el, const Static *model) {
 }
 
 // Gives the function the stars of its type.
-static void declare_ownership(Elaborator *el, const Specialisation *s) {
-    Type *type = s->def->binder->type;
+static void declare_ownership(Elaborator *el, const Specialisation *s, Type *type) {
     const Stars *fresh = NULL;
     EACH (i, s->def->params) {
         type = bare_type(type);
@@ -130,7 +130,7 @@ static void elaborate_function(Elaborator *el, Specialisation *s, Callable call)
     Context outer = context_enter(el, s->function->body);
     el->hints.unsafe = s->unsafe;
     s->inputs = input_params(el, s->inputs);
-    declare_ownership(el, s);
+    declare_ownership(el, s, s->def->binder ? s->def->binder->type : call.type);
     PUSH(el->arena, &el->active, s);
     Static *result = run_definition(el, bind_inputs(el, &call, s->inputs), &call);
     el->active.len--;
@@ -149,6 +149,7 @@ static Specialisation *specialise(Elaborator *el, const Callable *call, Static *
         if (s->def == call->def && s->frame == call->frame && s->unsafe == el->hints.unsafe &&
             same_structure(s->inputs, inputs))
             return s;
+    Name name = call->def->binder ? call->def->binder->name : intern(el->c, "lambda");
     Specialisation *s = NEW(el->arena, Specialisation);
     *s = (Specialisation){.next = first,
                           .def = call->def,
@@ -156,8 +157,7 @@ static Specialisation *specialise(Elaborator *el, const Callable *call, Static *
                           .unsafe = el->hints.unsafe,
                           .inputs = inputs,
                           .result = result,
-                          .function =
-                              function_new(el->program, call->def->binder->name, call->def->span)};
+                          .function = function_new(el->program, name, call->def->span)};
     map_put_int(el->arena, &el->specialisations, hash, s);
     elaborate_function(el, s, *call);
     return s;
@@ -192,7 +192,7 @@ static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Stat
     }
     Static *result = static_results(el, call, with_sizes(el, s->result, sizes));
     build_append(el->b, call);
-    PUSH(el->arena, &s->calls, (CallSite){call, el->b->block});
+    PUSH(el->arena, &s->calls, (CallSite){call, el->b->block, !leader->is_finished});
     return result;
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     Stm *stm;
     Block *block;
+    bool is_recursive;
 } CallSite;
 
 struct Specialisation {

@@ -4,7 +4,7 @@
 ParBody par_open(Elaborator *el) {
     el->par_count++;
     ParBody body = {build_open_par(el->b), hints_descend(el)};
-    note_nonnegative(el, body.index);
+
     return body;
 }
 
@@ -48,8 +48,8 @@ Static *intrinsic_generate(Elaborator *el, const Callable *call) {
 
 Static *intrinsic_generate_checked(Elaborator *el, const Callable *call) {
     Value *size = call->args.at[0]->value;
-    Value *token = require(el, is_nonnegative(el, size),
-                           "an array cannot have the negative size {}", VALUES(size));
+    Value *token = require(el, is_valid_size(el, size), "an array cannot have the negative size {}",
+                           VALUES(size));
     return generate(el, call, token);
 }
 

@@ -44,7 +44,7 @@ Unfolded unfold_type(Elaborator *el, Frame *frame, Type *type, const Static *val
 
 Value *evaluate_size(Elaborator *el, Frame *frame, Exp *size) {
     size = size_resolve(size);
-    const Meaning *known = size->used_as_size ? find_meaning(frame, size) : NULL;
+    const Meaning *known = size->kind == EXP_LITERAL ? NULL : find_meaning(frame, size);
     if (known) return known->value->value;
     Span span = el->b->span;
     Value *value = evaluate_scalar(el, frame_new(el, frame), size);
@@ -156,10 +156,21 @@ void bind_sizes(Elaborator *el, Frame *frame, Binders sizes, Type *type, const S
     EACH (i, sizes) find_meaning(frame, sizes.at[i])->wanted = false;
 }
 
+void remember_sizes(Elaborator *el, Frame *frame, Type *type, const Static *value) {
+    type = type_resolve(type);
+    if (type->kind == TYPE_RECORD)
+        EACH (i, type->fields) remember_sizes(el, frame, type->fields.at[i].type, value->parts[i]);
+    if (type->kind != TYPE_ARRAY) return;
+    const Exp *size = size_resolve(type->array.size);
+    if (size->kind != EXP_NAME && size->kind != EXP_LITERAL && !find_meaning(frame, size))
+        bind_value(el, frame, size, static_leaf(el, value->size));
+    remember_sizes(el, frame, type->array.element, static_rows(value));
+}
+
 // False is always safe: the size then travels with the value.
 static bool is_settled(Frame *frame, Exp *size) {
     size = size_resolve(size);
-    if (size->kind == EXP_LITERAL || (size->used_as_size && find_meaning(frame, size))) return true;
+    if (size->kind == EXP_LITERAL || find_meaning(frame, size)) return true;
     if (size->kind == EXP_PROJECT) return is_settled(frame, size->project.record);
     if (size->kind == EXP_APPLY) {
         EACH (i, size->apply.args) {

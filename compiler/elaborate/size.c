@@ -11,24 +11,32 @@ void note_nonnegative(Elaborator *el, Value *size) {
     if (size && !size->is_constant) map_add(el->arena, &el->nonnegative, size);
 }
 
-// Sums and products of real extents do not overflow.
-static bool known_nonnegative(Elaborator *el, const Value *n, int *budget) {
+static bool known_nonnegative(Elaborator *el, const Value *n) {
     int64_t constant = 0;
-    if (value_as_int(n, &constant)) return constant >= 0;
-    if (map_get(&el->nonnegative, n)) return true;
+    return value_as_int(n, &constant) ? constant >= 0 : map_get(&el->nonnegative, n) != NULL;
+}
+
+// A sum or product of sizes that overflows is far beyond what could be allocated. That excuses it
+// as a size, but never as an index.
+static bool known_size(Elaborator *el, const Value *n, int *budget) {
+    if (known_nonnegative(el, n)) return true;
     const Stm *s = value_def(n, STM_PRIM);
     if (!s || --*budget < 0 || (s->prim.op != OP_ADD && s->prim.op != OP_MUL)) return false;
-    return known_nonnegative(el, s->prim.args[0], budget) &&
-           known_nonnegative(el, s->prim.args[1], budget);
+    return known_size(el, s->prim.args[0], budget) && known_size(el, s->prim.args[1], budget);
 }
 
 Value *is_nonnegative(Elaborator *el, Value *n) {
-    if (known_nonnegative(el, n, &(int){SEARCH_BUDGET})) return core_bool(el->program, true);
+    if (known_nonnegative(el, n)) return core_bool(el->program, true);
     return build_binary(el->b, OP_LE, core_int(el->program, n->type.elem, 0), n);
 }
 
+Value *is_valid_size(Elaborator *el, Value *n) {
+    return known_size(el, n, &(int){SEARCH_BUDGET}) ? core_bool(el->program, true)
+                                                    : is_nonnegative(el, n);
+}
+
 Value *clamped(Elaborator *el, Value *n) {
-    if (!known_nonnegative(el, n, &(int){SEARCH_BUDGET}))
+    if (!known_size(el, n, &(int){SEARCH_BUDGET}))
         n = build_binary(el->b, OP_MAX, n, literal_size(el, 0));
     note_nonnegative(el, n);
     return n;
@@ -74,14 +82,16 @@ Value *require(Elaborator *el, Value *holds, const char *message, Values args) {
     return NULL;
 }
 
+// A primitive operation may be shared with other code, so it is never changed.
 Static *guarded(Elaborator *el, Static *s, Values tokens, uint32_t mark) {
     Values leaves = static_leaves(el, s);
+    Map changed = {0};
     EACH (i, leaves) {
         Value *leaf = leaves.at[i];
-        bool is_own = value_is_array(leaf) && !is_older(el, leaf, mark) && leaf->def &&
-                      leaf->def->results.len == 1;
-        leaves.at[i] =
-            is_own ? build_guarded(el->b, leaf, tokens) : build_guard(el->b, leaf, tokens);
+        if (is_older(el, leaf, mark) || !leaf->def || leaf->def->kind == STM_PRIM)
+            leaves.at[i] = build_guard(el->b, leaf, tokens);
+        else if (map_add(el->arena, &changed, leaf->def))
+            build_guarded(el->b, leaf, tokens);
     }
     return with_leaves(el, s, leaves);
 }

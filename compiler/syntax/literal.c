@@ -56,6 +56,19 @@ static double nearest_double(Parser *p, const char *begin, const char *end, unsi
     return strtod(text_string(&plain), NULL);
 }
 
+// Most floats have digits and a power of ten that are both exact, so one operation rounds
+// correctly.
+static bool scale_exactly(Number *n, long exponent) {
+    enum { EXACT_POWERS = 22, MANTISSA_BITS = 53 };
+    if (n->base != 10 || n->literal.too_big || n->literal.integer >> MANTISSA_BITS ||
+        labs(exponent) > EXACT_POWERS)
+        return false;
+    double digits = (double)n->literal.integer, power = 1;
+    for (long i = labs(exponent); i > 0; i--) power *= 10;
+    n->literal.real = exponent < 0 ? digits / power : digits * power;
+    return true;
+}
+
 static bool take_suffix(Number *n) {
     char suffix[4] = {0};
     size_t length = (size_t)(n->end - n->at);
@@ -88,7 +101,8 @@ static Literal read_number(Parser *p, Span span) {
         n.literal.real = (double)n.literal.integer;
     } else if (n.base != 2) {
         exponent -= fraction_digits * (n.base == 16 ? 4 : 1);
-        n.literal.real = nearest_double(p, begin, digits_end, n.base, exponent);
+        if (!scale_exactly(&n, exponent))
+            n.literal.real = nearest_double(p, begin, digits_end, n.base, exponent);
     }
     if (!has_digits)
         syntax_error(p, span, "this number has no digits");

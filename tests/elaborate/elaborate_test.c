@@ -51,6 +51,18 @@ static void doubling_calls_stay_linear(Compilation *c, Tally *t) {
     EXPECT(t, elaborate(c, arrays)->value_count < ARRAY_LIMIT);
 }
 
+// These would take hours if inlined, even the last, which makes no code.
+static void other_doublings_end(Compilation *c, Tally *t) {
+    enum { LIMIT = 20000 };
+    static const char *const steps[][2] = {
+        {"f x + f x", "x * x"}, {"(f >-> f) x", "x * x"}, {"f (f x)", "x"}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        const char *first = arena_format(c->arena, "def f0 (x: f32) = %s", steps[i][1]);
+        const char *text = doubling_chain(c, first, "def", steps[i][0], "\ndef main x = f40 x");
+        EXPECT(t, elaborate(c, text)->value_count < LIMIT);
+    }
+}
+
 static void small_functions_are_inlined(Compilation *c, Tally *t) {
     EXPECT(t,
            count_of(elaborate(c, "def f (x: i32) = x * x def main x = f (f x)"), "function") == 0);
@@ -99,6 +111,7 @@ static void entry_points_describe_their_types(Compilation *c, Tally *t) {
 
 static void run_cases(Compilation *c, void *tally) {
     doubling_calls_stay_linear(c, tally);
+    other_doublings_end(c, tally);
     small_functions_are_inlined(c, tally);
     constants_are_computed_once(c, tally);
     settled_sizes_stay_outside(c, tally);

@@ -61,3 +61,13 @@ def doubled xs : []i32 = xs ++ xs
 
 entry not_inlined [n] (xs: [n]i32) =
   (clear_first (copy xs), sevens () : [n]i32, #[noinline] doubled xs)
+
+-- No argument has the type's shape, so it is passed on its own.
+-- ==
+-- entry: shape_passed
+-- input { 2i64 }
+-- output { empty([0][2]i32) }
+
+def nothing 'a (steps: i64) : [0]a = if steps == 0 then [] else nothing (steps - 1)
+
+entry shape_passed (n: i64) : [0][n]i32 = nothing n

@@ -77,3 +77,10 @@ def evens = filter (\x -> x % 2 == 0) [1i32, 2, 3, 4]
 def size_of [n] 'a (_: () -> [n]a) = n
 
 entry constant_size (k: i32) = (map (+ k) evens, size_of (\() -> copy evens))
+
+-- ==
+-- entry: clamped_rows
+-- input { 0i64 }
+-- output { empty([0][0]i64) }
+
+entry clamped_rows (n: i64) = map (\_ -> iota (n - 1)) (iota n)

@@ -10,6 +10,14 @@
 
 entry element (grid: [][]i32) (i: i8) (j: i64) = grid[i, j]
 
+-- An index made of sizes can still overflow to a negative number.
+-- ==
+-- entry: overflowing
+-- input { [1, 2] }
+-- error: index \[-9223372036854775808\] out of bounds
+
+entry overflowing [n] (xs: [n]i32) = xs[n * 0x4000_0000_0000_0000]
+
 -- ==
 -- entry: between
 -- input { [0, 1, 2, 3] 1i64 3i64 }
