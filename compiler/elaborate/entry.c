@@ -139,7 +139,8 @@ static void describe_results(Elaborator *el, const Entry *e) {
     const Stars *fresh = e->arrows.len ? LAST(e->arrows)->function.fresh : NULL;
     const TypeExp *written = e->def->params.len == e->arrows.len ? e->def->result : NULL;
     Type *type = bare_type(e->result);
-    e->signature->returns_tuple = type_is_tuple(type);
+    // A tuple under a name stays one value, so that another entry point can take it.
+    e->signature->returns_tuple = type_is_tuple(type) && !is_written_as_name(written);
     if (!e->signature->returns_tuple) {
         PUSH(el->c->arena, &e->signature->results,
              (EntryValue){NULL, describe_type(el, e->frame, type, written), fresh && fresh->whole});

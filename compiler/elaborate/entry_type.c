@@ -19,6 +19,11 @@ static const TypeExp *bare_annotation(const TypeExp *written) {
     return written;
 }
 
+bool is_written_as_name(const TypeExp *written) {
+    written = bare_annotation(written);
+    return written && written->kind == TYPE_EXP_NAME;
+}
+
 const TypeExp *written_field(const TypeExp *written, Name field) {
     written = bare_annotation(written);
     if (written && written->kind == TYPE_EXP_RECORD)
@@ -71,7 +76,7 @@ static void put_sum(Text *out, const Type *sum) {
 
 // An abbreviation with type arguments is spelt out, so that one name never stands for two types.
 static bool put_written_name(Text *out, const TypeExp *written) {
-    if (!written || written->kind != TYPE_EXP_NAME) return false;
+    if (!is_written_as_name(written)) return false;
     EACH (i, written->name.args) {
         if (written->name.args.at[i].type) return false;
     }

@@ -10,6 +10,7 @@ bool needs_stand_in(const Static *shape);
 
 // `written` is the annotation that gave the type, for the names of abbreviations; it may be NULL.
 const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, const TypeExp *written);
+bool is_written_as_name(const TypeExp *written);
 // The part of an annotation that gives one field of a record; NULL if none does.
 const TypeExp *written_field(const TypeExp *written, Name field);
 

@@ -109,6 +109,12 @@ static void entry_points_describe_their_types(Compilation *c, Tally *t) {
     EXPECT(t, describes(entry->results.at[1], "{c: #no | #yes i32, e: []()}", ENTRY_RECORD, 3));
 }
 
+static void a_named_tuple_is_one_result(Compilation *c, Tally *t) {
+    Program *p = elaborate(c, "type pair = (i32, i32) def main x : pair = (x, x)");
+    const EntrySignature *entry = LAST(p->functions)->entry;
+    EXPECT(t, !entry->returns_tuple && describes(entry->results.at[0], "pair", ENTRY_RECORD, 2));
+}
+
 static void run_cases(Compilation *c, void *tally) {
     doubling_calls_stay_linear(c, tally);
     other_doublings_end(c, tally);
@@ -116,6 +122,7 @@ static void run_cases(Compilation *c, void *tally) {
     constants_are_computed_once(c, tally);
     settled_sizes_stay_outside(c, tally);
     entry_points_describe_their_types(c, tally);
+    a_named_tuple_is_one_result(c, tally);
 }
 
 static void elaborate_endless_calls(Compilation *c, void *unused) {
