@@ -34,7 +34,7 @@ struct Aliases {
     AliasBreach breach;
 
     // The state of the walk.
-    uint32_t clock, region;
+    uint32_t clock, region, localisations;
     Roots killed; // In order, so that an arm's kills can be undone.
     const Stm *stm;
     const Function *function;
@@ -139,7 +139,7 @@ static void require_alive(Aliases *a, const Value *v) {
 // Each result has been given the roots that flow into it. Those made or killed inside the statement
 // mean nothing outside, except that results which share one still overlap.
 static void localise(Aliases *a, Values results, uint32_t first) {
-    uint32_t once = (uint32_t)a->roots.len;
+    uint32_t once = ++a->localisations;
     EACH (i, results) {
         Roots roots = *roots_of(a, results.at[i]);
         EACH (k, roots) {
@@ -159,10 +159,9 @@ static void localise(Aliases *a, Values results, uint32_t first) {
             uint32_t kept = root->seen == once ? root->renamed : inside.at[k];
             if (kept) add_root(a, &outside, kept);
         }
-        uint32_t own = new_root(a);
-        join_classes(a, own, inside);
-        join_classes(a, own, outside);
-        add_root(a, &outside, own);
+        if (!outside.len) add_root(a, &outside, new_root(a));
+        join_classes(a, outside.at[0], inside);
+        join_classes(a, outside.at[0], outside);
         *roots_of(a, results.at[i]) = outside;
     }
 }

@@ -1,4 +1,4 @@
-// fuse.h: the two rules of fusion, which fuse.c applies in rounds.
+// fuse.h: the rules of fusion, which fuse.c applies in rounds.
 #ifndef ARRC_OPT_FUSE_H
 #define ARRC_OPT_FUSE_H
 
@@ -22,6 +22,8 @@ bool fuse_merge(Fusion *f);
 bool fuse_merge_siblings(Fusion *f);
 // Replaces reads of a par's rows by the code that computes the element.
 bool fuse_substitute(Fusion *f);
+// Makes a par that only reduces or emits what a filter kept apply the filter's test itself.
+bool fuse_filters(Fusion *f);
 
 // Builds one par from several of equal width, given in program order, and reuses their parts.
 Stm *join_pars(Program *p, Stms members);

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     bool can_merge, is_trivial;
     bool scans, reduces, keeps_order, emits;
-    bool follows_scan; // Of one par: its rows may depend on a scan.
+    bool follows_scan, precedes_scan; // Of one par: by reads of rows, or as it is a scan itself.
     bool is_joined, splits_totals;
     size_t nest_depth, arrays;
     Stms members;
@@ -81,7 +81,8 @@ static const char *stage_conflict(const BlockMerger *m, Node *first, Node *secon
     if (!y->scans || (!x->scans && !x->emits)) return NULL;
     for (Edge *edge = next_outer_edge(first, NULL); edge; edge = next_outer_edge(first, edge)) {
         bool is_late = x->emits || group_of(m, edge->from)->follows_scan;
-        if (is_late && node_group(edge->to) == second) return "not merged: a scan needs all of it";
+        if (is_late && group_of(m, edge->to)->precedes_scan && node_group(edge->to) == second)
+            return "not merged: a scan needs all of it";
     }
     return NULL;
 }
@@ -156,13 +157,19 @@ static void merge_consumers(BlockMerger *m) {
     for (size_t i = 0; i < m->schedule.count; i++) {
         Group *group = &m->groups[i];
         group->follows_scan |= group->scans;
+        group->precedes_scan = group->scans;
         for (const Edge *edge = m->schedule.nodes[i].successors; edge; edge = edge->next) {
             if (edge->kind != EDGE_ROW) continue;
             group_of(m, edge->to)->follows_scan |= group->follows_scan;
-            if (!group->is_trivial) PUSH(m->schedule.arena, &edges, *edge);
+            PUSH(m->schedule.arena, &edges, *edge);
         }
     }
-    EACH_REVERSE (i, edges) merge_consumer(m, edges.at[i].from, edges.at[i].to);
+    EACH_REVERSE (i, edges)
+        group_of(m, edges.at[i].from)->precedes_scan |= group_of(m, edges.at[i].to)->precedes_scan;
+    EACH_REVERSE (i, edges) {
+        if (!group_of(m, edges.at[i].from)->is_trivial)
+            merge_consumer(m, edges.at[i].from, edges.at[i].to);
+    }
 }
 
 static bool share_a_read(const Node *x, const Node *y) {

@@ -41,7 +41,7 @@ typedef struct {
     ValueTable values;
     Frame frames[MOST_DEPTH + 1];
     uint32_t depth;
-    bool in_entry;
+    bool in_entry, changed;
     const Stm *owner;
     uint64_t uses; // Of the statement being walked.
 } Hoister;
@@ -204,6 +204,7 @@ static void protect(Hoister *h, Stm *s, uint32_t from, uint32_t to) {
 
 // A statement that was pulled is still listed in the frame that it left; finish_frame skips it.
 static void move(Hoister *h, Stm *s, uint32_t from, uint32_t to) {
+    h->changed = true;
     bool is_unsafe = mobility(h, s) == MOVE_PROTECTED;
     if (s->kind == STM_PRIM) {
         EACH (i, s->guards) pull(h, s->guards.at[i], to);
@@ -332,5 +333,7 @@ void core_hoist(Program *p) {
         hoist_block(&(Visitor){.data = h}, p->functions.at[i]->body);
     }
     finish_frame(h, p->init);
+    bool changed = h->changed;
     arena_release(h->scratch);
+    if (changed) core_simplify(p);
 }

@@ -3,6 +3,7 @@ compiler_sources += files(
   'bounds.c',
   'dead.c',
   'fuse.c',
+  'fuse_filter.c',
   'fuse_join.c',
   'fuse_merge.c',
   'fuse_substitute.c',
@@ -17,5 +18,6 @@ compiler_sources += files(
   'simplify.c',
   'simplify_array.c',
   'simplify_control.c',
+  'simplify_par.c',
   'traits.c',
 )

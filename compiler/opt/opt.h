@@ -2,11 +2,15 @@
 // time and releases the scratch arena as it goes, so no builder or analysis outlives a call.
 //
 // A pass may drop a check whose result nothing uses, or change which of two failures is reported.
-// It never makes a program fail, or read out of bounds, that did not.
+// It never makes a program fail, or read out of bounds, that did not. Those from core_ranges on
+// expect a simplified program and leave one.
 #ifndef ARRC_OPT_OPT_H
 #define ARRC_OPT_OPT_H
 
 #include "compiler/core/core.h"
+
+// Inlines the functions that are small or called once.
+void core_inline(Program *p);
 
 // These keep the contract of backend_gpu/plan/plan.h, so they can also run after planning.
 
@@ -20,15 +24,14 @@ void core_simplify(Program *p);
 // Removes the checks that must hold, and rounding where the operands are never negative.
 void core_ranges(Program *p);
 
-// Inlines the functions that are small or called once.
-void core_inline(Program *p);
+// These are for programs that have no kernels yet.
+
 // Moves invariant statements out of loops, pars and operators.
 void core_hoist(Program *p);
 // Splits operators into independent parts, finds those that commute, and turns elementwise array
 // operators into scalar ones.
 void core_operators(Program *p);
-// Joins producers with their consumers, and independent pars with each other. Leaves the program
-// simplified.
+// Joins producers with their consumers, and independent pars with each other.
 void core_fuse(Program *p);
 
 #endif

@@ -15,6 +15,7 @@ typedef struct {
     Program *program;
     Bounds *bounds;
     Builder *b; // Appends before the current statement.
+    bool changed;
 } Ranger;
 
 static void range_block(Ranger *r, Block *block);
@@ -197,6 +198,14 @@ static void range_stm(Ranger *r, Stm *s) {
     define_all(r, s->results);
 }
 
+static bool differs(const Stm *before, const Stm *s) {
+    if (s->kind != before->kind) return true;
+    if (s->kind == STM_ASSERT) return s->check.holds != before->check.holds;
+    if (s->kind == STM_IF) return s->branch.condition != before->branch.condition;
+    return s->kind == STM_PRIM &&
+           (s->prim.op != before->prim.op || s->prim.args[0] != before->prim.args[0]);
+}
+
 static void range_block(Ranger *r, Block *block) {
     Builder *outer = r->b, b = builder_start(r->program, block);
     Stms stms = block->stms;
@@ -204,7 +213,9 @@ static void range_block(Ranger *r, Block *block) {
     r->b = &b;
     EACH (i, stms) {
         b.span = stms.at[i]->span;
+        Stm before = *stms.at[i];
         range_stm(r, stms.at[i]);
+        r->changed |= differs(&before, stms.at[i]);
         build_append(&b, stms.at[i]);
     }
     r->b = outer;
@@ -231,4 +242,5 @@ void core_ranges(Program *p) {
         bounds_forget(r.bounds, mark);
     }
     arena_release(p->c->scratch);
+    if (r.changed) core_simplify(p);
 }

@@ -288,21 +288,25 @@ static bool simplify_round(Program *p, const Aliases *aliases, Value **invariant
     return sm.again;
 }
 
+static bool has_copy(Program *p) {
+    EACH (i, p->functions) {
+        if (block_contains(p->functions.at[i]->body, STM_COPY)) return true;
+    }
+    return block_contains(p->init, STM_COPY);
+}
+
 void core_simplify(Program *p) {
     bool again = true;
     for (size_t round = 0; round < MOST_ROUNDS; round++) {
         core_remove_dead(p);
-        const Aliases *aliases = alias_analyse(p);
-        if (drop_dying_copies(p, aliases)) {
-            aliases = alias_analyse(p);
-            again = true;
-        }
+        const Aliases *aliases = has_copy(p) ? alias_analyse(p) : NULL;
+        bool dropped = aliases && drop_dying_copies(p, aliases);
         Value **invariants = find_invariants(p);
-        if (!again && !invariants) {
+        if (!again && !dropped && !invariants) {
             arena_release(p->c->scratch);
             return;
         }
-        again = simplify_round(p, aliases, invariants);
+        again = simplify_round(p, aliases && !dropped ? aliases : alias_analyse(p), invariants);
     }
     core_remove_dead(p);
 }

@@ -10,6 +10,11 @@
 #include "compiler/opt/rewrite.h"
 #include "compiler/opt/traits.h"
 
+enum {
+    MOST_COMPARED_RESULTS = 64,  // In the search for duplicates, which is quadratic.
+    MOST_UNROLLED_SIZE = 100000, // In statements, when the user asks for it.
+};
+
 typedef struct SimplifyScope SimplifyScope;
 
 typedef struct {
@@ -28,6 +33,8 @@ typedef struct {
 
 // Later uses of `v` get `with` instead, once the guards of `v`'s statement have held.
 void simplify_replace(Simplifier *sm, Value *v, Value *with);
+// Closes the block that a rule opened, and puts its statements and `results` in place of `s`.
+void simplify_replace_by_opened(Simplifier *sm, const Stm *s, Values results);
 // Whether `v` is in scope at the current statement, rather than inside it.
 bool simplify_is_outside(Simplifier *sm, const Value *v);
 // What a result or loop parameter always equals; or NULL.

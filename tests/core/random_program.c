@@ -81,7 +81,7 @@ static const char *const vectors[] = {
     "(if $b then $v0 else $v0)", "(take $n0 ($v0 ++ $v2))", "(drop $n2 ($v2 ++ $v0) :> [$n0]i64)",
     "(if $n2 > 0 then $m20[$s % $n2] else $v0)", "(reduce (map2 (+)) (replicate $n0 0) $m20)",
     "(reduce (\\p q -> if any (!= 0) q then q else p) (replicate $n0 0) $m20)",
-    "(loop (@v0, @v0) = ($v0, $v0) for @s < 3; do (#1, $v0)).0",
+    "(loop (@v0: [$n0]i64, @v0: [$n0]i64) = ($v0, $v0) for @s < 3; do (#1, $v0)).0",
 };
 
 static const char *const fresh_matrices[] = {
@@ -220,7 +220,7 @@ static void expand(Writer *w, const char *template, const char *rows, const char
             const char *first = count ? sizes[at[2] - '0'] : NULL,
                        *second = count > 1 ? sizes[at[3] - '0'] : NULL;
             if (*at == '@') {
-                const char *name = arena_format(w->out->arena, "%c%zu", kind, w->named++);
+                const char *name = arena_format(w->out->arena, "%c_%zu", kind, w->named++);
                 if (kind == 'k') sizes[at[2] - '0'] = name;
                 bound[made++] = (Variable){kind, name, {first, second}};
                 text_put(w->out, name);
