@@ -97,7 +97,7 @@ API cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
         [97] = MAX_SHARED_PER_BLOCK,
         [99] = 1, // Registers host memory.
         [106] = BLOCKS_PER_PROCESSOR,
-        [111] = SHARED_RESERVED_PER_BLOCK,
+        [111] = RESERVED_SHARED_BYTES,
         [115] = 1, // Stream-ordered allocation.
     };
     ENTER(NEEDS_INIT);

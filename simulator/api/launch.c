@@ -18,7 +18,7 @@ static uint32_t blocks_per_processor(const Kernel *kernel, uint64_t threads,
         dynamic_shared > kernel->max_dynamic_shared)
         return 0;
     uint64_t shared =
-        round_up(kernel->function->shared_bytes + dynamic_shared + SHARED_RESERVED_PER_BLOCK,
+        round_up(kernel->function->shared_bytes + dynamic_shared + RESERVED_SHARED_BYTES,
                  SHARED_ALLOCATION_UNIT);
     uint64_t fitting =
         MIN(THREADS_PER_PROCESSOR / round_up(threads, WARP_SIZE), SHARED_PER_PROCESSOR / shared);

@@ -29,15 +29,19 @@ static void print_coordinates(const char *what, uint64_t index, const uint32_t e
             index / extent[0] % extent[1], index / extent[0] / extent[1]);
 }
 
+enum { MOST_LOCATIONS = 4 };
+
 static void print_location(const Module *module, const Instr *in) {
-    bool printed = false;
+    int printed = 0;
     for (uint32_t at = in->location; at; at = module->locations.at[at].inlined_at) {
         Location location = module->locations.at[at];
+        if (printed >= MOST_LOCATIONS && location.inlined_at)
+            continue; // The outermost always shows.
         EACH (i, module->files) {
             if (module->files.at[i].number != location.file || !location.line) continue;
             fprintf(stderr, ", %s %s:%u", printed ? "inlined at" : "at", module->files.at[i].path,
                     location.line);
-            printed = true;
+            printed++;
         }
     }
     if (!printed) fprintf(stderr, ", at PTX line %u", in->ptx_line);

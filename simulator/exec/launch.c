@@ -69,6 +69,16 @@ static Block *make_block(Launch *launch) {
     return block;
 }
 
+// What the driver reserves starts as zeros, and cooperative groups race on it by design.
+static void reset_shared(Region *r) {
+    bool zeroed = r->base == SHARED_WINDOW + RESERVED_SHARED_ADDRESS;
+    if (zeroed) {
+        memset(r->data, 0, r->size);
+        r->pages = NULL;
+    }
+    memset(r->written, zeroed ? UINT8_MAX : 0, (r->size / 16 + 1) * sizeof *r->written);
+}
+
 static bool admit_block(Launch *launch) {
     if (launch->started.len == launch->block_count) return false;
     if (launch->resident.len == launch->plan.resident_limit) return false;
@@ -79,8 +89,7 @@ static bool admit_block(Launch *launch) {
     block->live_warps = launch->block_warps;
     APPEND(launch->pool, &launch->started, block->index);
     APPEND(launch->pool, &launch->resident, block);
-    for (size_t i = 0; i <= launch->plan.kernel->shared.len; i++)
-        memset(block->shared[i].written, 0, (block->shared[i].size / 16 + 1) * sizeof(uint16_t));
+    for (size_t i = 0; i <= launch->plan.kernel->shared.len; i++) reset_shared(&block->shared[i]);
     order_start_block(launch, block);
     for (Warp *w = block->warps; w < block->warps + launch->block_warps; w++) {
         w->live = w->present;

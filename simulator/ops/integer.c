@@ -57,8 +57,41 @@ LANEWISE(multiply_24, (product_of_24(a, b, t) >> 16 * in->variant) + c)
 LANEWISE(dot_of_four, dot_product(in, a, b, 4) + c)
 LANEWISE(dot_of_two, dot_product(in, a, b, 2) + c)
 
+typedef enum { PACKED_ADD, PACKED_MIN, PACKED_MAX, PACKED_DISTANCE, PACKED_DISTANCE_SUM } PackedOp;
+
+// Applies the operation to each part of a word; the parts have type `in->from`.
+static uint64_t packed(const Instr *in, uint64_t a, uint64_t b, uint64_t c) {
+    const Width part = width_of(in->from);
+    uint64_t result = 0;
+    for (unsigned shift = 0; shift < 32; shift += part.bits) {
+        int64_t x = (int64_t)extend(a >> shift, part), y = (int64_t)extend(b >> shift, part);
+        int64_t z = in->variant == PACKED_ADD   ? x + y
+                    : in->variant == PACKED_MIN ? MIN(x, y)
+                                                : MAX(x, y);
+        if (in->variant >= PACKED_DISTANCE) z -= MIN(x, y);
+        c += (uint64_t)z;
+        result |= ((uint64_t)(in->saturate ? MAX(z, 0) : z) & part.all) << shift;
+    }
+    return in->variant == PACKED_DISTANCE_SUM ? c : result;
+}
+
+LANEWISE(run_packed, packed(in, a, b, c))
+
+// The forms that the SIMD intrinsics use.
+static bool decode_packed(Reader *r, Instr *in) {
+    int op = slice_among(r->statement.opcode, "add|min|max|vabsdiff4");
+    in->saturate = (op == PACKED_MIN || op == PACKED_MAX) && take(r, "relu");
+    if (op < 0 || (op != PACKED_DISTANCE && !in->type.pair && !in->saturate)) return false;
+    in->run = run_packed;
+    in->variant = (uint8_t)(op + (op == PACKED_DISTANCE && take(r, "add")));
+    in->from = (Type){in->from.class, op == PACKED_DISTANCE ? 1 : in->type.bytes, false};
+    plain_operands(r, in, op == PACKED_DISTANCE ? 3 : 2);
+    return true;
+}
+
 typedef enum { CARRY_ADD, CARRY_SUBTRACT, CARRY_LOW_PRODUCT, CARRY_HIGH_PRODUCT } CarryOp;
 
+// After a subtraction the flag means no borrow: the compiler's 128-bit division adds it with addc.
 static void run_carrying(Warp *w, const Instr *in, Mask active) {
     const Width t = width_of(in->type);
     Mask carry_in = predicate_of(w, in->test[0]), carry_out = 0;
@@ -68,9 +101,8 @@ static void run_carrying(Warp *w, const Instr *in, Mask active) {
             a = in->variant == CARRY_LOW_PRODUCT ? a * b : high_product(a, b, t);
             b = lanes_of(w, in->in[2])[lane];
         }
-        UnsignedWide other = (UnsignedWide)(b & t.all) + (carry_in >> lane & 1);
-        UnsignedWide result =
-            in->variant == CARRY_SUBTRACT ? (a & t.all) - other : (a & t.all) + other;
+        if (in->variant == CARRY_SUBTRACT) b = ~b;
+        UnsignedWide result = (UnsignedWide)(a & t.all) + (b & t.all) + (carry_in >> lane & 1);
         lanes_of(w, in->out[0])[lane] = (uint64_t)result;
         carry_out |= (Mask)(result >> t.bits & 1) << lane;
     }
@@ -80,7 +112,9 @@ static void run_carrying(Warp *w, const Instr *in, Mask active) {
 static void decode_carrying(Reader *r, Instr *in, int op, bool carries_in, bool carries_out) {
     in->run = run_carrying;
     in->variant = (uint8_t)(op == CARRY_LOW_PRODUCT ? op + require_one_of(r, "lo|hi") : op);
-    in->test[0] = carries_in ? PREDICATE_CARRY : PREDICATE_FALSE;
+    in->test[0] = carries_in             ? PREDICATE_CARRY
+                  : op == CARRY_SUBTRACT ? PREDICATE_TRUE
+                                         : PREDICATE_FALSE;
     in->flag[0] = carries_out ? PREDICATE_CARRY : PREDICATE_DISCARD;
     plain_operands(r, in, op == CARRY_LOW_PRODUCT ? 3 : 2);
 }
@@ -101,6 +135,8 @@ bool decode_integer(Reader *r, Instr *in) {
                   {least, 2},        {greatest, 2},    {divide, 2},    {modulo, 2},
                   {add_distance, 3}, {dot_of_four, 3}, {dot_of_two, 3}};
     if (in->type.class > CLASS_SIGNED) return false;
+    if (decode_packed(r, in)) return true;
+    if (in->type.pair) return false;
     Slice opcode = r->statement.opcode;
     int carrying = slice_among(opcode, "add|sub|mad|addc|subc|madc");
     bool carries_out = carrying >= 0 && take(r, "cc");

@@ -172,9 +172,9 @@ Operand read_literal(Reader *r) {
 
 bool type_named(Slice name, Type *type) {
     static const Type others[] = {
-        {CLASS_FLOAT, 2, false},     {CLASS_FLOAT, 4, false}, {CLASS_FLOAT, 8, false},
-        {CLASS_FLOAT, 2, true},      {CLASS_BRAIN, 2, false}, {CLASS_BRAIN, 2, true},
-        {CLASS_PREDICATE, 4, false},
+        {CLASS_FLOAT, 2, false},     {CLASS_FLOAT, 4, false},   {CLASS_FLOAT, 8, false},
+        {CLASS_FLOAT, 2, true},      {CLASS_BRAIN, 2, false},   {CLASS_BRAIN, 2, true},
+        {CLASS_PREDICATE, 4, false}, {CLASS_UNSIGNED, 2, true}, {CLASS_SIGNED, 2, true},
     };
     if (name.length < 2) return false;
     int class = slice_among((Slice){name.at, 1}, "b|u|s");
@@ -183,7 +183,7 @@ bool type_named(Slice name, Type *type) {
         *type = (Type){(uint8_t) class, (uint8_t)(1 << width), false};
         return true;
     }
-    int other = slice_among(name, "f16|f32|f64|f16x2|bf16|bf16x2|pred");
+    int other = slice_among(name, "f16|f32|f64|f16x2|bf16|bf16x2|pred|u16x2|s16x2");
     if (other >= 0) *type = others[other];
     return other >= 0;
 }

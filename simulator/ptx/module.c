@@ -308,7 +308,9 @@ static void gather_shared(Reader *r, Function *kernel) {
                 APPEND(&r->scratch, &reached, g);
         }
     }
-    EACH (i, kernel->shared) kernel->shared_bytes += kernel->shared.at[i]->bytes;
+    EACH (i, kernel->shared)
+        if (kernel->shared.at[i]->address != RESERVED_SHARED_ADDRESS)
+            kernel->shared_bytes += kernel->shared.at[i]->bytes;
     r->blamed_line = module->code.at[kernel->first].ptx_line;
     if (kernel->shared_bytes > MAX_STATIC_SHARED)
         refuse(r, "`%s` exceeds the 48 KiB of static shared memory", kernel->name);

@@ -144,8 +144,14 @@ typedef struct {
     uint32_t offset;
 } Preset;
 
-// Shared variables lie SHARED_STRIDE apart; the first place is that of dynamic shared memory.
-enum { SHARED_STRIDE = 1 << 19, DYNAMIC_SHARED_ADDRESS = SHARED_STRIDE / 2, LOCAL_START = 1 << 20 };
+// Shared variables lie SHARED_STRIDE apart; the first two places are the dynamic and the reserved.
+enum {
+    SHARED_STRIDE = 1 << 19,
+    DYNAMIC_SHARED_ADDRESS = SHARED_STRIDE / 2,
+    RESERVED_SHARED_ADDRESS = DYNAMIC_SHARED_ADDRESS + SHARED_STRIDE,
+    RESERVED_SHARED_BYTES = 1024,
+    LOCAL_START = 1 << 20
+};
 typedef struct {
     const char *name;
     uint32_t address, bytes;

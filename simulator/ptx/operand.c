@@ -46,6 +46,14 @@ static void note_shared_use(Reader *r, const SharedVariable *variable) {
     APPEND(&r->module->pool, &f->shared, variable);
 }
 
+// The driver keeps a kilobyte of each block's shared memory, where cooperative groups sync.
+static Operand reserved_shared(Reader *r) {
+    static const SharedVariable reserved = {"reserved", RESERVED_SHARED_ADDRESS,
+                                            RESERVED_SHARED_BYTES};
+    note_shared_use(r, &reserved);
+    return (Operand){.kind = OPERAND_INTEGER, .value = reserved.address};
+}
+
 static Operand named_operand(Reader *r, Slice name) {
     uint32_t member;
     Symbol *symbol = symbol_find(r, name, &member);
@@ -60,6 +68,7 @@ static Operand named_operand(Reader *r, Slice name) {
         return (Operand){.kind = OPERAND_REGISTER, .index = preset_slot(r, (Special)special, 0)};
     if (slice_among(name, "%clock|%clock64|%globaltimer|%globaltimer_lo") >= 0)
         return (Operand){.kind = OPERAND_CLOCK};
+    if (slice_is(name, "%reserved_smem_offset_1")) return reserved_shared(r);
     if (slice_is(name, "WARP_SZ")) return (Operand){.kind = OPERAND_INTEGER, .value = WARP_SIZE};
     if (slice_is(name, "_")) return (Operand){.kind = OPERAND_DISCARD};
     refuse(r, "`%.*s` is neither declared nor a supported special register", name.length, name.at);

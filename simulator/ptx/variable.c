@@ -99,7 +99,7 @@ static void declare_shared(Reader *r, Declarator d, bool external) {
     if (d.bytes > MAX_STATIC_SHARED)
         refuse(r, "`%.*s` exceeds the 48 KiB of static shared memory", d.name.length, d.name.at);
     bool in_kernel = r->function && r->function->is_kernel;
-    uint32_t place = in_kernel ? ++r->kernel_shared_count : ++r->module_shared_count;
+    uint32_t place = in_kernel ? ++r->kernel_shared_count : ++r->module_shared_count + 1;
     if (place >= SHARED_PLACES) refuse(r, "too many shared variables");
     SharedVariable *variable = POOL_NEW(&r->module->pool, SharedVariable, 1);
     variable->name = pool_string(&r->module->pool, d.name.at, (size_t)d.name.length);

@@ -5,7 +5,6 @@
 #include "simulator/api/cuda_types.h"
 
 CUresult cuInit(unsigned flags);
-CUresult cuGetErrorName(CUresult result, const char **name);
 CUresult cuGetProcAddress_v2(const char *name, void **function, int version, unsigned long flags,
                              int *status);
 CUresult cuDeviceGet(CUdevice *device, int ordinal);
@@ -63,7 +62,6 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream);
 CUresult cuEventCreate(CUevent *event, unsigned flags);
 CUresult cuEventRecord(CUevent event, CUstream stream);
-CUresult cuEventSynchronize(CUevent event);
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 
 #endif

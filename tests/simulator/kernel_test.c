@@ -87,7 +87,7 @@ static bool compile_variant(Case *c, int fault) {
                       "name(int *counting, int *zeros, int *fresh)\n#line 1 \"case.cu\"\n%s",
                       fault, c->source);
     arr_buffer_clear(&c->ptx);
-    bool compiled = compile_to_ptx(text.at, "-w\n", &c->ptx);
+    bool compiled = compile_to_ptx(text.at, "-w\n--device-int128\n", &c->ptx);
     arr_buffer_free(&text);
     return EXPECT(c->tally, compiled);
 }

@@ -14,3 +14,15 @@ foreach folder : ['findings', 'instructions']
     timeout: 300,
   )
 endforeach
+
+test(
+  'simulator host',
+  executable('host_test', 'host_test.c', dependencies: simulator_harness),
+  args: [files('host.cu'), meson.current_build_dir() / 'statistics.json'],
+  suite: 'sim',
+)
+test(
+  'simulator loader',
+  executable('loader_test', 'loader_test.c', dependencies: simulator_harness),
+  suite: 'unit',
+)

@@ -41,6 +41,9 @@ KERNEL(known) {
     IS16("max.s16" AB, 1, H(-1), H(1));
     IS32("abs.s32" A, 5, R(-5));
     IS64("neg.s64" A, -5, L(5));
+    IS32("add.s16x2" AB, 0x00030000, R(0x0001FFFF), R(0x00020001));
+    IS32("max.s16x2.relu" AB, 0x00020000, R(0x0001FFFF), R(0x0002FFF0));
+    IS32("vabsdiff4.u32.u32.u32.add" ABC, 254 + 3 + 10, R(0xFF02), R(0x0105), R(10));
     IS32("sad.s32" ABC, 17, R(-3), R(4), R(10));
     IS32("dp4a.s32.u32" ABC, -255 + 2 * 3 + 100, R(0x02FF), R(0x03FF), R(100));
     IS32("dp2a.hi.u32.s32" ABC, 2 * -1 + 3 * 4, R(0x30002), R(0x04FF0000), R(0));
@@ -48,6 +51,8 @@ KERNEL(known) {
          R(-1));
     IS64("{ .reg .u64 t; sub.cc.u64 t, 0, %1; subc.u64 %0, 5, 1; }", 3, L(1));
     IS32("{ .reg .u32 t; mad.lo.cc.u32 t, %1, %1, %1; madc.hi.u32 %0, %1, %1, 0; }", -1, R(-1));
+
+    assert(((__int128)counting[5] << 100) / ((__int128)counting[3] << 90) == 1706);
 
     IS32("shl.b32" AB, 0, R(1), R(33));
     IS64("shl.b64" AB, 0, L(1), R(64));
