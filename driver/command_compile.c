@@ -2,13 +2,13 @@
 // text of one stage.
 #include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "driver/paths.h"
 #include "driver/structure.h"
 #include "driver/toolchain.h"
 #include "runtime/cause.h"
 #include "runtime/cuda_compiler.h"
+#include "runtime/file.h"
 
 enum {
     FLAG_BACKEND = FLAG_FIRST_OWN,
@@ -125,24 +125,13 @@ static ExitStatus settle_request(Job *job) {
     return job->emits ? settle_stage(job) : settle_output(job);
 }
 
-// A rename would replace a device such as /dev/null, so that is written in place.
-static bool write_whole(const char *path, const void *bytes, size_t length, unsigned mode) {
-    struct stat existing;
-    if (stat(path, &existing) != 0 || S_ISREG(existing.st_mode))
-        return arr_file_replace(path, bytes, length, mode);
-    FILE *file = fopen(path, "wb");
-    if (!file) return false;
-    bool written = fwrite(bytes, 1, length, file) == length;
-    return fclose(file) == 0 && written;
-}
-
 static ExitStatus write_output(const Job *job, const char *suffix, const void *bytes, size_t length,
                                unsigned mode) {
     const char *path = arena_format(job->command->arena, "%s%s", job->output, suffix);
     if (paths_are_one_file(path, job->compile.request.path))
         return command_misuse(
             job->command, "the output would replace the program %s; choose another with -o", path);
-    if (write_whole(path, bytes, length, mode)) return EXIT_DONE;
+    if (arr_file_replace(path, bytes, length, mode)) return EXIT_DONE;
     return command_error("cannot write %s: %s", path, ARR_CAUSE(errno));
 }
 

@@ -10,6 +10,7 @@
 #include "driver/paths.h"
 #include "driver/verify.h"
 #include "runtime/executable.h"
+#include "runtime/file.h"
 
 enum {
     FLAG_ENTRY = FLAG_FIRST_OWN,

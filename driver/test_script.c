@@ -5,6 +5,7 @@
 #include "driver/paths.h"
 #include "driver/test_data.h"
 #include "runtime/cause.h"
+#include "runtime/file.h"
 #include "runtime/literal.h"
 
 enum { DEEPEST_SCRIPT = 100 };

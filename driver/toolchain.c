@@ -10,6 +10,7 @@
 #include "driver/process.h"
 #include "runtime/cache.h"
 #include "runtime/cause.h"
+#include "runtime/file.h"
 
 static void add_words(Arena *arena, Words *words, const char *text) {
     static const char blanks[] = " \t\n";

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/cause.h"
+#include "runtime/file.h"
 #include "runtime/literal.h"
 #include "runtime/reader.h"
 
@@ -42,11 +43,10 @@ const char *values_load(Arena *arena, const char *path, ValueList *values) {
 }
 
 const char *values_save(Arena *arena, const char *path, ValueList values) {
-    FILE *out = fopen(path, "wbe");
-    if (out) {
-        EACH (i, values) arr_value_write_binary(out, &values.at[i]);
-        bool written = !ferror(out);
-        if (fclose(out) == 0 && written) return NULL;
+    ArrNewFile file;
+    if (arr_file_begin(&file, path, 0666)) {
+        EACH (i, values) arr_value_write_binary(file.stream, &values.at[i]);
+        if (arr_file_end(&file, true)) return NULL;
     }
     return arena_format(arena, "cannot write %s: %s", path, ARR_CAUSE(errno));
 }

@@ -1,13 +1,9 @@
 // buffer.c: see buffer.h.
 #include "runtime/buffer.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static bool buffer_reserve(ArrBuffer *b, size_t more) {
     if (b->at && more < b->cap - b->len) return true;
@@ -98,71 +94,4 @@ ArrStatus arr_complain(ArrBuffer *message, ArrStatus status, const char *format,
 
 ArrStatus arr_complain_of_memory(ArrBuffer *message) {
     return arr_complain(message, ARR_OUT_OF_MEMORY, "out of host memory");
-}
-
-static bool close_keeping_errno(int file, bool succeeded) {
-    int cause = errno;
-    bool closed = close(file) == 0;
-    if (!succeeded) errno = cause;
-    return succeeded && closed;
-}
-
-bool arr_file_append_to(ArrBuffer *b, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    char chunk[1 << 14];
-    ssize_t got;
-    while ((got = read(file, chunk, sizeof chunk)) != 0 && !b->exhausted) {
-        if (got > 0) arr_buffer_append(b, chunk, (size_t)got);
-        if (got < 0 && errno != EINTR) break;
-    }
-    if (b->exhausted) errno = ENOMEM;
-    return close_keeping_errno(file, got == 0 && !b->exhausted);
-}
-
-static bool write_fully(int file, const char *bytes, size_t length) {
-    while (length > 0) {
-        ssize_t put = write(file, bytes, length);
-        if (put < 0 && errno == EINTR) continue;
-        if (put < 0) return false;
-        bytes += put;
-        length -= (size_t)put;
-    }
-    return true;
-}
-
-// Unlike mkstemp, this leaves the permissions to the umask.
-static int create_file_beside(const char *path, unsigned mode, ArrBuffer *name) {
-    for (int attempt = 0; attempt < 1000; attempt++) {
-        arr_buffer_clear(name);
-        arr_buffer_format(name, "%s.%ld-%d.tmp", path, (long)getpid(), attempt);
-        if (name->exhausted) return -1;
-        int file = open(arr_buffer_string(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (file >= 0 || errno != EEXIST) return file;
-    }
-    return -1;
-}
-
-bool arr_file_replace(const char *path, const void *bytes, size_t length, unsigned mode) {
-    ArrBuffer name = {0};
-    int file = create_file_beside(path, mode, &name);
-    bool done = file >= 0 && close_keeping_errno(file, write_fully(file, bytes, length)) &&
-                rename(name.at, path) == 0;
-    int cause = errno;
-    if (file >= 0 && !done) unlink(name.at);
-    arr_buffer_free(&name);
-    errno = cause;
-    return done;
-}
-
-bool arr_make_directories(const char *path, unsigned mode) {
-    char *prefix = strdup(path);
-    if (!prefix) return false;
-    for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(prefix, (mode_t)mode); // If this matters, the last one fails too.
-        *slash = '/';
-    }
-    free(prefix);
-    return mkdir(path, (mode_t)mode) == 0 || errno == EEXIST;
 }

@@ -1,4 +1,4 @@
-// buffer.h: bytes that grow on the heap, and whole files. The compiler's Text cannot serve here:
+// buffer.h: bytes that grow on the heap. The compiler's Text cannot serve here:
 // the runtime stands alone in generated libraries, and never unwinds.
 #ifndef ARRC_RUNTIME_BUFFER_H
 #define ARRC_RUNTIME_BUFFER_H
@@ -34,11 +34,5 @@ ARR_API void arr_buffer_free(ArrBuffer *b);
 ARR_API ArrStatus arr_complain(ArrBuffer *message, ArrStatus status, const char *format, ...)
     ARR_PRINTF_LIKE(3);
 ARR_API ArrStatus arr_complain_of_memory(ArrBuffer *message);
-
-// These return false and set errno when they fail.
-ARR_API bool arr_file_append_to(ArrBuffer *b, const char *path);
-// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
-ARR_API bool arr_file_replace(const char *path, const void *bytes, size_t length, unsigned mode);
-ARR_API bool arr_make_directories(const char *path, unsigned mode);
 
 #endif

@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/file.h"
+
 enum {
     CACHE_NAME_LENGTH = sizeof(ArrDigest) - 1,
     CACHE_TRAILER_LENGTH = 2 * CACHE_NAME_LENGTH,

@@ -6,6 +6,7 @@
 
 #include "runtime/cause.h"
 #include "runtime/context.h"
+#include "runtime/file.h"
 #include "runtime/large_stack.h"
 #include "runtime/literal.h"
 #include "runtime/tuning.h"
@@ -158,7 +159,12 @@ static bool run_in_context(Executable *e) {
     return false;
 }
 
-static bool reject_times_file(Executable *e) {
+static bool run_with_times(Executable *e) {
+    ArrNewFile times;
+    if (arr_file_begin(&times, e->times_path, 0666)) {
+        e->run.times = times.stream;
+        if (arr_file_end(&times, run_in_context(e))) return true;
+    }
     if (e->error.len == 0)
         arr_buffer_format(&e->error, "cannot write %s: %s", e->times_path, ARR_CAUSE(errno));
     return false;
@@ -175,10 +181,7 @@ static bool execute(Executable *e) {
 
     if (!e->is_server && !(e->run.entry = arr_find_entry(e->program, e->entry_name, &e->error)))
         return false;
-    if (e->times_path && !(e->run.times = fopen(e->times_path, "w"))) return reject_times_file(e);
-    bool succeeded = run_in_context(e);
-    if (e->run.times && fclose(e->run.times) != 0) return reject_times_file(e);
-    return succeeded;
+    return e->times_path ? run_with_times(e) : run_in_context(e);
 }
 
 static int execute_and_report(void *data) {

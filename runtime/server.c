@@ -8,6 +8,7 @@
 #include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/executable.h"
+#include "runtime/file.h"
 #include "runtime/literal.h"
 #include "runtime/reader.h"
 #include "runtime/variables.h"
@@ -126,7 +127,7 @@ static bool command_restore(Server *s) {
 }
 
 static bool store_variable(Server *s, FILE *file, const ArrVariable *variable) {
-    bool done = true;
+    bool done = variable != NULL;
     for (int i = 0; done && i < variable->leaves.count; i++) {
         ArrValue value;
         done = arr_value_from_leaf(s->ctx, variable->leaves.types[i], &variable->leaves.at[i], 0,
@@ -138,17 +139,15 @@ static bool store_variable(Server *s, FILE *file, const ArrVariable *variable) {
 }
 
 static bool command_store(Server *s) {
-    for (int i = 1; i < s->word_count; i++) // Before the file is emptied.
-        if (!arr_variable_to_read(&s->variables, s->words[i])) return false;
-    FILE *file = fopen(s->words[0], "wb");
-    if (!file) return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
-    bool done = true;
-    for (int i = 1; done && i < s->word_count; i++)
-        done = store_variable(s, file, arr_variable_named(&s->variables, s->words[i]));
-    bool written = !ferror(file);
-    if (fclose(file) != 0 || !written)
-        return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
-    return done;
+    ArrNewFile file;
+    if (arr_file_begin(&file, s->words[0], 0666)) {
+        bool fetched = true;
+        for (int i = 1; fetched && i < s->word_count; i++)
+            fetched =
+                store_variable(s, file.stream, arr_variable_to_read(&s->variables, s->words[i]));
+        if (arr_file_end(&file, fetched) || !fetched) return fetched;
+    }
+    return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
 }
 
 static bool command_free(Server *s) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/cause.h"
+#include "runtime/file.h"
 #include "runtime/literal.h"
 
 static char *trim(char *text) {

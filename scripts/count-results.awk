@@ -19,7 +19,7 @@ function close_test() {
 /^test: +/ { close_test(); sub(/^test: +/, ""); name = $0; next }
 /^result: +/ && result == "" { sub(/^result: +/, ""); result = $0; next }
 /^[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped$/ { has_counts = split($0, counts, " "); next }
-/^-+ std(out|err) -+$/ { if (reason == "") getline reason }
+/^-+ std(out|err) -+$/ { if (reason == "") { getline reason; sub(/^(skipped|SKIP all): /, "", reason) } }
 
 END {
     close_test()

@@ -41,6 +41,9 @@ prints 6i32 ./sum
 holds [ "$(echo sum*)" = 'sum sum.arr' ]
 prints '' arrc sum.arr -o /dev/null
 holds [ -c /dev/null ]
+ln -s target link
+prints '' arrc sum.arr -o link
+prints 6i32 ./target
 
 # A library needs no C compiler, and exports only its own names.
 prints '' env CC=false "$arrc" --library --backend=cuda sum.arr -o my-sum

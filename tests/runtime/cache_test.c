@@ -7,6 +7,7 @@
 
 #include "driver/paths.h"
 #include "runtime/cache.h"
+#include "runtime/file.h"
 #include "tests/expect.h"
 
 static bool holds(const char *folder, const ArrDigest *key, const char *contents) {

@@ -6,6 +6,7 @@
 #include "driver/devices.h"
 #include "driver/paths.h"
 #include "runtime/context.h"
+#include "runtime/file.h"
 #include "tests/expect.h"
 #include "tests/runtime/sample_program.h"
 

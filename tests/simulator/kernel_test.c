@@ -8,6 +8,7 @@
 //
 // With FAULT as 0 there must be no finding; kernels check their own results with assert.
 // Each takes (int *counting, int *zeros, int *fresh): 0, 1, 2 and so on; zeros; never written.
+#include "runtime/file.h"
 #include "simulator/arrsim.h"
 #include "tests/simulator/harness.h"
 
