@@ -12,7 +12,7 @@ typedef struct {
     const char *name;       // In the manifest.
     const char *stem;       // In function names, such as "f32_1d" or "opaque_state".
     const char *c_type;     // Ready for a name to follow.
-    const char *descriptor; // Its ArrValueType.
+    const char *descriptor; // Its ArrHandleType.
     size_t rank;
     bool is_scalar;
 } ApiType;
@@ -44,7 +44,7 @@ const ApiType *api_type(Api *api, const EntryType *type);
 const EntryType *api_tuple(Api *api, const EntryValue *values, size_t count);
 // The type with its outer `rank` dimensions removed.
 const EntryType *api_element(Api *api, const EntryType *array, size_t rank);
-// Defines an ArrValueType, and returns its name.
+// Defines an ArrHandleType, and returns its name.
 const char *api_descriptor(Api *api, const EntryType *type, const char *name, size_t rank);
 
 // A function's parameters for a record's fields, each after a comma, and the fields as ArrParts.

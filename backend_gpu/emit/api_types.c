@@ -59,7 +59,7 @@ const char *api_descriptor(Api *api, const EntryType *type, const char *name, si
     const char *descriptor = api_text(api, "arr_type_%zu", api->descriptor_count++);
     w->out = api->descriptors;
     w->depth = 0;
-    line(w, "ARR_LIBRARY const ArrValueType %s = {%q, %s, %n, ", descriptor, name,
+    line(w, "ARR_LIBRARY const ArrHandleType %s = {%q, %s, %n, ", descriptor, name,
          type->kind == ENTRY_PLAIN && rank == 0 ? "true" : "false", rank);
     put_leaf_types(w, type);
     put(w, "};");

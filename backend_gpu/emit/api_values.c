@@ -26,7 +26,7 @@ static const char *named(Api *api, const char *verb, const ApiType *t) {
 
 static const char *define_free(Api *api, const ApiType *t) {
     return forward(api, "int ", named(api, "free", t), api_text(api, ", %svalue", t->c_type),
-                   "arr_value_free", "(ArrValue *)value");
+                   "arr_handle_free", "(ArrHandle *)value");
 }
 
 static void write_index_and_shape(Api *api, const ApiType *t, const ApiType *element) {
@@ -36,12 +36,12 @@ static void write_index_and_shape(Api *api, const ApiType *t, const ApiType *ele
                               api_text(api, ", %s*out, const %sarray%s", element->c_type, t->c_type,
                                        indices.parameters),
                               "arr_array_index",
-                              api_text(api, "&%s, out, &%s, (const ArrValue *)array, %s",
+                              api_text(api, "&%s, out, &%s, (const ArrHandle *)array, %s",
                                        element->descriptor, t->descriptor, indices.parts)));
     api_manifest_pair(api, ", ", "shape",
                       api_define(api, "const int64_t *", named(api, "shape", t),
                                  api_text(api, CONTEXT ", const %sarray", t->c_type),
-                                 "return ((const ArrValue *)array)->leaves[0].shape;"));
+                                 "return ((const ArrHandle *)array)->leaves[0].shape;"));
 }
 
 static void write_plain_array(Api *api, const ApiType *t) {
@@ -59,7 +59,7 @@ static void write_plain_array(Api *api, const ApiType *t) {
                       forward(api, "int ", named(api, "values", t),
                               api_text(api, ", const %sarray, %s*data", t->c_type, element->c_type),
                               "arr_array_values",
-                              api_text(api, "&%s, (const ArrValue *)array, data", t->descriptor)));
+                              api_text(api, "&%s, (const ArrHandle *)array, data", t->descriptor)));
     write_index_and_shape(api, t, element);
     text_put(api->manifest, "}");
 }
@@ -69,14 +69,14 @@ static const char *define_constructor(Api *api, const ApiType *t, const char *na
                                       const EntryType *parts, int tag, size_t first) {
     ApiArguments arguments = api_arguments(api, parts, NULL);
     return forward(api, "int ", name, api_text(api, ", %s*out%s", t->c_type, arguments.parameters),
-                   "arr_value_construct",
+                   "arr_handle_construct",
                    api_text(api, "&%s, out, %d, %zu, %s, %zu", t->descriptor, tag, first,
                             arguments.parts, parts->fields.len));
 }
 
 static const char *projection(Api *api, const ApiType *part, const char *out, const ApiType *t,
                               size_t first) {
-    return api_text(api, "&%s, %s, &%s, (const ArrValue *)value, %zu", part->descriptor, out,
+    return api_text(api, "&%s, %s, &%s, (const ArrHandle *)value, %zu", part->descriptor, out,
                     t->descriptor, first);
 }
 
@@ -91,7 +91,7 @@ static void write_fields(Api *api, const ApiType *t) {
         api_manifest_pair(api, ", ", "project",
                           forward(api, "int ", api_text(api, "project_%s_%s", t->stem, field.name),
                                   api_text(api, ", %s*out, const %svalue", part->c_type, t->c_type),
-                                  "arr_value_project", projection(api, part, "out", t, first)));
+                                  "arr_handle_project", projection(api, part, "out", t, first)));
         text_put(api->manifest, "}");
         first += field.type->leaves.len;
     }
@@ -108,12 +108,13 @@ static const char *define_destructor(Api *api, const ApiType *t, size_t tag,
         api, "int ", api_text(api, "destruct_%s_%s", t->stem, t->type->fields.at[tag].name),
         api_text(api, CONTEXT "%s, const %svalue", text_string(&parameters), t->c_type));
     line(w,
-         "ArrStatus status = arr_value_expect_tag((ArrContext *)ctx, &%s, (const ArrValue *)value, "
+         "ArrStatus status = arr_handle_expect_tag((ArrContext *)ctx, &%s, (const ArrHandle "
+         "*)value, "
          "%n);",
          t->descriptor, tag);
     EACH (i, payload->fields) {
         const ApiType *part = api_type(api, payload->fields.at[i].type);
-        line(w, "if (status == ARR_OK) status = arr_value_project((ArrContext *)ctx, %s);",
+        line(w, "if (status == ARR_OK) status = arr_handle_project((ArrContext *)ctx, %s);",
              projection(api, part, api_text(api, "v%zu", i), t, first));
         first += part->type->leaves.len;
     }
@@ -126,7 +127,7 @@ static void write_sum(Api *api, const ApiType *t) {
     api_manifest_pair(api, ",\n      \"sum\": {", "variant",
                       api_define(api, "int ", named(api, "variant", t),
                                  api_text(api, CONTEXT ", const %svalue", t->c_type),
-                                 "return arr_value_tag((const ArrValue *)value);"));
+                                 "return arr_handle_tag((const ArrHandle *)value);"));
     text_put(api->manifest, ", \"variants\": [");
     size_t first = 1;
     EACH (i, t->type->fields) {
@@ -167,13 +168,14 @@ static void write_opaque_array(Api *api, const ApiType *t) {
                               "arr_array_assemble",
                               api_text(api, "&%s, out, &%s, elements, %s", t->descriptor,
                                        element->descriptor, shape.parts)));
-    api_manifest_pair(api, ", ", "set",
-                      forward(api, "int ", named(api, "set", t),
-                              api_text(api, ", %sarray, %selement%s", t->c_type, element->c_type,
-                                       indices.parameters),
-                              "arr_array_set",
-                              api_text(api, "&%s, (ArrValue *)array, &%s, (ArrValue *)element, %s",
-                                       t->descriptor, element->descriptor, indices.parts)));
+    api_manifest_pair(
+        api, ", ", "set",
+        forward(
+            api, "int ", named(api, "set", t),
+            api_text(api, ", %sarray, %selement%s", t->c_type, element->c_type, indices.parameters),
+            "arr_array_set",
+            api_text(api, "&%s, (ArrHandle *)array, &%s, (ArrHandle *)element, %s", t->descriptor,
+                     element->descriptor, indices.parts)));
     if (of_records) {
         api_manifest_pair(api, ", ", "zip",
                           define_constructor(api, t, named(api, "zip", t), t->type, -1, 0));
@@ -188,11 +190,11 @@ static void write_opaque(Api *api, const ApiType *t) {
         api, ", ", "store",
         forward(api, "int ", named(api, "store", t),
                 api_text(api, ", const %svalue, void **bytes, size_t *length", t->c_type),
-                "arr_value_store",
-                api_text(api, "&%s, (const ArrValue *)value, bytes, length", t->descriptor)));
+                "arr_handle_store",
+                api_text(api, "&%s, (const ArrHandle *)value, bytes, length", t->descriptor)));
     api_manifest_pair(api, ", ", "restore",
                       forward(api, t->c_type, named(api, "restore", t), ", const void *bytes",
-                              "arr_value_restore", api_text(api, "&%s, bytes", t->descriptor)));
+                              "arr_handle_restore", api_text(api, "&%s, bytes", t->descriptor)));
     text_put(api->manifest, "}");
     if (t->rank && t->type->leaves.len) {
         write_opaque_array(api, t);

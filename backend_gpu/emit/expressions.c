@@ -119,10 +119,20 @@ static PrimType wrapping_type(PrimType type) {
     return prim_type_bytes(type) == 8 ? PRIM_U64 : PRIM_U32;
 }
 
+// C widens an operand or an index by itself, as a conversion that keeps the value would.
+const ImpExp *without_widening(const ImpExp *e) {
+    if (e->kind != IMP_PRIM || e->prim.op != OP_CONVERT || !prim_is_int(e->type)) return e;
+    const ImpExp *x = e->prim.args[0];
+    bool keeps_value =
+        prim_is_unsigned(x->type) || (prim_is_signed(x->type) && prim_is_signed(e->type));
+    return keeps_value && prim_type_bytes(x->type) < prim_type_bytes(e->type) ? x : e;
+}
+
 // An integer expression in the unsigned type in which it wraps.
 static void put_wrapping(Writer *w, const ImpExp *e, Level wanted) {
     PrimType type = wrapping_type(e->type);
     if (!is_ring_operation(e)) {
+        e = without_widening(e);
         if (e->type != type || e->kind == IMP_CONSTANT) put(w, "(%t)", type);
         put_expression(w, e, LEVEL_PREFIX, e->kind != IMP_CONSTANT);
         return;
@@ -136,7 +146,7 @@ static void put_wrapping(Writer *w, const ImpExp *e, Level wanted) {
     if (negates || is_ring_operation(right))
         put_wrapping(w, right, (Level)(own + 1));
     else
-        put_expression(w, right, (Level)(own + 1), false);
+        put_expression(w, without_widening(right), (Level)(own + 1), false);
     close_if(w, opened);
 }
 
@@ -290,11 +300,12 @@ void put_expression(Writer *w, const ImpExp *e, Level level, bool exact) {
 
 // Sizes are small, so plain signed arithmetic serves. Each `@` is the next operand.
 static const char *static_pattern(const ImpExp *e) {
+    int64_t n;
     switch (e->prim.op) {
     case OP_MIN: return "ARR_MIN(@, @)";
     case OP_MAX: return "ARR_MAX(@, @)";
-    case OP_QUOT: return "(@ / ARR_MAX(@, 1))";
-    case OP_REM: return "(@ % ARR_MAX(@, 1))";
+    case OP_QUOT:
+    case OP_REM: return imp_as_int(e->prim.args[1], &n) && n > 0 ? "(@#@)" : "(@#ARR_MAX(@, 1))";
     case OP_SHL: return "((i64)@ << @)";
     case OP_ASHR: return "(@ >> @)";
     case OP_NOT: return e->type == PRIM_BOOL ? "!@" : "~@";

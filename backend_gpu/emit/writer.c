@@ -124,6 +124,7 @@ static void put_pointer_type(Writer *w, const ImpVar *memory) {
 }
 
 static void put_element(Writer *w, const ImpVar *memory, PrimType type, const ImpExp *index) {
+    index = without_widening(index);
     if (facts_of_class(&w->e->facts, memory)->mixed)
         put(w, "((%s%s *)%v)[%e]", w->dialect->spaces[memory->space],
             helper(&w->helpers, "any", stored_type(type)), memory, index);

@@ -95,6 +95,7 @@ typedef enum {
     LEVEL_PREFIX
 } Level;
 void put_expression(Writer *w, const ImpExp *e, Level level, bool exact);
+const ImpExp *without_widening(const ImpExp *e);
 // A C constant expression, for what imp_is_static_extent accepts.
 const char *static_extent_text(Writer *w, const ImpExp *e);
 

@@ -300,6 +300,7 @@ bool imp_is_static_extent(const ImpExp *e);
 
 // Appends the text form, which imp_parse reads back.
 void imp_print(Text *out, ImpProgram *p);
+void imp_print_exp(Text *out, Compilation *c, const ImpExp *e);
 // Reads and verifies a file of the compilation. Rejects the compilation at the first error.
 ImpProgram *imp_parse(Compilation *c, uint32_t file);
 

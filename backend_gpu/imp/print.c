@@ -105,13 +105,17 @@ static void put_operation(Printer *p, const ImpExp *e, int precedence) {
         put(p, spelling.symbol);
         put_exp_within(p, e->prim.args[0], IMP_PREFIX);
     } else {
-        if (spelling.precedence < precedence) put(p, "(");
-        put_exp_within(p, e->prim.args[0],
-                       spelling.precedence + (spelling.precedence == IMP_COMPARISON));
+        // Few readers know where the bitwise operators stand, so they never rely on it.
+        bool is_bitwise = (op == OP_AND || op == OP_OR) && e->type != PRIM_BOOL;
+        bool enclosed = (is_bitwise ? IMP_LOOSEST : spelling.precedence) < precedence;
+        int right = is_bitwise ? IMP_PREFIX : spelling.precedence + 1;
+        bool chains = !is_bitwise && spelling.precedence != IMP_COMPARISON;
+        if (enclosed) put(p, "(");
+        put_exp_within(p, e->prim.args[0], chains ? spelling.precedence : right);
         put(p, " ");
         put_word(p, spelling.symbol);
-        put_exp_within(p, e->prim.args[1], spelling.precedence + 1);
-        if (spelling.precedence < precedence) put(p, ")");
+        put_exp_within(p, e->prim.args[1], right);
+        if (enclosed) put(p, ")");
     }
 }
 
@@ -420,6 +424,11 @@ static void put_declarations(Printer *p, const ImpProgram *program) {
         put_typed_var(p, program->globals.at[i]);
         put(p, "\n");
     }
+}
+
+void imp_print_exp(Text *out, Compilation *c, const ImpExp *e) {
+    Namer variables = {.c = c, .avoid = avoid_reserved};
+    put_exp(&(Printer){.out = out, .variables = &variables}, e);
 }
 
 void imp_print(Text *out, ImpProgram *program) {

@@ -1,0 +1,15 @@
+#!/bin/sh
+# run_generated.sh ARRC DEVICE TEST: runs a test of generated.h on c, opencl, sim or cuda.
+here=$(cd "$(dirname "$0")" && pwd)
+test=$(cd "$(dirname "$3")" && pwd)/$(basename "$3")
+# shellcheck source=tests/driver/expect.sh
+. "$here/../driver/expect.sh"
+# shellcheck source=tests/imp/device.sh
+. "$here/device.sh"
+
+# Undefined behaviour in generated C traps, and needs no sanitizer library to do so.
+export CFLAGS='-O0 -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error'
+"$test" write "$backend" >program.imp &&
+    arrc --backend="$backend" --fp=strict program.imp -o program &&
+    ./program -b </dev/null >results &&
+    "$test" judge "$backend" <results
