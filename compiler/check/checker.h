@@ -105,7 +105,9 @@ typedef struct {
 typedef struct {
     Exp *expected, *found;
     Binder *escaped;
-    const char *reason; // Set when no size is at fault.
+    const char *reason;  // Set when no size is at fault.
+    const Type *lacking; // A record or a sum without `field`.
+    Name field;
 } Mismatch;
 
 // What lasts for one top-level definition.
@@ -186,7 +188,7 @@ Type *type_map_parts(TypeMap *map, Type *type);
 Stars *stars_field(Stars *stars, size_t index);
 Stars *stars_of_type_exp(Checker *k, const TypeExp *exp);
 Stars *stars_of_pattern(Checker *k, const Pattern *pattern);
-bool stars_any(const Stars *stars);
+
 Stars *stars_union(Checker *k, Stars *a, Stars *b);
 // Whether `have` stars every part of `type` that `want` does, scalars aside.
 bool stars_cover(Stars *have, Stars *want, Type *type);
@@ -233,7 +235,7 @@ const Member *scope_resolve(Checker *k, Space space, Path path, size_t *used);
 // The error module, after a report, unless the path names a module.
 Module *scope_resolve_module(Checker *k, Path path);
 // Notes the candidate that `name` is most likely a misspelling of, if any.
-void suggest_field(Checker *k, Identifier name, const Type *type);
+void suggest_field(Checker *k, Name name, const Type *type);
 
 // type_exp.c
 

@@ -32,6 +32,7 @@ static Type *open_type(TypeMap *map, Type *type) {
     Substitution s = substitution(k);
     EACH (i, type->exists.sizes) {
         Binder *size = size_introduce(k, opening->role, opening->span, opening->origin);
+        if (opening->role == ROLE_HYPOTHETICAL) size->name = type->exists.sizes.at[i]->name;
         if (opening->opened) PUSH(k->arena, opening->opened, size);
         substitute_size_for(&s, type->exists.sizes.at[i], size_of_binder(k, size));
     }

@@ -58,7 +58,7 @@ static Type *infer_field(Checker *k, Type *record, Identifier field) {
     }
     diag_error(k->c, field.span, "the type `%s` has no field `%s`", show_type(k, record),
                field.name);
-    if (record->kind == TYPE_RECORD) suggest_field(k, field, record);
+    if (record->kind == TYPE_RECORD) suggest_field(k, field.name, record);
     return k->error;
 }
 
@@ -69,6 +69,10 @@ static Binder *resolve_value(Checker *k, Path path, size_t *used) {
     if (member->module) {
         if (member->module != k->error_module)
             diag_error(k->c, id.span, "`%s` is a module, not a value", id.name);
+        return k->error_binder;
+    }
+    if (!member->binder->type) {
+        diag_error(k->c, id.span, "`%s` cannot be used in its own type", id.name);
         return k->error_binder;
     }
     if (id.name[0] == '_') {
@@ -398,7 +402,7 @@ static Type *infer_by_kind(Checker *k, Exp *exp) {
     case EXP_STRING: return type_array(k, NULL, k->prims[PRIM_U8]);
     case EXP_HOLE: return variable_new(k, exp->span);
     case EXP_NAME: return infer_name(k, exp);
-    case EXP_RECORD: return infer_record(k, exp);
+    case EXP_RECORD: return limit_type(k, infer_record(k, exp), exp->span);
     case EXP_ARRAY: return infer_array(k, exp);
     case EXP_RANGE: return infer_range(k, exp);
     case EXP_CONSTRUCTOR: return infer_constructor_exp(k, exp);
@@ -407,7 +411,7 @@ static Type *infer_by_kind(Checker *k, Exp *exp) {
         return infer_subscripts(k, infer_exp(k, exp->index.array), exp->index.subscripts,
                                 exp->index.array->span);
     case EXP_UPDATE: return infer_update(k, exp);
-    case EXP_APPLY: return infer_apply(k, exp);
+    case EXP_APPLY: return limit_type(k, infer_apply(k, exp), exp->span);
     case EXP_SECTION: return infer_section(k, exp);
     case EXP_NEGATE: return infer_among(k, exp->operand, PRIMS_NUMBER);
     case EXP_NOT: return infer_among(k, exp->operand, PRIMS_INTEGER | PRIMS_BOOL);

@@ -15,6 +15,9 @@ bool skeletons_unify(Checker *k, Type *a, Type *b);
 bool expect_type(Checker *k, Span span, Type *expected, Type *found);
 // Like expect_type with a variable_among.
 bool expect_among(Checker *k, Span span, PrimSet prims, Type *found);
+// The type, or the error type after a report if it has too many parts to work with. Types share
+// their parts, so each line of a program can double one.
+Type *limit_type(Checker *k, Type *type, Span span);
 void demand(Checker *k, Demand demand);
 // Defaults what is overloaded, checks the demands, and makes the variables left in the type of
 // `binder` (which may be NULL) its parameters. Sizes are inferred next.

@@ -116,19 +116,11 @@ static Type *type_of_pattern(Checker *k, Pattern *pattern, Type *hint) {
     return pattern->type;
 }
 
-static void report_pattern_mismatch(Checker *k, const Pattern *pattern, Type *type) {
-    type = type_skeleton(type);
-    if (pattern->kind == PATTERN_CONSTRUCTOR && type->kind == TYPE_SUM &&
-        !type_field(type, pattern->constructor.name))
-        suggest_field(k, (Identifier){pattern->constructor.name, pattern->span}, type);
-}
-
 void infer_pattern(Checker *k, Pattern *pattern, Type *type, size_t group, Span source) {
     Type *own = type_of_pattern(k, pattern, type);
-    if (type && !expect_type(k, source, own, type)) {
+    // A constructor is pointed at anyway, as the origin of its type.
+    if (type && !expect_type(k, source, own, type) && pattern->kind != PATTERN_CONSTRUCTOR)
         diag_note(k->c, pattern->span, "it must match this pattern");
-        report_pattern_mismatch(k, pattern, type);
-    }
     Binders *locals = &k->current.locals;
     size_t first = locals->len;
     pattern_binders(k->c->scratch, pattern, locals);

@@ -31,7 +31,7 @@ void module_add(Checker *k, Module *module, Member member);
 const Member *module_find(const Module *module, Space space, Name name);
 // Like module_add on `declared`, but reports a second member of one name.
 void module_declare(Checker *k, Module *declared, Member member);
-// Looks up a member; reports it and gives NULL if there is none.
+// Looks up a member; reports it and gives NULL if there is none. A module type has no name.
 const Member *module_resolve(Checker *k, const Module *module, Space space, Identifier id,
                              Name module_name);
 

@@ -142,6 +142,7 @@ static void print_named(Printer *p, const Type *type) {
 static const char *describe_prims(PrimSet prims) {
     switch (prims) {
     case 0: return "_";
+    case PRIMS_BOOL: return "bool";
     case PRIMS_SIGNED: return "{signed integer}";
     case PRIMS_INTEGER: return "{integer}";
     case PRIMS_FLOAT: return "{float}";

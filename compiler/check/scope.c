@@ -103,18 +103,17 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 }
 
 typedef struct {
-    Identifier wanted;
-    Name best;
+    Name wanted, best;
     size_t distance;
 } Suggestion;
 
 // Among equally near candidates the last wins, which in a scope is the innermost.
 static void consider(Suggestion *suggestion, Name candidate) {
-    size_t length = strlen(suggestion->wanted.name), candidate_length = strlen(candidate);
+    size_t length = strlen(suggestion->wanted), candidate_length = strlen(candidate);
     if (length > LONGEST_SUGGESTION || candidate_length > LONGEST_SUGGESTION) return;
     size_t allowed = suggestion->best ? suggestion->distance : length / 3;
     if (length > candidate_length + allowed || candidate_length > length + allowed) return;
-    size_t distance = edit_distance(suggestion->wanted.name, length, candidate, candidate_length);
+    size_t distance = edit_distance(suggestion->wanted, length, candidate, candidate_length);
     if (distance <= allowed) *suggestion = (Suggestion){suggestion->wanted, candidate, distance};
 }
 
@@ -123,7 +122,7 @@ static void offer(Checker *k, Suggestion suggestion, const char *prefix) {
         diag_note(k->c, (Span){0}, "did you mean `%s%s`?", prefix, suggestion.best);
 }
 
-void suggest_field(Checker *k, Identifier name, const Type *type) {
+void suggest_field(Checker *k, Name name, const Type *type) {
     Suggestion suggestion = {.wanted = name};
     EACH (i, type->fields) consider(&suggestion, type->fields.at[i].name);
     offer(k, suggestion, type->kind == TYPE_SUM ? "#" : "");
@@ -135,7 +134,7 @@ static void report_unknown(Checker *k, Space space, Identifier id, bool qualifie
     if (k->scope.incomplete) return;
     diag_error(k->c, id.span, "unknown %s `%s`", qualifies ? "module" : space_noun(space), id.name);
     if (k->c->error_count > MOST_SUGGESTIONS) return;
-    Suggestion suggestion = {.wanted = id};
+    Suggestion suggestion = {.wanted = id.name};
     EACH (i, k->scope.entries) {
         const Member *member = &k->scope.entries.at[i]->member;
         if (member->space == space) consider(&suggestion, member->id.name);
@@ -147,14 +146,15 @@ const Member *module_resolve(Checker *k, const Module *module, Space space, Iden
                              Name module_name) {
     const Member *found = module_find(module, space, id.name);
     if (found || module == k->error_module) return found;
+    const char *owner =
+        module_name ? arena_format(k->arena, "`%s`", module_name) : "the module type";
     if (module->functor) {
-        diag_error(k->c, id.span, "`%s` is a parametric module; apply it before using `%s`",
-                   module_name, id.name);
+        diag_error(k->c, id.span, "%s is parametric; apply it before using `%s`", owner, id.name);
         return NULL;
     }
-    diag_error(k->c, id.span, "`%s` has no %s `%s`", module_name,
+    diag_error(k->c, id.span, "%s has no %s `%s`", owner,
                space == SPACE_TERM ? "member" : space_noun(space), id.name);
-    Suggestion suggestion = {.wanted = id};
+    Suggestion suggestion = {.wanted = id.name};
     EACH (i, module->members) {
         const Member *member = module->members.at[i];
         if (member->space == space) consider(&suggestion, member->id.name);

@@ -239,7 +239,7 @@ static Binder *refined_type(Checker *k, Signature base, Path path) {
     const Member *member = &(Member){.module = base.module};
     for (size_t i = 0; member && member->module && i < path.len; i++) {
         member = module_resolve(k, member->module, i + 1 == path.len ? SPACE_TYPE : SPACE_TERM,
-                                path.at[i], i ? path.at[i - 1].name : "the module type");
+                                path.at[i], i ? path.at[i - 1].name : NULL);
     }
     if (!member) return NULL;
     Binder *abstract = member->space == SPACE_TYPE ? abstract_type_behind(member->binder) : NULL;

@@ -250,14 +250,15 @@ static Type *size_ascription(Checker *k, Exp *exp) {
     return written;
 }
 
-static Type *size_literal(Checker *k, Exp *exp, bool negated) {
-    finish_literal(k, &exp->literal, exp->span, exp->type, negated);
+// `whole` is the literal, or its negation.
+static Type *size_literal(Checker *k, Exp *exp, const Exp *whole) {
+    finish_literal(k, &exp->literal, whole->span, exp->type, whole != exp);
     return exp->type = type_skeleton(exp->type);
 }
 
 static Type *size_by_kind(Checker *k, Exp *exp) {
     switch (exp->kind) {
-    case EXP_LITERAL: return size_literal(k, exp, false);
+    case EXP_LITERAL: return size_literal(k, exp, exp);
     case EXP_STRING: return type_array(k, size_constant(k, exp->string.length), k->prims[PRIM_U8]);
     case EXP_HOLE: return type_unsized(k, exp->type, exp->span);
     case EXP_NAME: return size_name(k, exp);
@@ -274,7 +275,7 @@ static Type *size_by_kind(Checker *k, Exp *exp) {
     case EXP_APPLY: return size_apply(k, exp);
     case EXP_SECTION: return size_section(k, exp);
     case EXP_NEGATE:
-        if (exp->operand->kind == EXP_LITERAL) return size_literal(k, exp->operand, true);
+        if (exp->operand->kind == EXP_LITERAL) return size_literal(k, exp->operand, exp);
         return size_exp(k, exp->operand);
     case EXP_NOT: return size_exp(k, exp->operand);
     case EXP_LAMBDA: return size_function(k, exp->lambda);

@@ -76,6 +76,7 @@ static Binders bound_after(Checker *k, Type *type, uint32_t stamp, bool or_unkno
 static Type *leave_scope(Checker *k, Type *type, Binders ending, Span span) {
     Type *outside = hide_binders(k, type, ending);
     if (outside) return outside;
+    if (definition_failed(k)) return type; // Each enclosing scope would say it again.
     Binder *needed = k->current.mismatch.escaped;
     diag_error(k->c, span, "this has the type `%s`, but no caller could know the size `%s`",
                show_type(k, type), needed->name);

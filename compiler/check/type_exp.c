@@ -95,6 +95,7 @@ static WrittenType read_name(Reader r, TypeExp *exp) {
     }
     Type *type = binder->type ? instantiate(k, binder->type, binder->params, args.at)
                               : type_of_binder(k, binder, args);
+    type = limit_type(k, type, exp->span);
     if (excess != LIFT_NONE && has_lifted_elements(type)) {
         diag_error(k->c, exp->span, "this makes an array whose elements may hide %s: `%s`",
                    lifted_part(excess), show_type(k, type));

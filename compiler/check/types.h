@@ -118,6 +118,7 @@ static inline Exp *size_resolve(Exp *size) {
     return size;
 }
 
+bool stars_any(const Stars *stars);
 // Numbers first, by value; then names, as strcmp.
 int field_compare(Name a, Name b);
 // The position of a field or a constructor in a resolved type, or -1.

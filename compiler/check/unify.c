@@ -59,6 +59,8 @@ static bool admits(Checker *k, const Type *variable, Type *type) {
 }
 
 static bool lacks_field(Checker *k, const Type *type, Name name) {
+    k->current.mismatch.lacking = type;
+    k->current.mismatch.field = name;
     k->current.mismatch.reason =
         arena_format(k->arena, "only one of them has the %s%s`",
                      type->kind == TYPE_SUM ? "constructor `#" : "field `", name);
@@ -191,6 +193,7 @@ bool expect_type(Checker *k, Span span, Type *expected, Type *found) {
                show_type(k, found));
     Mismatch mismatch = k->current.mismatch;
     if (mismatch.reason) diag_note(k->c, (Span){0}, "%s", mismatch.reason);
+    if (mismatch.lacking) suggest_field(k, mismatch.field, mismatch.lacking);
     if (mismatch.escaped) {
         diag_note(k->c, mismatch.escaped->span, "the type `%s` would be needed outside its scope",
                   mismatch.escaped->name);
@@ -208,6 +211,25 @@ bool expect_among(Checker *k, Span span, PrimSet prims, Type *found) {
         return true;
     }
     return expect_type(k, span, variable_among(k, span, prims), found);
+}
+
+enum { MOST_TYPE_PARTS = 100000 };
+
+typedef struct {
+    TypeMap map;
+    size_t parts;
+} PartCount;
+
+static Type *count_parts(TypeMap *map, Type *type) {
+    return ++((PartCount *)map)->parts > MOST_TYPE_PARTS ? type : type_map_parts(map, type);
+}
+
+Type *limit_type(Checker *k, Type *type, Span span) {
+    PartCount count = {{k, count_parts, NULL}, 0};
+    count_parts(&count.map, type);
+    if (count.parts <= MOST_TYPE_PARTS) return type;
+    diag_error(k->c, span, "the type of this has more than %d parts", MOST_TYPE_PARTS);
+    return k->error;
 }
 
 void demand(Checker *k, Demand demand) {

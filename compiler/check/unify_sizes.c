@@ -177,9 +177,8 @@ static bool unify_functions(Checker *k, const Type *expected, const Type *found)
     if (named) {
         Binder *any = binder_new(k, BINDER_LOCAL, (Identifier){named->name, named->span});
         any->type = found->function.param;
-        *any->facts = (BinderFacts){.role = ROLE_HYPOTHETICAL,
-                                    .stamp = tick(k),
-                                    .origin = "a parameter, so it differs from call to call"};
+        *any->facts =
+            (BinderFacts){.role = ROLE_HYPOTHETICAL, .stamp = tick(k), .origin = "a parameter"};
         for (size_t i = 0; i < 2; i++) {
             if (binders[i])
                 results[i] = replace_binder(k, results[i], binders[i], size_of_binder(k, any));
@@ -232,8 +231,7 @@ bool types_unify(Checker *k, Type *expected, Type *found) {
     if (expected == found) return true;
     if (!may_hide_sizes(expected) && !may_hide_sizes(found)) {
         // Whichever sizes `found` hides, `expected` must have a choice of its own to match.
-        found = open_existentials(k, found, ROLE_HYPOTHETICAL, (Span){0},
-                                  "existential, so it may differ from call to call", NULL);
+        found = open_existentials(k, found, ROLE_HYPOTHETICAL, (Span){0}, "existential", NULL);
         expected = open_existentials(k, expected, ROLE_FLEXIBLE, (Span){0}, "existential", NULL);
     }
     return unify_opened(k, expected, found);
@@ -262,6 +260,10 @@ void explain_mismatch(Checker *k) {
     Mismatch mismatch = k->current.mismatch;
     if (mismatch.reason) {
         diag_note(k->c, (Span){0}, "%s", mismatch.reason);
+    } else if (mismatch.escaped && mismatch.escaped->facts->role == ROLE_HYPOTHETICAL) {
+        diag_note(k->c, (Span){0},
+                  "the size `%s` can differ from call to call, but here it must be fixed",
+                  mismatch.escaped->name);
     } else if (mismatch.escaped) {
         diag_note(k->c, (Span){0}, "the size `%s` would be needed outside its scope",
                   mismatch.escaped->name);

@@ -1,0 +1,16 @@
+-- A literal without a suffix must fit the type that it is given.
+def limits : (i8, i8, u8, u64, f32) = (127, -128, 255, 18446744073709551615, 3.4e38)
+def wraps = 256u8
+
+def high : i8 = 128
+--! error at 17 <128>: this literal is out of range for `i8`
+def low : i8 = -129
+--! error at 16 <-129>: this literal is out of range for `i8`
+def negative : u32 = -1
+--! error at 22 <-1>: this literal is out of range for `u32`
+def beyond_64_bits : u64 = 18446744073709551616
+--! error at 28 <18446744073709551616>: this literal is out of range for `u64`
+def infinite : f32 = 1e39
+--! error at 22 <1e39>: this literal is out of range for `f32`
+def in_pattern (x: u8) = match x case 300 -> true case _ -> false
+--! error at 39 <300>: this literal is out of range for `u8`
