@@ -83,3 +83,11 @@ test(
   suite: 'long',
   timeout: 3600,
 )
+
+test(
+  'workloads as machine code for sm_90',
+  executable('cubin_test', 'cubin_test.c', dependencies: driver_dep),
+  args: comparable + [workloads / 'dot.arr'],
+  suite: 'sim',
+  timeout: 600,
+)
