@@ -96,6 +96,14 @@ ARR_LIBRARY void arr_leaf_share(ArrContext *ctx, ArrLeaf *to, const ArrLeaf *fro
     for (int i = 0; i < rank; i++) to->shape[i] = from->shape[i];
 }
 
+ARR_LIBRARY ArrStatus arr_leaf_allocate(ArrContext *ctx, ArrLeaf *leaf, ArrPrim prim,
+                                        int64_t count) {
+    ArrStatus status = arr_enter(ctx);
+    if (status != ARR_OK) return status;
+    return arr_leave(
+        ctx, arr_alloc(ctx, &leaf->block, ARR_DEVICE, count, (int64_t)arr_prim_bytes(prim)));
+}
+
 // Gives every array leaf that has no block one for its shape.
 ARR_LIBRARY ArrStatus arr_handle_allocate(ArrContext *ctx, ArrHandle *value) {
     ArrStatus status = ARR_OK;
@@ -104,9 +112,7 @@ ARR_LIBRARY ArrStatus arr_handle_allocate(ArrContext *ctx, ArrHandle *value) {
         ArrLeaf *leaf = &value->leaves[i];
         int64_t count = arr_element_count(leaf->shape, type.rank);
         if (count < 0) return arr_misuse(ctx, "the shape is negative or too large", value->type);
-        if (type.rank && !leaf->block)
-            status =
-                arr_alloc(ctx, &leaf->block, ARR_DEVICE, count, (int64_t)arr_prim_bytes(type.prim));
+        if (type.rank && !leaf->block) status = arr_leaf_allocate(ctx, leaf, type.prim, count);
     }
     return status;
 }
@@ -367,8 +373,7 @@ ARR_LIBRARY ArrStatus arr_leaf_restore(ArrContext *ctx, ArrHandle *value, int in
     }
     memcpy(leaf->shape, from, (size_t)type.rank * sizeof(int64_t));
     int64_t count = arr_element_count(leaf->shape, type.rank);
-    ArrStatus status =
-        arr_alloc(ctx, &leaf->block, ARR_DEVICE, count, (int64_t)arr_prim_bytes(type.prim));
+    ArrStatus status = arr_leaf_allocate(ctx, leaf, type.prim, count);
     if (status != ARR_OK) return status;
     return arr_leaf_transfer(ctx, leaf, type.prim, 0, count,
                              from + (size_t)type.rank * sizeof(int64_t), NULL);
