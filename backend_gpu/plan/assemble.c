@@ -121,10 +121,7 @@ static void take_killed_rows(Distributor *d, Kernel *k, Group group, Values need
         const Home *home = map_get(&d->homes, v);
         for (; home && !home->stored; home = map_get(&d->homes, v)) v = stm_viewed(v->def);
         if (!home || !map_add(d->arena, &taken, v)) continue;
-        Value *own = build_copy(d->b, assemble_use(d, k, v));
-        own->name = v->name;
-        own->def->attributes |= ATTR_IN_PLACE;
-        map_put(d->arena, &k->renaming, v, own);
+        map_put(d->arena, &k->renaming, v, build_in_place(d->b, assemble_use(d, k, v)));
     }
 }
 

@@ -150,16 +150,17 @@ static void unplan_block(Visitor *v, Block *block) {
     block_visit(v, block);
 }
 
-// A level of width 1 only wraps a statement, which must not be wrapped again.
+// What a wrapper holds must not be wrapped again.
 static void demote(Stm *kernel) {
     Block *body = kernel->par.body;
     unplan_block(&(Visitor){.block = unplan_block, .stm = unplan_stm}, body);
     kernel->par.level = LEVEL_SEQUENTIAL;
     kernel->attributes |= ATTR_HOST_LOOP;
-    if (!value_is_int(kernel->par.width, 1)) return;
+    if (!(kernel->attributes & ATTR_WRAPPER)) return;
     EACH (i, body->stms) {
         Stm *s = body->stms.at[i];
-        if (s->kind == STM_PAR || s->kind == STM_LOOP) s->attributes |= ATTR_HOST_LOOP;
+        if (s->kind == STM_PAR || s->kind == STM_LOOP || s->kind == STM_IF)
+            s->attributes |= ATTR_HOST_LOOP;
     }
 }
 

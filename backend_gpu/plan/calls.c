@@ -5,26 +5,33 @@
 #include "compiler/core/alias.h"
 #include "compiler/opt/opt.h"
 
-// Inlining can be exponential. A larger callee stays a call, and the par around it a host loop.
+// Inlining can be exponential. A par that would grow by more keeps its calls, and is a host loop.
 enum { MOST_INLINED_STMS = 100000 };
 
 typedef struct {
     PlanTraits traits;
     size_t *sizes; // By function id: statements once inlined, or above the limit if it cannot be.
     size_t size;
-    bool in_parallel, changed;
+    bool counts_own, in_parallel, changed;
     Map replaced;
 } Inlining;
 
 static void count_stm(Visitor *v, Stm *s) {
     Inlining *in = v->data;
-    in->size++;
+    in->size += in->counts_own;
     if (s->kind == STM_CALL && !in->traits.callable[s->call.callee->id])
         in->size += in->sizes[s->call.callee->id];
 }
 
 static bool may_be_parallel(const Stm *s) {
     return s->kind == STM_PAR || s->kind == STM_ACCUMULATE;
+}
+
+static bool can_inline_within(Inlining *in, Stm *s) {
+    in->size = 0;
+    in->counts_own = false;
+    stm_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = in}, s);
+    return in->size <= MOST_INLINED_STMS;
 }
 
 static void inline_calls(Builder *b, Stm *s, void *data);
@@ -47,12 +54,11 @@ static void inline_call(Builder *b, Inlining *in, Stm *call) {
 static void inline_calls(Builder *b, Stm *s, void *data) {
     Inlining *in = data;
     bool outer = in->in_parallel;
-    if (outer && s->kind == STM_CALL && !in->traits.callable[s->call.callee->id] &&
-        in->sizes[s->call.callee->id] <= MOST_INLINED_STMS) {
+    if (outer && s->kind == STM_CALL && !in->traits.callable[s->call.callee->id]) {
         inline_call(b, in, s);
         return;
     }
-    in->in_parallel = outer || may_be_parallel(s);
+    in->in_parallel = outer || (may_be_parallel(s) && can_inline_within(in, s));
     rewrite_inside(b, s, inline_calls, in);
     in->in_parallel = outer;
 }
@@ -63,6 +69,7 @@ static bool inline_program(Program *p, Target target) {
     in.sizes = NEW_ARRAY(p->c->scratch, size_t, p->function_count);
     EACH (i, p->functions) {
         const Function *f = p->functions.at[i];
+        in.counts_own = true;
         in.size = f->recursive ? MOST_INLINED_STMS + 1 : 0;
         block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &in}, f->body);
         in.sizes[f->id] = in.size > MOST_INLINED_STMS ? MOST_INLINED_STMS + 1 : in.size;

@@ -1,6 +1,8 @@
 // edit.c: the planner's in-place edits of blocks.
 #include "backend_gpu/plan/edit.h"
 
+#include "backend_gpu/plan/plan.h"
+
 void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data) {
     Stms old = block->stms;
     Span outer = b->span;
@@ -50,6 +52,13 @@ void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *repl
 void program_replace(Program *p, const Map *replaced) {
     Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
     program_visit(p, block_visit, &v);
+}
+
+Value *build_in_place(Builder *b, Value *row) {
+    Value *own = build_copy(b, row);
+    own->name = row->name;
+    own->def->attributes |= ATTR_IN_PLACE;
+    return own;
 }
 
 Stm *par_duplicate(Builder *b, const Stm *par) {

@@ -19,6 +19,8 @@ void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *repl
 // Swaps the keys of `replaced` for their values, everywhere.
 void program_replace(Program *p, const Map *replaced);
 
+// A thread's own row of an array from outside, for it to update; see ATTR_IN_PLACE.
+Value *build_in_place(Builder *b, Value *row);
 // A copy of a par that is in no block yet.
 Stm *par_duplicate(Builder *b, const Stm *par);
 // Removes the emits in `block` that go to an accumulator from outside it, but for those to `kept`.

@@ -27,6 +27,7 @@ static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
     CoreTypes types = {0};
     EACH (r, s->results) PUSH(d.arena, &types, s->results.at[r]->type);
     Values stored = assemble_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
+    builder_last(b)->attributes |= ATTR_WRAPPER;
     EACH (r, s->results) {
         Value *result = build_row(b, stored.at[r], VALUES(zero));
         result->name = stored.at[r]->name = s->results.at[r]->name;
@@ -61,10 +62,29 @@ static void plan_map(Builder *b, Planner *planner, Stm *map) {
     planner->hoisted |= d.hoisted;
 }
 
-// The thread must copy no large array out, so each that the loop carries is updated in place.
+// Whether a few steps of arithmetic lead back from `v` to a result of the device.
+static bool comes_from_device(const Value *v, size_t steps) {
+    const Stm *s = v->def;
+    if (!s || !steps) return false;
+    if (s->kind != STM_PRIM)
+        return s->kind == STM_PAR || (s->kind != STM_VIEW && stm_contains((Stm *)s, STM_INDEX));
+    for (size_t i = 0; i < prim_info(s->prim.op)->arity; i++)
+        if (comes_from_device(s->prim.args[i], steps - 1)) return true;
+    return false;
+}
+
+// A loop over elements, or a choice between updates that the host would have to wait for.
+static bool works_on_elements(Stm *s) {
+    enum { MOST_STEPS = 5 };
+    if (s->kind == STM_LOOP) return stm_any(s, stm_touches_element, NULL);
+    return s->kind == STM_IF && comes_from_device(s->branch.condition, MOST_STEPS) &&
+           (stm_contains(s, STM_UPDATE) || stm_contains(s, STM_EMIT));
+}
+
+// The thread must copy no large array out, so each such result has to be updated where it lies.
 static bool suits_one_thread(const Planner *planner, Stm *s) {
-    if (s->kind != STM_LOOP || stm_any(s, stm_is_bulky, NULL) ||
-        !stm_any(s, stm_touches_element, NULL) || stm_needs_host(planner->traits, s))
+    if (!works_on_elements(s) || stm_any(s, stm_is_bulky, NULL) ||
+        stm_needs_host(planner->traits, s))
         return false;
     EACH (i, s->results) {
         const Value *result = s->results.at[i];
@@ -72,9 +92,9 @@ static bool suits_one_thread(const Planner *planner, Stm *s) {
         EACH (d, dims) {
             if (dims.at[d]->def == s) return false;
         }
-        if (!value_is_small(result) &&
-            !alias_is_consumed(planner->aliases, s->loop.body->params.at[i]))
-            return false;
+        if (value_is_small(result)) continue;
+        Value *operand = updated_operand(result);
+        if (!operand || !alias_stm_kills(planner->aliases, s, operand)) return false;
     }
     return true;
 }

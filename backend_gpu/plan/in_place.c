@@ -3,8 +3,7 @@
 
 static Value *block_origin(const Block *block, Value *v);
 
-// The operand that result `v` is an updated form of, or NULL.
-static Value *updated_operand(const Value *v) {
+Value *updated_operand(const Value *v) {
     const Stm *s = v->def;
     size_t position = value_position(v);
     switch (s->kind) {

@@ -37,6 +37,8 @@ enum {
     // nothing reads that part afterwards, so the copy may be the part itself. This is how a thread
     // updates an array at the cost of what it writes.
     ATTR_IN_PLACE = 1 << 10,
+    // On a par of width 1 that the planner puts around one statement.
+    ATTR_WRAPPER = 1 << 11,
 };
 
 // The passes, in order. They do nothing for a target without a device, and each releases the

@@ -6,7 +6,8 @@
 //
 // Where that cannot be done, a kernel of one thread stores the value in a cell, an array of one
 // element: to cross a loop or an `if`, before its array is killed, or when it costs too much.
-// The statements that the host no longer needs are left for dead code removal.
+// Updates of single elements that use such values are gathered into kernels of one thread too.
+
 #include <stdlib.h>
 
 #include "backend_gpu/plan/distribute.h"
@@ -20,6 +21,13 @@ typedef struct {
     size_t order, cost;
 } Recipe;
 
+// Updates of single elements, and the scalar work between them, that wait to share one thread.
+typedef struct {
+    Stms stms;
+    Map members;
+    Values saved; // Earlier reads that the updates spoil.
+} Batch;
+
 typedef struct {
     const PlanTraits *traits;
     const Aliases *aliases;
@@ -30,7 +38,7 @@ typedef struct {
     Stms reads;     // Resident statements, in scope, that read an array that is not a cell.
     Values shadows; // The values whose recipe is a cell that only the current blocks see.
     VEC(const Recipe *) shadowed;
-    Stms updates; // Of single elements, waiting to share one kernel.
+    Batch batch;
     size_t order;
 } Residence;
 
@@ -119,20 +127,21 @@ static Values run_once(Builder *b, const Residence *r, const Stm *s, Values free
     return close_one_thread(b, renamed_all(b, &renaming, values));
 }
 
-// The cell that a recipe reads and nothing kills, or NULL.
-static Value *cell_read_by(const Residence *r, const Recipe *recipe) {
-    if (!recipe || recipe->stm->kind != STM_INDEX || recipe->stm->guards.len) return NULL;
-    Value *array = recipe->stm->index.array;
-    if (!recipe->order) return array;
-    bool is_total = array->type.rank == 1 && array->def && stm_is_grid(array->def) &&
-                    value_is_int(array->type.dims[0], 1) && par_next_level(array->def);
-    return is_total && !alias_is_killed(r->aliases, array) ? array : NULL;
+// Whether it reads a wrapped statement's scalar, whose array nothing else knows of.
+static bool reads_total(const Stm *s) {
+    const Value *array = s->kind == STM_INDEX ? s->index.array : NULL;
+    return array && array->type.rank == 1 && array->def && stm_is_grid(array->def) &&
+           array->def->attributes & ATTR_WRAPPER && !s->guards.len;
+}
+
+static Value *cell_read_by(const Recipe *recipe) {
+    return recipe && (!recipe->order || reads_total(recipe->stm)) ? recipe->stm->index.array : NULL;
 }
 
 static Values cells_of(Builder *b, const Residence *r, Values values) {
     Values cells = values_copy(r->arena, values), missing = {0};
     EACH (i, values) {
-        cells.at[i] = cell_read_by(r, recipe_of(r, values.at[i]));
+        cells.at[i] = cell_read_by(recipe_of(r, values.at[i]));
         if (!cells.at[i]) PUSH(r->arena, &missing, values.at[i]);
     }
     if (!missing.len) return cells;
@@ -188,21 +197,29 @@ static bool reads_what_dies(const Residence *r, const Stm *read, const Stm *kill
     return false;
 }
 
-// Stores the resident reads that `s` would spoil. Those that nothing uses later die again.
-static void save_reads(Builder *b, Residence *r, const Stm *s) {
-    if (!r->reads.len) return;
+// The resident reads that `s` would spoil, which are then forgotten.
+static Values take_spoiled_reads(Residence *r, const Stm *s) {
+    Values spoiled = {0};
+    if (!r->reads.len) return spoiled;
     bool spoils_all = stm_any(s, updates_in_place, NULL);
-    if (!spoils_all && !alias_kills(r->aliases, s).len) return;
-    Values saved = {0};
+    if (!spoils_all && !alias_kills(r->aliases, s).len) return spoiled;
+    size_t kept = 0;
     EACH (i, r->reads) {
         Stm *read = r->reads.at[i];
-        if (!read || (!spoils_all && !reads_what_dies(r, read, s))) continue;
-        PUSH_ALL(r->arena, &saved, read->results);
-        r->reads.at[i] = NULL;
+        if (spoils_all || reads_what_dies(r, read, s))
+            PUSH_ALL(r->arena, &spoiled, read->results);
+        else
+            r->reads.at[kept++] = read;
     }
-    while (r->reads.len && !LAST(r->reads)) r->reads.len--;
-    Values cells = saved.len ? run_once(b, r, NULL, saved, saved) : saved;
-    EACH (i, saved) use_cell(b, r, saved.at[i], cells.at[i]);
+    r->reads.len = kept;
+    return spoiled;
+}
+
+// The cells that nothing goes on to use die again.
+static void save_reads(Builder *b, Residence *r, const Stm *s) {
+    Values spoiled = take_spoiled_reads(r, s);
+    Values cells = spoiled.len ? run_once(b, r, NULL, spoiled, spoiled) : spoiled;
+    EACH (i, spoiled) use_cell(b, r, spoiled.at[i], cells.at[i]);
 }
 
 static bool is_carried(const Residence *r, const Value *result) {
@@ -231,45 +248,80 @@ static void define_as_cell(Builder *b, Residence *r, Value **definition) {
     if (!map_get(&r->residents.resident, v)) map_put(r->arena, &r->recipes, v, NULL);
 }
 
-// One thread makes all the waiting updates, each to an array that none of the others touches.
-static void flush_updates(Builder *b, Residence *r) {
-    Stms updates = r->updates;
-    if (!updates.len) return;
-    r->updates = (Stms){0};
-    Values accumulators = {0}, free = {0};
-    EACH (i, updates) {
-        const HostStm *host = map_get(&r->residents.stms, updates.at[i]);
-        Value *array = updates.at[i]->update.array;
-        Value *accumulator = build_accumulate(b, VALUES(array), (Combiner){0}, true);
-        PUSH(r->arena, &accumulators, accumulator);
-        PUSH_ALL(r->arena, &free, host->free);
-    }
-    Map renaming = {0};
-    build_open_par(b);
-    repeat_recipes(b, r, free, &renaming);
-    EACH (i, updates) {
-        const Stm *s = updates.at[i];
-        build_emit(b, accumulators.at[i], renamed_all(b, &renaming, s->update.view.offsets),
-                   VALUES(renamed(&renaming, s->update.value)));
-        stm_wait_for(b, builder_last(b), renamed_all(b, &renaming, s->guards));
-    }
-    close_one_thread(b, (Values){0});
-    EACH (i, updates)
-        rename_all(b, &r->replaced, updates.at[i]->results, build_finish(b, accumulators.at[i]));
+static bool is_batched(const Batch *batch, const Value *v) {
+    return v->def && map_get(&batch->members, v->def);
 }
 
-// Scalar work can go ahead of the waiting updates, and so can other updates of elements.
-static bool can_overtake(const Residence *r, const Stm *s, const HostStm *host) {
-    enum { MOST_WAITING = 16 };
-    bool is_scalar_update = s->kind == STM_UPDATE && !value_is_array(s->update.value);
-    if ((host->use != HOST_GLUE && !is_scalar_update) || r->updates.len >= MOST_WAITING)
-        return false;
-    EACH (i, host->free) {
-        EACH (k, r->updates) {
-            if (host->free.at[i]->def == r->updates.at[k]) return false;
+// The batch's reads from outside come first, while their arrays are still as they were.
+static void flush_batch(Builder *b, Residence *r) {
+    Batch batch = r->batch;
+    if (!batch.stms.len) return;
+    r->batch = (Batch){0};
+    Values inputs = values_copy(r->arena, batch.saved), outputs = batch.saved, arrays = {0};
+    Values wrapped = {0};
+    Map renaming = {0}, superseded = {0};
+    EACH (i, batch.stms) {
+        const Stm *s = batch.stms.at[i];
+        const HostStm *host = map_get(&r->residents.stms, s);
+        EACH (k, host->free) {
+            if (!is_batched(&batch, host->free.at[k])) PUSH(r->arena, &inputs, host->free.at[k]);
         }
+        if (s->kind != STM_UPDATE) continue;
+        Value *array = s->update.array;
+        map_add(r->arena, &superseded, array);
+        if (is_batched(&batch, array)) continue;
+        PUSH(r->arena, &arrays, array);
+        PUSH(r->arena, &wrapped,
+             build_unflatten(b, array, core_i64(b->program, 1), array->type.dims[0]));
     }
-    return true;
+    Value *index = build_open_par(b);
+    repeat_recipes(b, r, inputs, &renaming);
+    EACH (i, arrays)
+        map_put(r->arena, &renaming, arrays.at[i],
+                build_in_place(b, build_row(b, wrapped.at[i], VALUES(index))));
+    EACH (i, batch.stms) {
+        const Stm *s = batch.stms.at[i];
+        build_clone(b, &renaming, s);
+        for (size_t k = 0; s->kind != STM_ASSERT && k < s->results.len; k++)
+            if (!map_get(&superseded, s->results.at[k])) PUSH(r->arena, &outputs, s->results.at[k]);
+    }
+    Values stored = close_one_thread(b, renamed_all(b, &renaming, outputs));
+    EACH (i, outputs) {
+        Value *v = outputs.at[i];
+        if (value_is_array(v))
+            map_put(r->arena, &r->replaced, v,
+                    build_row(b, stored.at[i], VALUES(core_i64(b->program, 0))));
+        else
+            use_cell(b, r, v, stored.at[i]);
+    }
+}
+
+static bool is_resident(const Residence *r, const Stm *s) {
+    return s->results.len && map_get(&r->residents.resident, s->results.at[0]);
+}
+
+static bool uses_batch(const Residence *r, Values values) {
+    EACH (i, values) {
+        if (is_batched(&r->batch, values.at[i])) return true;
+    }
+    return false;
+}
+
+static bool joins_batch(const Residence *r, const Stm *s, const HostStm *host) {
+    if (s->kind == STM_UPDATE && !value_is_array(s->update.value))
+        return r->batch.stms.len || any_resident(r, host->free);
+    return host->use == HOST_GLUE && is_resident(r, s) && !value_is_array(s->results.at[0]) &&
+           uses_batch(r, host->free);
+}
+
+static void add_to_batch(Builder *b, Residence *r, Stm *s, const HostStm *host) {
+    enum { MOST_BATCHED = 256 }; // A kernel has limited room for arguments.
+    Values spoiled = take_spoiled_reads(r, s);
+    PUSH_ALL(r->arena, &r->batch.saved, spoiled);
+    PUSH(r->arena, &r->batch.stms, s);
+    map_add(r->arena, &r->batch.members, s);
+    if (s->kind == STM_ASSERT) add_recipe(r, s, host->free);
+    if (r->batch.stms.len == MOST_BATCHED) flush_batch(b, r);
 }
 
 // `control` is the loop or `if` whose carried results the block yields, or NULL.
@@ -284,7 +336,7 @@ static void keep_block(Builder *b, Residence *r, Block *block, const Stm *contro
         b->span = old.at[i]->span;
         keep_stm(b, r, old.at[i]);
     }
-    flush_updates(b, r);
+    flush_batch(b, r);
     if (control) carry_in_cells(b, r, control, block->yields);
     build_close(b, block->yields);
     r->reads = outer_reads;
@@ -334,8 +386,6 @@ static void write_by_threads(Builder *b, Residence *r, Stm *s) {
 static void keep_write(Builder *b, Residence *r, Stm *s, Values free) {
     if (!any_resident(r, free)) {
         build_append(b, s);
-    } else if (s->kind == STM_UPDATE && !value_is_array(s->update.value)) {
-        PUSH(r->arena, &r->updates, s);
     } else if (s->kind == STM_UPDATE || (s->kind == STM_COPY && !s->guards.len)) {
         write_by_threads(b, r, s);
     } else {
@@ -348,20 +398,26 @@ static void keep_write(Builder *b, Residence *r, Stm *s, Values free) {
 }
 
 static void keep_scalars(Builder *b, Residence *r, Stm *s, const HostStm *host) {
-    build_append(b, s);
-    if (!s->results.len || !map_get(&r->residents.resident, s->results.at[0])) return;
+    if (!is_resident(r, s)) {
+        build_append(b, s);
+        return;
+    }
     if (host->use == HOST_COSTLY) {
         Values cells = run_once(b, r, s, host->free, s->results);
         EACH (i, cells) use_cell(b, r, s->results.at[i], cells.at[i]);
         return;
     }
     add_recipe(r, s, host->free);
-    if (stm_contains(s, STM_INDEX)) PUSH(r->arena, &r->reads, s);
+    if (stm_contains(s, STM_INDEX) && !reads_total(s)) PUSH(r->arena, &r->reads, s);
 }
 
 static void keep_stm(Builder *b, Residence *r, Stm *s) {
     const HostStm *host = map_get(&r->residents.stms, s);
-    if (!can_overtake(r, s, host)) flush_updates(b, r);
+    if (joins_batch(r, s, host)) {
+        add_to_batch(b, r, s, host);
+        return;
+    }
+    if (host->use != HOST_GLUE || uses_batch(r, host->free)) flush_batch(b, r);
     if (host->use != HOST_GLUE) save_reads(b, r, s);
     switch (host->use) {
     case HOST_GLUE:

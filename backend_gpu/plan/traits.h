@@ -37,6 +37,8 @@ Stm *par_next_level(const Stm *par);
 // Whether the result is another name for the first operand, or for a part of it.
 bool stm_is_view(const Stm *s);
 Value *stm_viewed(const Stm *s);
+// The operand that the result `v` is, with some elements updated; or NULL.
+Value *updated_operand(const Value *v);
 Map values_set(Arena *arena, Values values);
 
 // The statements on either side of a par's scan; the second part has the yields.

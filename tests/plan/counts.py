@@ -32,6 +32,27 @@ CASES = {
         2,
         ROW_BYTES // 4,
     ),
+    "a choice between updates stays on the device": (
+        """(xs: *[]i32) = loop xs for i < steps do
+             if i32.sum xs % 2 == 0 then xs with [i] = 1 else xs""",
+        ROW,
+        2,
+        ROW_BYTES // 4,
+    ),
+    "a swap is one kernel": (
+        """(xs: *[]i32) = loop xs for i < steps do
+             let j = i32.maximum xs let (x, y) = (xs[i], xs[j])
+             let xs[i] = y let xs[j] = x in xs with [0] = xs[i] % 7""",
+        ROW,
+        2,
+        ROW_BYTES // 4,
+    ),
+    "an element is set by the host": (
+        """(xs: *[]i32) = loop xs for i < steps do map (+ 1) (xs with [i] = i)""",
+        ROW,
+        1,
+        2 * ROW_BYTES,
+    ),
     "a thread updates its row where it lies": (
         """[m] (rows: [][m]i32) = map (\\row -> loop row = copy row for i < steps do
              let total = i32.sum row in row with [i64.i32 (total + i) % m] = total) rows""",

@@ -59,7 +59,7 @@ class Generator:
             return self.leaf(scope, shape)
         forms = [self.binding, self.binding, self.branch, self.loop, self.reduction, self.row]
         if shape:
-            forms += [self.tabulation] * 5
+            forms += [self.tabulation] * 5 + [self.shuffle]
             forms += [self.scan, self.update, self.scatter, self.histogram, self.rearrangement]
         else:
             forms += [self.arithmetic, self.reduction, self.irregular, self.filtered, self.growth]
@@ -138,6 +138,19 @@ class Generator:
     def update(self, scope, shape, fuel):
         name, array = self.name(), self.expression(scope, shape, fuel)
         return f"let {name} = copy {array} in {self.update_of(name, scope, shape, fuel)}"
+
+    def shuffle(self, scope, shape, fuel):
+        name, array = self.name(), self.expression(scope, shape, fuel)
+        steps, inner = "", dict(scope)
+        for _ in range(self.random.randint(1, 4)):
+            read, places = self.name(), []
+            for _ in range(2):
+                places.append(", ".join(f"{self.scalar(inner, fuel)} % {size}" for size in shape))
+            value = self.scalar({**inner, read: ()}, fuel)
+            steps += f"let {read} = {name}[{places[0]}] let {name}[{places[1]}] = {value} "
+            inner[read] = ()
+        empty = " || ".join(f"{size} == 0" for size in shape)
+        return f"let {name} = copy {array} in if {empty} then {name} else {steps}in {name}"
 
     def scatter(self, scope, shape, fuel):
         size, first, second = self.random.choice([shape[0], self.size()]), self.name(), self.name()
