@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { CLASS_KILLED = 1, CLASS_RETURNED = 2 };
+enum { CLASS_KILLED = 1, CLASS_RETURNED = 2, CLASS_RETURNED_FRESH = 4, CLASS_CONSTANT = 8 };
 
 typedef struct {
     uint32_t first_kill, last_kill, last_use; // Times; 0 for never.
@@ -398,6 +398,15 @@ static void walk_block(Aliases *a, Block *block) {
     EACH (i, block->yields) use(a, block->yields.at[i]);
 }
 
+// What other functions return is taken as it is, since their callers rely on that.
+static bool may_return_aliases(const Function *f) {
+    if (!f->entry) return false;
+    EACH (i, f->entry->results) {
+        if (f->entry->results.at[i].unique) return false;
+    }
+    return true;
+}
+
 Aliases *alias_analyse(Program *p) {
     Aliases *a = NEW(p->c->scratch, Aliases);
     a->arena = p->c->scratch;
@@ -405,13 +414,17 @@ Aliases *alias_analyse(Program *p) {
     a->values = NEW_ARRAY(a->arena, ValueFacts, p->value_count);
     new_root(a); // So that no root is 0.
     walk_block(a, p->init);
+    for (uint32_t root = 1; root < a->roots.len; root++)
+        class_of(a, root)->class_flags |= CLASS_CONSTANT;
     EACH (i, p->functions) {
         a->function = p->functions.at[i];
         Block *body = a->function->body;
         walk_region(a, body, true);
+        unsigned flags =
+            CLASS_RETURNED | (may_return_aliases(a->function) ? 0 : CLASS_RETURNED_FRESH);
         EACH (k, body->yields) {
             Roots roots = *roots_of(a, body->yields.at[k]);
-            if (roots.len) class_of(a, roots.at[0])->class_flags |= CLASS_RETURNED;
+            if (roots.len) class_of(a, roots.at[0])->class_flags |= flags;
         }
     }
     return a;
@@ -473,8 +486,16 @@ bool alias_killed_between(const Aliases *a, Value *array, const Value *from, con
     return false;
 }
 
-bool alias_can_share(const Aliases *a, Value *v, Value *other) {
-    return !class_flags(a, v) && !alias_is_killed(a, other);
+bool alias_escapes(const Aliases *a, Value *v) {
+    return class_flags(a, v) & (CLASS_KILLED | CLASS_RETURNED);
+}
+
+bool alias_try_share(Aliases *a, Value *v, Value *other) {
+    unsigned own = class_flags(a, v), others = class_flags(a, other);
+    if ((own | others) & CLASS_KILLED || own & CLASS_RETURNED_FRESH) return false;
+    if (own & CLASS_RETURNED && others & (CLASS_RETURNED | CLASS_CONSTANT)) return false;
+    if (value_is_array(v)) join_classes(a, alias_roots(a, v).at[0], alias_roots(a, other));
+    return true;
 }
 
 bool alias_dies_at(const Aliases *a, Value *array, const Value *user) {

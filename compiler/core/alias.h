@@ -33,9 +33,12 @@ bool alias_is_consumed(const Aliases *a, const Value *loop_param);
 bool alias_is_killed(const Aliases *a, Value *v);
 // Whether `array` may be killed after `from` is defined and before `to` is.
 bool alias_killed_between(const Aliases *a, Value *array, const Value *from, const Value *to);
-// Whether every use of `v` may use `other`, an array with equal elements, in its place: neither is
-// killed, and no function returns `v`.
-bool alias_can_share(const Aliases *a, Value *v, Value *other);
+// Whether it is killed, or may be part of a function's results.
+bool alias_escapes(const Aliases *a, Value *v);
+// Whether every use of `v` may use `other`, an array with equal elements, in its place; if so, the
+// analysis takes it that they will. Neither may be killed. An entry point's result that is not
+// unique may come to share an argument's memory, but not a constant's or another result's.
+bool alias_try_share(Aliases *a, Value *v, Value *other);
 // Whether the statement that defines `user` could kill `array`: its block owns the memory, and
 // nothing uses that afterwards.
 bool alias_dies_at(const Aliases *a, Value *array, const Value *user);

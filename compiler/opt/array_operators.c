@@ -9,6 +9,7 @@
 #include "compiler/opt/array_operators.h"
 
 #include "compiler/opt/rewrite.h"
+#include "compiler/opt/small_arrays.h"
 #include "compiler/opt/traits.h"
 
 enum { MOST_TUPLE_ELEMENTS = 16 };
@@ -155,58 +156,14 @@ static Values combine_by_rows(Lowerer *l, const Stm *s, Combiner whole, Values o
     return results;
 }
 
-// How many scalars the combiner's values hold; 0 if that is not a small constant.
-static size_t element_count(CoreType type) {
-    size_t count = 1;
-    for (size_t d = 0; d < type.rank; d++) {
-        const Value *dim = type.dims[d];
-        if (!dim->is_constant || dim->constant.bits > MOST_TUPLE_ELEMENTS) return 0;
-        count *= dim->constant.bits;
-        if (count > MOST_TUPLE_ELEMENTS) return 0;
-    }
-    return count;
-}
-
 static bool is_small(Combiner combiner) {
     size_t total = 0;
     EACH (i, combiner.neutral) {
-        size_t count = element_count(combiner.neutral.at[i]->type);
+        size_t count = small_element_count(combiner.neutral.at[i]->type);
         if (!count) return false;
         total += count;
     }
     return total <= MOST_TUPLE_ELEMENTS && total > 0;
-}
-
-// The elements of arrays that have the shapes of `models`, in row-major order.
-static Values build_elements(Lowerer *l, Values arrays, Values models) {
-    Values elements = {0};
-    EACH (i, arrays) {
-        CoreType type = models.at[i]->type;
-        Values indices = values_copy(l->scratch, value_dims(models.at[i]));
-        for (size_t at = 0; at < element_count(type); at++) {
-            uint64_t rest = at;
-            EACH_REVERSE (d, indices) {
-                indices.at[d] = core_i64(l->program, (int64_t)(rest % type.dims[d]->constant.bits));
-                rest /= type.dims[d]->constant.bits;
-            }
-            Value *element = build_row(l->b, arrays.at[i], indices);
-            PUSH(l->scratch, &elements, element);
-        }
-    }
-    return elements;
-}
-
-// The reverse, for as many repeats of `models` as the elements fill.
-static Values build_arrays(Lowerer *l, Values elements, Values models) {
-    Values arrays = {0};
-    for (size_t first = 0; first < elements.len;) {
-        CoreType type = models.at[arrays.len % models.len]->type;
-        Values items = values_slice(elements, first, element_count(type));
-        Value *array = type.rank ? build_literal(l->b, type, items) : items.at[0];
-        PUSH(l->scratch, &arrays, array);
-        first += items.len;
-    }
-    return arrays;
 }
 
 static void unroll_pars(Visitor *v, Stm *s) {
@@ -218,26 +175,26 @@ static void unroll_pars(Visitor *v, Stm *s) {
 static Values combine_as_tuple(Lowerer *l, const Stm *s, Combiner whole, Values operands,
                                bool scans) {
     Builder *b = l->b;
-    Combiner combiner = {.neutral = build_elements(l, whole.neutral, whole.neutral),
+    Combiner combiner = {.neutral = build_elements(b, whole.neutral, whole.neutral),
                          .commutes = whole.commutes};
     size_t width = combiner.neutral.len;
     Block *op = build_open(b);
     for (size_t i = 0; i < 2 * width; i++)
         build_param(b, combiner.neutral.at[i % width]->type, NULL);
     Values yields =
-        build_inline(b, &(Map){0}, whole.op, build_arrays(l, op->params, whole.neutral));
-    combiner.op = build_close(b, build_elements(l, yields, whole.neutral));
+        build_inline(b, &(Map){0}, whole.op, build_arrays(b, op->params, whole.neutral));
+    combiner.op = build_close(b, build_elements(b, yields, whole.neutral));
     block_visit(&(Visitor){.block = block_visit, .stm = unroll_pars}, op);
     Value *index = build_open_par(b);
-    Values elements = build_elements(l, build_rows(l, operands, VALUES(index)), whole.neutral);
+    Values elements = build_elements(b, build_rows(l, operands, VALUES(index)), whole.neutral);
     Values flat = close_combining_par(l, s, combiner, elements, scans), results = {0};
     if (scans) {
         index = build_open_par(b);
         Values prefixes = build_rows(l, values_slice(flat, 0, 2 * width), VALUES(index));
-        Block *body = build_close(b, build_arrays(l, prefixes, whole.neutral));
+        Block *body = build_close(b, build_arrays(b, prefixes, whole.neutral));
         results = values_copy(l->scratch, build_map(b, s->par.width, body));
     }
-    Values last = build_arrays(l, values_slice(flat, flat.len - width, width), whole.neutral);
+    Values last = build_arrays(b, values_slice(flat, flat.len - width, width), whole.neutral);
     PUSH_ALL(l->scratch, &results, last);
     return results;
 }

@@ -99,7 +99,7 @@ static Mobility mobility(Hoister *h, Stm *s) {
     case STM_LITERAL:
     case STM_PAR:
         EACH (i, s->results) {
-            if (!alias_can_share(h->aliases, s->results.at[i], s->results.at[i])) return MOVE_NEVER;
+            if (alias_escapes(h->aliases, s->results.at[i])) return MOVE_NEVER;
         }
         return s->kind == STM_LITERAL ? MOVE_FREELY : compound_mobility(s);
     case STM_IF:

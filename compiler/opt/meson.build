@@ -19,5 +19,6 @@ compiler_sources += files(
   'simplify_array.c',
   'simplify_control.c',
   'simplify_par.c',
+  'small_arrays.c',
   'traits.c',
 )

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t *depth; // By value id: the deepest frame that it depends on.
     VEC(Frame) frames;
     Stm *owner;
+    Stm calls; // A function runs any number of times, so to the constants it is an unbounded loop.
     size_t base; // The depth of the producer whose read is being weighed.
 } Finder;
 
@@ -166,7 +167,9 @@ static void add_read(Finder *f, Stm *s, const Value *row) {
     Read read = {
         .read = s,
         .block = LAST(f->frames).block,
-        .consumer = between ? f->frames.at[f->base + 1].owner : s,
+        .consumer = between && f->frames.at[f->base + 1].owner != &f->calls
+                        ? f->frames.at[f->base + 1].owner
+                        : s,
         .weight = weigh(f, s, row),
         .covers = covers(f, s),
         .only_in_pars = true,
@@ -237,16 +240,15 @@ static void find_in_block(Visitor *v, Block *block) {
 RowReads **find_reads(Program *p) {
     Finder f = {
         .scratch = p->c->scratch,
+        .calls = {.kind = STM_LOOP},
         .rows = NEW_ARRAY(p->c->scratch, RowReads *, p->value_count),
         .depth = NEW_ARRAY(p->c->scratch, uint32_t, p->value_count),
     };
     Visitor visitor = {.use = note_other_use, .block = find_in_block, .data = &f};
     find_in_block(&visitor, p->init);
-    // An entry point runs any number of times, so to the constants it is an unbounded loop.
-    Stm calls = {.kind = STM_LOOP};
     PUSH(f.scratch, &f.frames, (Frame){.block = p->init});
     EACH (i, p->functions) {
-        f.owner = &calls;
+        f.owner = &f.calls;
         find_in_block(&visitor, p->functions.at[i]->body);
     }
     return f.rows;

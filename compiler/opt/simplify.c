@@ -180,7 +180,7 @@ static bool can_stand_for(Simplifier *sm, Stm *earlier, const Stm *s, const Key 
         return false;
     if (s->kind == STM_ASSERT) return !s->guards.len || has_guards(earlier, s->guards);
     bool is_fresh = s->kind == STM_COPY || s->kind == STM_LITERAL;
-    return !is_fresh || alias_can_share(sm->aliases, s->results.at[0], earlier->results.at[0]);
+    return !is_fresh || alias_try_share(sm->aliases, s->results.at[0], earlier->results.at[0]);
 }
 
 // The result of an equal statement in scope; otherwise this one is remembered.
@@ -258,6 +258,7 @@ static bool apply_rules(Simplifier *sm, Stm *s) {
     stm_visit(&(Visitor){.block = visit_block, .data = &(Renamer){.sm = sm, .stm = s}}, s);
     sm->b->span = s->span;
     if (s->kind == STM_IF) return simplify_if_after(sm, s);
+    if (s->kind == STM_LOOP) return simplify_loop_after(sm, s);
     return s->kind == STM_PAR && simplify_par_after(sm, s);
 }
 
@@ -271,7 +272,7 @@ static void simplify_stm(Simplifier *sm, Stm *s) {
     PUSH(sm->scratch, &sm->scope->kept, s);
 }
 
-static bool simplify_round(Program *p, const Aliases *aliases, Value **invariants) {
+static bool simplify_round(Program *p, Aliases *aliases, Value **invariants) {
     Block built = {0};
     Builder b = builder_start(p, &built);
     Simplifier sm = {
@@ -299,7 +300,7 @@ void core_simplify(Program *p) {
     bool again = true;
     for (size_t round = 0; round < MOST_ROUNDS; round++) {
         core_remove_dead(p);
-        const Aliases *aliases = has_copy(p) ? alias_analyse(p) : NULL;
+        Aliases *aliases = has_copy(p) ? alias_analyse(p) : NULL;
         bool dropped = aliases && drop_dying_copies(p, aliases);
         Value **invariants = find_invariants(p);
         if (!again && !dropped && !invariants) {

@@ -21,7 +21,7 @@ typedef struct {
     Program *program;
     Arena *scratch;
     Builder *b;
-    const Aliases *aliases;
+    Aliases *aliases;
     Value **invariants; // From find_invariants.
     size_t invariant_count;
     ValueTable values;
@@ -55,6 +55,7 @@ bool array_is_contiguous(Value *v); // Unless it comes from control flow that sa
 bool simplify_if_before(Simplifier *sm, Stm *s);
 bool simplify_if_after(Simplifier *sm, Stm *s);
 bool simplify_loop_before(Simplifier *sm, Stm *s);
+bool simplify_loop_after(Simplifier *sm, Stm *s);
 bool simplify_par_after(Simplifier *sm, Stm *s);
 
 // By value id: for each result of an `if` or a loop, and each loop parameter, that always equals a

@@ -132,6 +132,8 @@ Value *simplify_index(Simplifier *sm, Stm *s) {
     if (!def) return NULL;
     Values indices = s->index.indices;
     switch (def->kind) {
+    case STM_BLANK:
+        return core_int(sm->program, pass_through(sm, s, def)->results.at[0]->type.elem, 0);
     case STM_LITERAL: return index_literal(sm, s, def);
     case STM_UPDATE: return index_update(sm, s, def);
     case STM_PAR: return index_scan(s, def);
@@ -223,7 +225,7 @@ Value *simplify_copy(Simplifier *sm, Stm *s) {
     s->operand = simplify_read_source(sm, s->operand);
     const Stm *literal = value_def(s->operand, STM_LITERAL);
     if (array_is_contiguous(s->operand) &&
-        alias_can_share(sm->aliases, s->results.at[0], s->operand))
+        alias_try_share(sm->aliases, s->results.at[0], s->operand))
         return s->operand;
     if (!literal || literal->literal.items.len > MOST_REBUILT_ITEMS) return NULL;
     pass_through(sm, s, literal);

@@ -1,6 +1,7 @@
 // simplify_control.c: rules for `if` and loops. Each removes the statement, or makes some of
 // its results unused.
 #include "compiler/opt/simplify.h"
+#include "compiler/opt/small_arrays.h"
 
 enum {
     MOST_SPECULATED_COST = 12, // Of the arms of an `if` that becomes selects.
@@ -44,6 +45,54 @@ static bool becomes_selects(const Stm *s) {
     return cost <= MOST_SPECULATED_COST && (!cost || s->results.len <= MOST_SELECTS);
 }
 
+// Within a par, small arrays that an arm or a loop's body makes as literals cross control flow as
+// their elements, so that they can stay in registers.
+static bool is_scalarised(const Simplifier *sm, const Stm *s, Values made, Values also_made) {
+    bool has_literal = false;
+    for (size_t i = 0; sm->par_depth && i < s->results.len; i++) {
+        if (!small_element_count(s->results.at[i]->type)) return false;
+        has_literal |=
+            value_def(made.at[i], STM_LITERAL) || value_def(also_made.at[i], STM_LITERAL);
+    }
+    return has_literal;
+}
+
+static bool scalarise_if(Simplifier *sm, Stm *s) {
+    Block **arms = s->branch.arms;
+    if (!is_scalarised(sm, s, arms[0]->yields, arms[1]->yields)) return false;
+    for (size_t i = 0; i < 2; i++) {
+        build_reopen(sm->b, arms[i]);
+        build_close(sm->b, build_elements(sm->b, arms[i]->yields, s->results));
+    }
+    build_open(sm->b);
+    Values elements = build_if(sm->b, s->branch.condition, arms[0], arms[1]);
+    simplify_replace_by_opened(sm, s, build_arrays(sm->b, elements, s->results));
+    return true;
+}
+
+bool simplify_loop_after(Simplifier *sm, Stm *s) {
+    const Block *body = s->loop.body;
+    if (!is_scalarised(sm, s, body->yields, body->yields)) return false;
+    Builder *b = sm->b;
+    build_open(b);
+    Values initial = build_elements(b, s->loop.initial, s->results);
+    Block *scalar_body = build_open(b);
+    EACH (i, initial) build_param(b, initial.at[i]->type, NULL);
+    Values args = build_arrays(b, scalar_body->params, s->results);
+    size_t condition = 0;
+    while (!s->loop.count && scalar_body->params.at[condition] != args.at[s->loop.condition])
+        condition++;
+    Value *index =
+        s->loop.count ? build_param(b, s->loop.count->type, LAST(body->params)->name) : NULL;
+    if (index) PUSH(sm->scratch, &args, index);
+    build_close(b, build_elements(b, build_inline(b, &(Map){0}, body, args), s->results));
+    Values elements = build_loop(b, initial, s->loop.count, condition, scalar_body);
+    elements.at[0]->def->attributes = s->attributes;
+    elements.at[0]->def->loop.most_iterations = s->loop.most_iterations;
+    simplify_replace_by_opened(sm, s, build_arrays(b, elements, s->results));
+    return true;
+}
+
 // An earlier result of the same statement whose arms yield the same.
 static Value *duplicate_result(const Stm *s, size_t position) {
     Values then = s->branch.arms[0]->yields, otherwise = s->branch.arms[1]->yields;
@@ -54,6 +103,7 @@ static Value *duplicate_result(const Stm *s, size_t position) {
 }
 
 bool simplify_if_after(Simplifier *sm, Stm *s) {
+    if (scalarise_if(sm, s)) return true;
     Block *then = s->branch.arms[0], *otherwise = s->branch.arms[1];
     bool dissolves = becomes_selects(s);
     if (dissolves) {

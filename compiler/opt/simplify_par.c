@@ -163,7 +163,7 @@ static Value *duplicate_row(Simplifier *sm, const Stm *s, size_t row) {
     Values yields = s->par.body->yields;
     for (size_t i = 0; i < row && i < MOST_COMPARED_RESULTS; i++)
         if (yields.at[i] == yields.at[row] &&
-            alias_can_share(sm->aliases, s->results.at[row], s->results.at[i]))
+            alias_try_share(sm->aliases, s->results.at[row], s->results.at[i]))
             return s->results.at[i];
     return NULL;
 }
@@ -182,6 +182,51 @@ static void sink_trivial_rows(Simplifier *sm, const Stm *s) {
         Map renaming = {0};
         build_clone(&b, &renaming, source);
         body->yields.at[row] = renamed(&renaming, yield);
+    }
+}
+
+static bool only_views(const Block *arm) {
+    EACH (i, arm->stms) {
+        StmKind kind = arm->stms.at[i]->kind;
+        if (kind != STM_PRIM && kind != STM_VIEW && kind != STM_GUARD) return false;
+    }
+    return true;
+}
+
+static Value *build_chosen_rows(Builder *b, const Value *chosen, Values dims, Values indices) {
+    const Stm *choice = chosen->def;
+    if (indices.len < dims.len) {
+        Value *index = build_open_par(b);
+        PUSH(b->arena, &indices, index);
+        Value *row = build_chosen_rows(b, chosen, dims, indices);
+        return build_map(b, dims.at[indices.len - 1], build_close(b, VALUES(row))).at[0];
+    }
+    Block *arms[2];
+    for (size_t i = 0; i < 2; i++) {
+        build_open(b);
+        Values yields = build_inline(b, &(Map){0}, choice->branch.arms[i], (Values){0});
+        Value *element = build_index(b, yields.at[value_position(chosen)], indices);
+        arms[i] = build_close(b, VALUES(element));
+    }
+    return build_guarded(b, build_if(b, choice->branch.condition, arms[0], arms[1]).at[0],
+                         choice->guards);
+}
+
+// A row that is one of two views, as in a concatenation of matrices, is made element by element, so
+// that the nest is perfect and the arrays that it reads can be fused.
+static void spell_out_chosen_rows(Simplifier *sm, const Stm *s) {
+    Block *body = s->par.body;
+    for (size_t row = 0; row < s->par.row_count; row++) {
+        Value *yield = body->yields.at[row];
+        const Stm *choice = value_def(yield, STM_IF);
+        if (!choice || !value_is_array(yield) || simplify_is_outside(sm, yield) ||
+            !only_views(choice->branch.arms[0]) || !only_views(choice->branch.arms[1]))
+            continue;
+        Builder b = builder_start(sm->program, body);
+        b.span = choice->span;
+        Values dims = values_slice(value_dims(s->results.at[row]), 1, yield->type.rank);
+        body->yields.at[row] = build_chosen_rows(&b, yield, dims, (Values){0});
+        sm->again = true;
     }
 }
 
@@ -226,6 +271,7 @@ bool simplify_par_after(Simplifier *sm, Stm *s) {
         sm->again |= equal != NULL;
     }
     sink_trivial_rows(sm, s);
+    spell_out_chosen_rows(sm, s);
     reduce_unused_scan(sm, s);
     return false;
 }

@@ -46,7 +46,8 @@ static const char *const scalars[] = {
     "(let @v2 = $v2; in loop @s = $s for @i2 < $n2; do #0[#2] + $s)",
     "(loop (@s, @s) = ($s, $s) for @s < 3; do (#1, $s)).0",
     "(loop (@s, @s) = ($s, 0) while #1 < $n2; do ($s + $v2[#1], #1 + 1)).0",
-    "(#[unroll] loop @s = $s for @s < 2; do $s)", "(assert ($s != 3) $s)",
+    "(loop @v2: [2]i64 = [$s, $s] for @s < $n3 do [#0[1], #0[0] + #1])[$s & 1]",
+    "(if $b then [$s, $s, $s] else take 3 ($v2 ++ [1, 2, 3]))[$s % 3]", "(#[unroll] loop @s = $s for @s < 2; do $s)", "(assert ($s != 3) $s)",
 };
 
 static const char *const bools[] = {
