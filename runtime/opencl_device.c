@@ -27,6 +27,7 @@ typedef struct {
     ArrClContext context;
     ArrClQueue queue;
     ArrClProgram program;
+    ArrBuffer retired; // The handles of released buffers that a checker is not yet told of.
     int launches_queued;
     bool is_timing;
     ArrClEvent event; // Of the operation being timed.
@@ -208,15 +209,31 @@ static ArrStatus opencl_forget_kernel(ArrDevice *device, ArrDeviceKernel *kernel
     return OPENCL_CALL((ArrOpencl *)device, kernel_release, kernel->handle);
 }
 
+static ArrStatus opencl_release_retired(ArrOpencl *cl) {
+    const uint64_t *handles = (const void *)cl->retired.at;
+    ArrStatus status = ARR_OK;
+    for (size_t i = 0; i < cl->retired.len / sizeof *handles; i++)
+        status = arr_first_failure(status, OPENCL_CALL(cl, release, opencl_memory(handles[i])));
+    arr_buffer_free(&cl->retired);
+    return status;
+}
+
 static ArrStatus opencl_alloc(ArrDevice *device, size_t bytes, uint64_t *memory) {
     ArrOpencl *cl = (ArrOpencl *)device;
     int32_t code = 0;
     *memory = (uintptr_t)cl->api.alloc(cl->context, ARR_CL_MEM_READ_WRITE, bytes, NULL, &code);
-    return opencl_status(cl, code, "alloc");
+    if (code == 0 || cl->retired.len == 0) return opencl_status(cl, code, "alloc");
+    ArrStatus status = opencl_release_retired(cl);
+    return status == ARR_OK ? opencl_alloc(device, bytes, memory) : status;
 }
 
+// Oclgrind gives a released buffer's address to the next one together with the old record of what
+// was initialised, and then reports reads that are sound. So there a buffer goes as late as it can.
 static ArrStatus opencl_release(ArrDevice *device, uint64_t memory) {
-    return OPENCL_CALL((ArrOpencl *)device, release, opencl_memory(memory));
+    ArrOpencl *cl = (ArrOpencl *)device;
+    if (device->info.is_checker) arr_buffer_append(&cl->retired, &memory, sizeof memory);
+    if (device->info.is_checker && !cl->retired.exhausted) return ARR_OK;
+    return OPENCL_CALL(cl, release, opencl_memory(memory));
 }
 
 static ArrStatus opencl_write(ArrDevice *device, uint64_t to, size_t offset, const void *from,
@@ -290,8 +307,9 @@ static ArrStatus opencl_read_timer(ArrDevice *device, ArrTimer *timer, double *m
 
 static ArrStatus opencl_close(ArrDevice *device) {
     ArrOpencl *cl = (ArrOpencl *)device;
-    ArrStatus status = ARR_OK;
-    if (cl->program) status = OPENCL_CALL(cl, program_release, cl->program);
+    ArrStatus status = opencl_release_retired(cl);
+    if (cl->program)
+        status = arr_first_failure(status, OPENCL_CALL(cl, program_release, cl->program));
     if (cl->queue) status = arr_first_failure(status, OPENCL_CALL(cl, queue_release, cl->queue));
     if (cl->context)
         status = arr_first_failure(status, OPENCL_CALL(cl, context_release, cl->context));
