@@ -5,6 +5,7 @@
 enum { LARGEST_FORMULA = 64, COSTLY_OP = 12, MEMORY_OP = 3, EMIT_OP = 8 };
 
 typedef struct {
+    const Value *array;
     ImpVar *memory;
     Linear offset, *strides;
 } Placement;
@@ -12,6 +13,7 @@ typedef struct {
 typedef struct {
     Lowering *l;
     size_t depth, loops;
+    ImpExp *repeats;
     Map linears, placements, accumulates;
     Survey found;
 } Surveyor;
@@ -99,7 +101,7 @@ static Placement *placement_of(Surveyor *s, const Value *array) {
     if (map_get(&s->linears, array)) return map_get(&s->placements, array);
     ArrayRef ref = lower_array(s->l, array);
     Placement *place = NEW(s->l->arena, Placement);
-    *place = (Placement){ref.memory, uniform(s->l, s->depth, ref.offset),
+    *place = (Placement){array, ref.memory, uniform(s->l, s->depth, ref.offset),
                          NEW_ARRAY(s->l->arena, Linear, ref.rank)};
     for (size_t axis = 0; axis < ref.rank; axis++)
         place->strides[axis] = uniform(s->l, s->depth, ref.strides[axis]);
@@ -121,7 +123,7 @@ static void survey_view(Surveyor *s, const Stm *stm) {
     if (!whole) return;
     View view = stm->view.view;
     Placement *part = NEW(s->l->arena, Placement);
-    *part = (Placement){whole->memory, element_of(s, whole, view.offsets, stm),
+    *part = (Placement){whole->array, whole->memory, element_of(s, whole, view.offsets, stm),
                         NEW_ARRAY(s->l->arena, Linear, view.steps.len)};
     EACH (k, view.steps) {
         ViewStep step = view.steps.at[k];
@@ -141,9 +143,27 @@ static void survey_guarded_array(Surveyor *s, const Stm *stm) {
 static void survey_read(Surveyor *s, Stm *stm) {
     Placement *place = placement_of(s, stm->index.array);
     if (!place) return;
-    Access access = {stm, place->memory, stm->results.at[0]->type.elem,
-                     element_of(s, place, stm->index.indices, stm)};
+    Access access = {stm,
+                     place->memory,
+                     stm->results.at[0]->type.elem,
+                     element_of(s, place, stm->index.indices, stm),
+                     place->array,
+                     s->loops > 0,
+                     s->repeats};
     PUSH(s->l->arena, &s->found.reads, access);
+}
+
+static void survey_whole_uses(Surveyor *s, Values values) {
+    EACH (i, values) {
+        const Value *v = values.at[i];
+        Placement *place = value_is_array(v) ? map_get(&s->placements, v) : NULL;
+        if (!place) continue;
+        Access row = {.memory = place->memory,
+                      .elem = v->type.elem,
+                      .address = place->offset,
+                      .array = place->array};
+        PUSH(s->l->arena, &s->found.rows, row);
+    }
 }
 
 static void survey_emit(Surveyor *s, const Stm *stm) {
@@ -196,9 +216,15 @@ static void survey_repeated(Surveyor *s, const Block *body, Linear carried, cons
         s->found.trusts_memory |= linear_of(s, count).loaded;
         define(s, LAST(body->params), index);
     }
+    ImpExp *repeats = s->repeats;
+    Linear trips = count ? linear_of(s, count) : (Linear){0};
+    s->repeats = repeats && trips.base && is_uniform(s, trips)
+                     ? imp_mul(s->l->b, repeats, trips.base)
+                     : NULL;
     s->loops++;
     survey_block(s, body);
     s->loops--;
+    s->repeats = repeats;
 }
 
 static void survey_combiner(Surveyor *s, const Combiner *combiner, Linear operands) {
@@ -244,14 +270,22 @@ static void survey_stm(Surveyor *s, Stm *stm) {
         *trusts |= view_is_loaded(s, stm->view.view);
         survey_view(s, stm);
         break;
-    case STM_UPDATE: *trusts |= view_is_loaded(s, stm->update.view); break;
-    case STM_EMIT: survey_emit(s, stm); break;
+    case STM_UPDATE:
+        *trusts |= view_is_loaded(s, stm->update.view);
+        survey_whole_uses(s, VALUES(stm->update.value));
+        break;
+    case STM_COPY: survey_whole_uses(s, VALUES(stm->operand)); break;
+    case STM_EMIT:
+        survey_whole_uses(s, stm->emit.values);
+        survey_emit(s, stm);
+        break;
     case STM_IF:
         survey_block(s, stm->branch.arms[0]);
         survey_block(s, stm->branch.arms[1]);
         break;
     case STM_LOOP:
         *trusts |= !stm->loop.count && result.loaded;
+        survey_whole_uses(s, stm->loop.initial);
         survey_repeated(s, stm->loop.body, result, stm->loop.count);
         break;
     case STM_PAR:
@@ -279,7 +313,7 @@ static void survey_block(Surveyor *s, const Block *block) {
 }
 
 Survey survey_code(Lowering *l, const Block *code, Values totals, Stms epilogue) {
-    Surveyor s = {.l = l, .depth = code->params.len};
+    Surveyor s = {.l = l, .depth = code->params.len, .repeats = imp_i64(l->b, 1)};
     EACH (level, code->params) {
         Linear index = uniform(l, s.depth, imp_i64(l->b, 0));
         index.slopes[level] = imp_i64(l->b, 1);
@@ -343,7 +377,7 @@ Access access_of_place(Lowering *l, ArrayRef place, size_t depth) {
     Linear address = uniform(l, depth, place.offset);
     for (size_t level = 0; level < depth && level < place.rank; level++)
         address.slopes[level] = place.strides[level];
-    return (Access){NULL, place.memory, place.elem, address};
+    return (Access){.memory = place.memory, .elem = place.elem, .address = address};
 }
 
 ImpExp *access_address(ImpBuilder *b, const Access *access, ImpExps indices) {

@@ -21,11 +21,16 @@ typedef struct {
     ImpVar *memory;
     PrimType elem;
     Linear address;
+    const Value *array; // That it is read from, as the host knows it.
+    bool in_loop;
+    ImpExp *repeats; // For each item, if the host knows the loops' counts; else NULL.
 } Access;
 typedef VEC(Access) Accesses;
 
 typedef struct {
     Accesses reads;
+    Accesses
+        rows; // The first element of each view that is copied, emitted or looped over as a whole.
     VEC(Stm *) accumulates; // From outside, that the code emits to.
     bool emits_in_order;    // Neighbouring indices probably emit to neighbouring elements.
     bool emits_in_loop;

@@ -1,6 +1,6 @@
 // kernel_emit.h: applies emits to accumulators that all threads share. Each independent part of an
-// operator gets the cheapest method that suits it, and a map may first gather its emits in
-// sub-histograms that are closer to it.
+// operator gets the cheapest method that suits it, and a map or a reduction may first gather its
+// emits in sub-histograms that are closer to it.
 #ifndef ARRC_LOWER_KERNEL_EMIT_H
 #define ARRC_LOWER_KERNEL_EMIT_H
 
@@ -57,7 +57,7 @@ void part_update_result(const Part *part, ImpExps indices, ImpExps words);
 
 // Sub-histograms. Call these before sizing the grid, at the kernel's start, and at its end.
 bool histogram_is_possible(const Nest *n);
-void histogram_plan(Kernel *k);
+void histogram_plan(Kernel *k, int64_t other_shared_bytes);
 void histogram_clear(Kernel *k);
 void histogram_merge(Kernel *k);
 

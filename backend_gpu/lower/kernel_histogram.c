@@ -30,7 +30,8 @@ static int64_t bytes_per_bin(const Accumulator *a) {
 }
 
 static ImpExp *expected_emits(const Nest *n) {
-    ImpExp *items = nest_size(n, n->indices.len);
+    bool by_items = block_contains(n->par->par.body, STM_EMIT);
+    ImpExp *items = nest_size(n, by_items ? n->indices.len : n->inner);
     return imp_mul(n->b, items, imp_i64(n->b, n->survey.emits_in_loop ? EMITS_PER_LOOP : 1));
 }
 
@@ -59,7 +60,7 @@ static void thin_cpu_grid(Kernel *k, ImpExp *emits) {
     k->grid_size = gen_let(b, "grid_size", imp_select(b, k->alone, blocks, k->grid_size));
 }
 
-void histogram_plan(Kernel *k) {
+void histogram_plan(Kernel *k, int64_t other_shared_bytes) {
     ImpBuilder *b = k->b;
     Nest *n = k->nest;
     if (!histogram_is_possible(n)) return;
@@ -69,7 +70,7 @@ void histogram_plan(Kernel *k) {
     ImpExp *share = imp_max(b, imp_quot(b, emits, k->grid_size), imp_min(b, emits, k->block_size));
     share = gen_let(b, "block_emits", share);
     ImpExp *room = kernel_size(k, "shared_memory", SIZE_SHARED_MEMORY, 0, 0);
-    room = at_least(b, imp_sub(b, room, imp_i64(b, RESERVED_BYTES)), 0);
+    room = at_least(b, imp_sub(b, room, imp_i64(b, RESERVED_BYTES + other_shared_bytes)), 0);
     room = imp_quot(b, room, imp_i64(b, histogram_count(n)));
     EACH (i, n->accumulators) {
         Accumulator *a = n->accumulators.at[i];

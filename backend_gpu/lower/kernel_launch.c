@@ -20,7 +20,7 @@ static void keep_state(Lowering *l, const char *key, const void *state) {
     map_put(l->arena, &l->kernel_state, intern(l->program->c, key), state);
 }
 
-static const char *unique_name(Lowering *l, const char *pattern) {
+const char *kernel_name(Lowering *l, const char *pattern) {
     const char *name = arena_format(l->arena, "%s_%s", l->function_name, pattern);
     const char *key = arena_format(l->arena, "kernels named %s", name);
     size_t *count = state_of(l, key);
@@ -55,7 +55,7 @@ Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults) {
     ImpBuilder *b = n->b;
     Kernel *k = NEW(n->l->arena, Kernel);
     *k = (Kernel){.nest = n, .b = b, .arena = n->l->arena, .target = n->l->target};
-    k->name = unique_name(n->l, pattern);
+    k->name = kernel_name(n->l, pattern);
     k->few_blocks = n->needs_scratch;
     ImpSize *size = named_size(k, "block_size", SIZE_BLOCK, defaults.block_size, 1);
     size->power_of_two = true;

@@ -30,6 +30,8 @@ typedef struct {
     size_t shared_per_thread;            // The fewest bytes that will do.
 } KernelDefaults;
 
+// The function's name and the pattern's, with a number if that is taken.
+const char *kernel_name(Lowering *l, const char *pattern);
 Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults);
 // A named size of these kernels, never below 1.
 ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,

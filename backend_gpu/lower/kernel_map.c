@@ -89,6 +89,7 @@ static ImpExp *tile_length(const Tile *tile, ImpExp *lanes) {
 static void run_tile(Tile *tile, const Unflattener *to_indices) {
     ImpBuilder *b = tile->k->b;
     Nest *n = tile->k->nest;
+    tile_open_outputs(tile);
     TILE_SLOTS(tile, slot) {
         GEN_IF (b, tile_holds(tile, slot)) {
             ImpExp *index = tile_index(tile, slot);
@@ -126,7 +127,7 @@ static void stream_flat(Kernel *k, TileShape shape) {
 static void stream_rows(Kernel *k, TileShape shape) {
     ImpBuilder *b = k->b;
     Tile tile = tile_new(k, shape);
-    Team team = team_new(k, k->nest->inner);
+    Team team = team_new(k);
     ImpExp *share = gen_let(b, "share", tile_length(&tile, imp_i64(b, 1)));
     team_set_size(&team, tile_lanes(&tile, team.width, share, imp_i64(b, 1)));
     team_cut(&team, imp_mul(b, share, team.size));
@@ -203,7 +204,7 @@ void kernel_map(Nest *n) {
     KernelDefaults defaults = defaults_for(n, light);
     defaults.shared_per_thread = transposition.shared_bytes;
     Kernel *k = kernel_new(n, pattern, defaults);
-    histogram_plan(k);
+    histogram_plan(k, 0);
     if (transposition.streams.len) {
         GEN_IF (n->b, transposition_pays(k, &transposition)) kernel_transpose(k, &transposition);
         GEN_ELSE (n->b) walk(k, light);

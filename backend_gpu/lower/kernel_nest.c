@@ -3,6 +3,13 @@
 #include "backend_gpu/lower/kernel_nest.h"
 
 #include "backend_gpu/lower/kernel_emit.h"
+#include "backend_gpu/lower/kernel_layout.h"
+
+Values values_concat(Arena *arena, Values first, Values second) {
+    Values all = values_copy(arena, first);
+    PUSH_ALL(arena, &all, second);
+    return all;
+}
 
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
@@ -18,9 +25,14 @@ const Access *nest_stream(const Nest *n, const Stm *read) {
     return NULL;
 }
 
+Values stage_output_values(const Nest *n, const Stage *stage) {
+    Values values = {0};
+    EACH (i, stage->outputs) PUSH(n->l->arena, &values, stage->outputs.at[i].value);
+    return values;
+}
+
 Values stage_inputs(const Nest *n, const Stage *stage) {
-    Block code = {.stms = stage->stms};
-    EACH (i, stage->outputs) PUSH(n->l->arena, &code.yields, stage->outputs.at[i].value);
+    Block code = {.stms = stage->stms, .yields = stage_output_values(n, stage)};
     return block_free_values(n->l->arena, &code);
 }
 
@@ -241,6 +253,7 @@ static void survey_nest(Nest *n) {
 
 static void find_streams(Nest *n) {
     Map unconditional = {0};
+    n->streams = (Accesses){0};
     EACH (i, n->body.stms) map_add(n->l->arena, &unconditional, n->body.stms.at[i]);
     EACH (i, n->survey.reads) {
         Access read = n->survey.reads.at[i];
@@ -249,12 +262,50 @@ static void find_streams(Nest *n) {
     }
 }
 
-static void generate(Nest *n) {
+static bool scatters_along(const Access *access, size_t level) {
+    return !access_ignores(access, level) && !access_is_adjacent(access, level) &&
+           !access_is_gather(access, level);
+}
+
+// How many of an item's accesses would not coalesce if neighbouring threads differed at `level`.
+static size_t scattered_accesses(const Nest *n, size_t level) {
+    size_t count = 0;
+    EACH (i, n->survey.reads) {
+        const Access *read = &n->survey.reads.at[i];
+        count += !access_ignores(read, n->inner) && scatters_along(read, level);
+    }
+    EACH (i, n->body.outputs) {
+        Access write = access_of_place(n->l, n->body.outputs.at[i].place, n->indices.len);
+        count += scatters_along(&write, level);
+    }
+    return count;
+}
+
+static size_t fastest_level(const Nest *n) {
+    // A thread per row needs no combining, so columns also win when nothing is scattered.
+    size_t best = n->inner, fewest = scattered_accesses(n, n->inner);
+    if (!fewest) fewest = 1;
+    for (size_t level = n->inner; level--;) {
+        size_t scattered = scattered_accesses(n, level);
+        if (imp_is_int(n->widths.at[level], 1) || scattered >= fewest) continue;
+        fewest = scattered;
+        best = level;
+    }
+    return best;
+}
+
+void nest_generate(Nest *n) {
     n->inner = n->indices.len - 1;
     n->at = (ImpExps){NEW_ARRAY(n->l->arena, ImpExp *, n->indices.len), n->indices.len, 0};
     hoist_invariants(n);
     survey_nest(n);
     find_streams(n);
+    n->fastest = n->epilogue.block && !par_scan(n->par) ? fastest_level(n) : n->inner;
+    Relayouts relayouts = layouts_open(n);
+    if (relayouts.len) {
+        survey_nest(n);
+        find_streams(n);
+    }
     n->cost = cost_of(n->body.stms);
     EACH (i, n->body.outputs)
         n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
@@ -266,6 +317,7 @@ static void generate(Nest *n) {
     else
         kernel_reduce(n);
     accumulators_close(n);
+    layouts_close(n, relayouts);
 }
 
 // One par of a nest. The innermost has only a prologue, which is its body.
@@ -336,47 +388,11 @@ void kernel_nest(Lowering *l, Stm *par) {
         const Tier *around = &tiers.at[--pending];
         n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
     }
-    generate(&n);
+    nest_generate(&n);
     // What an outer level computes for itself is due even when the levels inside it are empty.
     while (pending--) {
         if (!tiers.at[pending].outputs.len && !tiers.at[pending].epilogue.len) continue;
         Nest outer = nest_down_to(l, tiers, pending);
-        generate(&outer);
+        nest_generate(&outer);
     }
-}
-
-// A copy is the map that reads each element, with the destination's densest axis innermost.
-void kernel_copy(Lowering *l, ArrayRef to, ArrayRef from) {
-    Program *p = l->program;
-    size_t innermost = to.rank - 1;
-    for (size_t axis = 0; axis < to.rank; axis++)
-        if (imp_is_int(to.strides[axis], 1)) innermost = axis;
-    Nest n = {.l = l, .b = l->b, .span = l->b->span, .kind = "copy"};
-    Stm *read = NEW(l->arena, Stm);
-    *read = (Stm){.kind = STM_INDEX, .span = n.span};
-    Values dims = {0};
-    for (size_t axis = 0; axis < to.rank; axis++) {
-        Value *index = core_value(p, core_scalar_type(PRIM_I64), NULL);
-        Value *dim = core_value(p, core_scalar_type(PRIM_I64), NULL);
-        lower_bind_scalar(l, dim, to.dims[axis]);
-        PUSH(l->arena, &read->index.indices, index);
-        PUSH(l->arena, &dims, dim);
-    }
-    read->index.array = core_value(p, core_array_type(from.elem, dims.len, dims.at), NULL);
-    lower_bind_array(l, read->index.array, from);
-    Output output = {core_value(p, core_scalar_type(from.elem), NULL), to};
-    output.value->def = read;
-    PUSH(l->arena, &read->results, output.value);
-    ImpExps strides = {0};
-    for (size_t level = 0; level < to.rank; level++) {
-        size_t axis = level + 1 == to.rank ? innermost : level + (level >= innermost);
-        PUSH(l->arena, &n.indices, read->index.indices.at[axis]);
-        PUSH(l->arena, &n.widths, to.dims[axis]);
-        PUSH(l->arena, &strides, to.strides[axis]);
-    }
-    output.place.dims = n.widths.at;
-    output.place.strides = strides.at;
-    PUSH(l->arena, &n.body.stms, read);
-    PUSH(l->arena, &n.body.outputs, output);
-    generate(&n);
 }

@@ -29,10 +29,11 @@ typedef struct {
     const char *kind; // Names the kernels of a plain map.
     Values indices;   // Outermost first.
     ImpExps widths;
-    size_t inner;  // The innermost level.
-    Stm *par;      // The innermost par; NULL for a copy.
-    Stms prologue; // Of all outer levels.
-    Stms hoisted;  // From the innermost body, where they would be the same for each item of a row.
+    size_t inner;   // The innermost level.
+    size_t fastest; // The level at which neighbouring threads differ.
+    Stm *par;       // The innermost par; NULL for a copy.
+    Stms prologue;  // Of all outer levels.
+    Stms hoisted;   // From the innermost body, where they would be the same for each item of a row.
     Stage body, epilogue;
     Survey survey;
     Accesses streams; // Reads that every item makes, at addresses that the host can predict.
@@ -43,6 +44,8 @@ typedef struct {
     bool rehearsing; // The code will run again, so it must not emit now.
     ImpExps at;      // The indices that are bound now.
 } Nest;
+
+Values values_concat(Arena *arena, Values first, Values second);
 
 // The product of the widths of the first `levels` levels.
 ImpExp *nest_size(const Nest *n, size_t levels);
@@ -65,8 +68,12 @@ ImpExps nest_run(Nest *n, const Stage *stage, Values wanted, ImpExps fallback);
 Stage nest_supply(Nest *n, const Stage *stage, Accesses reads, ImpExps values);
 // Runs the epilogue, given the innermost par's reductions or scan totals.
 void nest_finish_row(Nest *n, ImpExps totals);
+Values stage_output_values(const Nest *n, const Stage *stage);
 // The values that a stage uses and does not define.
 Values stage_inputs(const Nest *n, const Stage *stage);
+
+// Launches a nest whose code, indices, widths and outputs are set.
+void nest_generate(Nest *n);
 
 // The patterns. Each is called in host code.
 void kernel_map(Nest *n);

@@ -14,6 +14,9 @@ typedef VEC(Column) Columns;
 // Zeros of these types.
 ImpExps tuple_like(ImpBuilder *b, Values values);
 ImpExps tuple_like_accesses(ImpBuilder *b, Accesses accesses);
+static inline ImpExps tuple_from(ImpExps all, size_t first) {
+    return (ImpExps){first < all.len ? all.at + first : NULL, all.len - first, 0};
+}
 ImpExps tuple_vars(ImpBuilder *b, const char *name, ImpExps initial);
 void tuple_set(ImpBuilder *b, ImpExps vars, ImpExps values);
 ImpExps tuple_shuffle(ImpBuilder *b, Shuffle mode, ImpExps values, ImpExp *lane);

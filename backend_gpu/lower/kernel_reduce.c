@@ -3,11 +3,19 @@
 // each other, a second kernel does. Nobody waits, and no result depends on timing.
 #include "backend_gpu/lower/kernel_reduce.h"
 
+#include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_product.h"
+#include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BYTES_PER_LANE = 64, ORDERED_BYTES_PER_LANE = 96, ITEMS_PER_LANE = 32 };
+enum {
+    BYTES_PER_LANE = 64,
+    ORDERED_BYTES_PER_LANE = 96,
+    ITEMS_PER_LANE = 32,
+    TILES_PER_COLUMN_CHUNK = 4
+};
 
-Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, bool by_columns) {
+Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands) {
+    bool by_columns = n->fastest != n->inner;
     Fold fold = {.op = op, .stage = stage, .operands = operands};
     TileNeeds needs = {.bytes = BYTES_PER_LANE,
                        .cost = op->cost,
@@ -87,6 +95,7 @@ static ImpExp *fold_full_tiles(const Fold *fold, const Team *team, Tile *tile, I
         GEN_UNROLLED (b, way, as_i32(b, ways)) columns_write(b, totals, way, fold->op->neutral);
         GEN_WHILE (b, fits) {
             tile_load(tile, team->lanes, team->lane, start, NULL);
+            tile_open_outputs(tile);
             TILE_SLOTS(tile, slot) {
                 ImpExp *way = imp_select(b, k->alone, slot, imp_i32(b, 0));
                 ImpExps operands = operands_in(fold, tile, slot);
@@ -102,14 +111,21 @@ static ImpExp *fold_full_tiles(const Fold *fold, const Team *team, Tile *tile, I
     return start;
 }
 
+static void fold_tiles(const Fold *fold, const Team *team, Tile tile, ImpExps total) {
+    GEN_FOR_STEP (team->k->b, start, team->first, team->end, tile_length(team, &tile)) {
+        tile_load(&tile, team->lanes, team->lane, start, team->end);
+        tile_open_outputs(&tile);
+        fold_slots(fold, &tile, total);
+        tile_store(&tile);
+    }
+}
+
 static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
     ImpBuilder *b = team->k->b;
     if (fold->shape.items > 1 && team->k->target.has_warps) {
-        GEN_FOR_STEP (b, start, team->first, team->end, tile_length(team, tile)) {
-            tile_load(tile, team->lanes, team->lane, start, team->end);
-            fold_slots(fold, tile, total);
-            tile_store(tile);
-        }
+        // A loop for both stripings would hold the addresses of both in registers.
+        GEN_IF (b, tile->in_vectors) fold_tiles(fold, team, tile_striped(tile, true), total);
+        GEN_ELSE (b) fold_tiles(fold, team, tile_striped(tile, false), total);
         return;
     }
     ImpExp *rest = fold->shape.items > 1 ? fold_full_tiles(fold, team, tile, total) : team->first;
@@ -123,13 +139,13 @@ static ImpExps fold_run(const Fold *fold, Tile *tile, Columns exchange) {
     ImpExps mine = tuple_vars(b, "mine", fold->op->neutral);
     if (fold->blocks_inputs) {
         tile_reorder(tile, tile->inputs, exchange, true);
-        tile->blocked = true;
+        tile_go_blocked(tile);
         fold_slots(fold, tile, mine);
         return mine;
     }
-    Columns operands = tile_columns(tile, "operands", mine);
+    Columns operands = tile_columns(tile, "operands", fold->op->neutral);
+    tile_open_outputs(tile);
     TILE_SLOTS(tile, slot) {
-        columns_write(b, operands, slot, fold->op->neutral);
         GEN_IF (b, tile_holds(tile, slot))
             columns_write(b, operands, slot, operands_in(fold, tile, slot));
     }
@@ -179,18 +195,21 @@ Columns partials_new(const Operator *op, const Team *team) {
     return columns_new(b, "partials", SPACE_GLOBAL, op->neutral, count);
 }
 
-ImpExp *partials_index(const Team *team) {
-    return imp_add(team->k->b, imp_mul(team->k->b, team->row, team->chunks), team->chunk);
+static ImpExp *index_of_partial(const Team *team, ImpExp *chunk) {
+    ImpBuilder *b = team->k->b;
+    return team->by_columns ? imp_add(b, imp_mul(b, chunk, team->rows), team->row)
+                            : imp_add(b, imp_mul(b, team->row, team->chunks), chunk);
 }
+
+ImpExp *partials_index(const Team *team) { return index_of_partial(team, team->chunk); }
 
 ImpExps fold_partials(const Operator *op, const Team *team, Columns partials, ImpExp *count) {
     ImpBuilder *b = team->k->b;
     ImpExps total = tuple_vars(b, "total", op->neutral);
-    ImpExp *first = gen_let(b, "first_partial", imp_mul(b, team->row, team->chunks));
-    ImpExp *end = imp_add(b, first, imp_select(b, team->active, count, imp_i64(b, 0)));
+    ImpExp *first = imp_i64(b, 0), *end = imp_select(b, team->active, count, first);
     share_out(team, &first, &end);
-    GEN_FOR_STEP (b, partial, first, end, NULL)
-        operator_append(op, total, columns_read(b, partials, partial));
+    GEN_FOR_STEP (b, chunk, first, end, NULL)
+        operator_append(op, total, columns_read(b, partials, index_of_partial(team, chunk)));
     return total;
 }
 
@@ -224,6 +243,7 @@ static void reduce_chunks(const Fold *fold, Team *team, Tile *tile, Columns part
     if (k->target.blocks_can_wait)
         tickets = kernel_tickets(k, imp_select(b, cut, team->row_blocks, imp_i64(b, 0)));
     team_open(team, "", true);
+    histogram_clear(k);
     KERNEL_BLOCKS(k, block) {
         team_enter(team, block);
         ImpExps total = fold_chunk(fold, team, tile);
@@ -241,6 +261,7 @@ static void reduce_chunks(const Fold *fold, Team *team, Tile *tile, Columns part
         GEN_IF (b, imp_and(b, finishes, team->leads)) nest_finish_row(k->nest, total);
         if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
     }
+    histogram_merge(k);
     kernel_close(k);
 }
 
@@ -261,31 +282,56 @@ static void reduce_partials(const Operator *op, Team *team, Columns partials) {
 static ImpExp *lanes_wanted(Team *team, const Tile *tile) {
     Kernel *k = team->k;
     if (nest_has_one_row(k->nest)) return k->block_size;
-    if (team->by_columns) return imp_min(k->b, team_size_to_fill(team), team->width);
+    if (team->by_columns)
+        return imp_min(k->b, team_size_to_fill(team), imp_div_up(k->b, team->width, tile->items));
     ImpExp *share = kernel_size(k, "items_per_lane", SIZE_ITEMS, ITEMS_PER_LANE, ITEMS_PER_LANE);
-    return tile_lanes(tile, team->width, share, team_size_to_fill(team));
+    return tile_lanes(tile, team->width, share,
+                      imp_quot(k->b, team_size_to_fill(team), tile->vectors));
 }
 
-static void reduce_by_teams(Nest *n, const Operator *op, Values operands) {
+static void reduce_by_teams(const Fold *fold) {
+    const Operator *op = fold->op;
+    Nest *n = op->nest;
     ImpBuilder *b = n->b;
-    size_t across = team_columns_level(n);
-    Fold fold = fold_new(n, op, &n->body, operands, across != n->inner);
-    KernelDefaults defaults = {256, 8, tile_shared_bytes(&fold.shape)};
+    KernelDefaults defaults = {256, 8, tile_shared_bytes(&fold->shape)};
     Kernel *k = kernel_new(n, nest_has_one_row(n) ? "reduce" : "segmented_reduce", defaults);
-    Tile tile = tile_new(k, fold.shape);
-    Team team = team_new(k, across);
+    histogram_plan(k, kernel_shared_budget(k));
+    Tile tile = tile_new(k, fold->shape);
+    Team team = team_new(k);
     team_set_size(&team, lanes_wanted(&team, &tile));
-    team_cut_to_fill(&team, gen_let(b, "tile_length", imp_mul(b, team.size, tile.items)));
+    // By columns a block has a partial for each of many rows, which more items must pay for.
+    ImpExp *least =
+        imp_mul(b, tile.items, imp_i64(b, team.by_columns ? TILES_PER_COLUMN_CHUNK : 1));
+    team_cut_to_fill(&team, gen_let(b, "step", imp_mul(b, team.size, least)));
     Columns partials = partials_new(op, &team);
-    reduce_chunks(&fold, &team, &tile, partials);
+    reduce_chunks(fold, &team, &tile, partials);
     if (k->target.blocks_can_wait) return;
     GEN_IF (b, exceeds(b, team.chunks, 1)) reduce_partials(op, &team, partials);
 }
 
+static ImpExps reduce_short_row_item(void *data, ImpExps loaded, ImpExps total) {
+    const Fold *fold = data;
+    Nest *n = fold->op->nest;
+    Values wanted = values_concat(n->l->arena, fold->operands, stage_output_values(n, &n->body));
+    Stage rest = nest_supply(n, &n->body, n->streams, loaded);
+    rest.outputs = (Outputs){0};
+    ImpExps values = nest_run(n, &rest, wanted, fold->op->neutral);
+    operator_append(fold->op, total, values);
+    return tuple_from(values, total.len);
+}
+
 void kernel_reduce(Nest *n) {
+    ImpBuilder *b = n->b;
     Operator op = operator_new(n, n->par->par.reductions);
     Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
-    size_t tiled_versions = kernel_product_open(n, &op, operands);
-    reduce_by_teams(n, &op, operands);
-    while (tiled_versions--) gen_leave(n->b);
+
+    Fold fold = fold_new(n, &op, &n->body, operands);
+    size_t special_versions = kernel_product_open(n, &op, operands);
+    // A few lanes read a row of whole sectors as well as staging would, and do less.
+    ImpExp *sector = imp_i64(b, (int64_t)(SECTOR_BYTES / fold.shape.widest));
+    ImpExp *teams_suit =
+        imp_and(b, imp_bool(b, op.commutes), is_zero(b, low_part(b, LAST(n->widths), sector)));
+    special_versions += kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
+    reduce_by_teams(&fold);
+    while (special_versions--) gen_leave(b);
 }

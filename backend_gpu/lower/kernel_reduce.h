@@ -12,7 +12,7 @@ typedef struct {
     bool blocks_inputs; // Whether it is the streams, not the operands, that are reordered.
 } Fold;
 
-Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands, bool by_columns);
+Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands);
 // Returns variables that hold the total in lane 0. The tile must have the fold's shape.
 ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile);
 // A lane's part, in order, of the first `count` chunk totals of its row.

@@ -5,17 +5,18 @@
 #include "backend_gpu/lower/kernel_filter.h"
 #include "backend_gpu/lower/kernel_lookback.h"
 #include "backend_gpu/lower/kernel_reduce.h"
+#include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BYTES_PER_LANE = 128 };
+enum { BYTES_PER_LANE = 128, COUNT_BITS = 16, MOST_REPEATED_COST = 4 };
 
 typedef struct {
     Nest *n;
     const Stm *scan;
     Operator op;
-    // Within a tile. It differs for a scan that counts, whose carry is added last.
+    // Within a tile. A scan that counts has two counts in each word, and adds its carry last.
     Operator local;
     bool counts;
-    ImpExps held; // The types that operands and prefixes have in a tile.
+    ImpExps held; // The neutral element, in the types that a tile holds.
     Stage before, after;
     Values live;       // Scalars that go from the one to the other.
     bool exclusive;    // Whether a tile holds exclusive prefixes, from which inclusive ones follow.
@@ -38,15 +39,45 @@ static void add_all(Arena *arena, Map *set, Values values) {
     EACH (i, values) map_add(arena, set, values.at[i]);
 }
 
-// Views from before the scan are made again after it; the scalars that are needed are kept.
+// The statements that are a few cheap operations on the indices and the streams.
+static Map find_cheap(const Scanner *s) {
+    Arena *arena = s->n->l->arena;
+    Map cheap = {0}, costs = {0};
+    EACH (i, s->before.stms) {
+        const Stm *stm = s->before.stms.at[i];
+        size_t *cost = NEW(arena, size_t);
+        if (!nest_stream(s->n, stm))
+            *cost = stm->kind == STM_PRIM ? cost_of((Stms){&s->before.stms.at[i], 1, 0})
+                                          : COST_UNBOUNDED;
+        for (size_t k = 0; stm->kind == STM_PRIM && k < prim_info(stm->prim.op)->arity; k++) {
+            const Stm *source = stm->prim.args[k]->def;
+            const size_t *earlier = source ? map_get(&costs, source) : NULL;
+            if (earlier && *cost < COST_UNBOUNDED) *cost += *earlier;
+        }
+        map_put(arena, &costs, stm, cost);
+        if (stm->kind == STM_PRIM && *cost <= MOST_REPEATED_COST) map_add(arena, &cheap, stm);
+    }
+    return cheap;
+}
+
+// Views and cheap scalars from before the scan are made again after it. Other scalars are kept, at
+// the price of a register for each item.
 static void find_live(Scanner *s, Map *used) {
     Arena *arena = s->n->l->arena;
+    Map cheap = find_cheap(s);
+    // The operands are wanted before any of the code after the scan has run.
+    for (size_t i = 0; s->has_operands && i < s->scan->scan.operands.len; i++) {
+        const Value *operand = s->scan->scan.operands.at[i];
+        map_add(arena, used, operand);
+        if (operand->def) map_put(arena, &cheap, operand->def, NULL);
+    }
     Stms replayed = {0};
     EACH_REVERSE (i, s->before.stms) {
         Stm *stm = s->before.stms.at[i];
         bool replays = false;
         EACH (k, stm->results)
-            replays |= value_is_array(stm->results.at[k]) && map_get(used, stm->results.at[k]);
+            replays |= map_get(used, stm->results.at[k]) &&
+                       (value_is_array(stm->results.at[k]) || map_get(&cheap, stm));
         if (replays) {
             PUSH(arena, &replayed, stm);
             add_all(arena, used, stm_free_values(arena, stm));
@@ -77,7 +108,6 @@ static void find_needed(Scanner *s, Map *used) {
     if (inclusive != s->exclusive && !s->filter.stm) return;
     for (size_t i = 0; i < count; i++) s->needed[i] = true;
     s->has_operands = s->exclusive;
-    if (s->has_operands) add_all(arena, used, s->scan->scan.operands);
 }
 
 static void part_body(Scanner *s) {
@@ -107,13 +137,7 @@ static Stage without(const Nest *n, const Stage *stage, const Stm *unwanted) {
 }
 
 static Values operands_and(const Scanner *s, Values more) {
-    Values all = values_copy(s->n->l->arena, s->scan->scan.operands);
-    PUSH_ALL(s->n->l->arena, &all, more);
-    return all;
-}
-
-static ImpExps exps_from(ImpExps all, size_t first) {
-    return (ImpExps){first < all.len ? all.at + first : NULL, all.len - first, 0};
+    return values_concat(s->n->l->arena, s->scan->scan.operands, more);
 }
 
 static void bind_all(Lowering *l, Values values, ImpExps exps) {
@@ -127,18 +151,31 @@ static void bind_prefixes(const Scanner *s, ImpExps inclusive, ImpExps exclusive
 
 // One thread.
 
-static void scan_serially(Scanner *s, ImpExps carry) {
+static ImpExps scan_item(Scanner *s, const Stage *before, const Stage *after, Values wanted,
+                         ImpExps carry) {
     Nest *n = s->n;
-    ImpBuilder *b = n->b;
-    GEN_FOR_STEP (b, item, s->team.first, s->team.end, NULL) {
-        nest_enter_item(n, item);
-        ImpExps values = nest_run(n, &s->before, operands_and(s, s->live), s->op.neutral);
-        bind_all(n->l, s->live, exps_from(values, carry.len));
-        ImpExps inclusive = operator_apply(&s->op, carry, values);
-        bind_prefixes(s, inclusive, carry);
-        nest_run(n, &s->after, (Values){0}, (ImpExps){0});
-        tuple_set(b, carry, inclusive);
+    ImpExps values = nest_run(n, before, operands_and(s, s->live), s->op.neutral);
+    bind_all(n->l, s->live, tuple_from(values, carry.len));
+    ImpExps inclusive = operator_apply(&s->op, carry, values),
+            exclusive = tuple_vars(n->b, "before", carry);
+    tuple_set(n->b, carry, inclusive);
+    bind_prefixes(s, inclusive, exclusive);
+    return nest_run(n, after, wanted, (ImpExps){0});
+}
+
+static void scan_serially(Scanner *s, ImpExps carry) {
+    GEN_FOR_STEP (s->n->b, item, s->team.first, s->team.end, NULL) {
+        nest_enter_item(s->n, item);
+        scan_item(s, &s->before, &s->after, (Values){0}, carry);
     }
+}
+
+static ImpExps scan_short_row_item(void *data, ImpExps loaded, ImpExps carry) {
+    Scanner *s = data;
+    Stage before = nest_supply(s->n, &s->before, s->n->streams, loaded);
+    Stage after = nest_supply(s->n, &s->after, s->n->streams, loaded);
+    after.outputs = (Outputs){0};
+    return scan_item(s, &before, &after, stage_output_values(s->n, &s->after), carry);
 }
 
 // One tile.
@@ -149,6 +186,34 @@ typedef struct {
     Columns kept;
 } Held;
 
+// From the scan's operator to the local one, and back.
+static ImpExps narrowed(const Scanner *s, ImpExps operands) {
+    ImpBuilder *b = s->n->b;
+    if (!s->counts) return operands;
+    ImpExps words = {0};
+    EACH (i, s->op.neutral) {
+        ImpExp *count = imp_convert(b, PRIM_U32, operands.at[i]);
+        if (i % 2)
+            LAST(words) =
+                imp_or(b, LAST(words), imp_binary(b, OP_SHL, count, imp_i32(b, COUNT_BITS)));
+        else
+            PUSH(b->arena, &words, count);
+    }
+    return words;
+}
+
+static ImpExps widened(const Scanner *s, ImpExps words) {
+    ImpBuilder *b = s->n->b;
+    if (!s->counts) return words;
+    ImpExps counts = {0};
+    EACH (i, s->op.neutral) {
+        ImpExp *count = imp_binary(b, OP_LSHR, words.at[i / 2], imp_i32(b, i % 2 ? COUNT_BITS : 0));
+        PUSH(b->arena, &counts,
+             imp_convert(b, s->op.neutral.at[i]->type, imp_convert(b, PRIM_U16, count)));
+    }
+    return counts;
+}
+
 static Held compute_operands(Scanner *s) {
     Nest *n = s->n;
     ImpBuilder *b = n->b;
@@ -158,13 +223,13 @@ static Held compute_operands(Scanner *s) {
         if (!nest_stream(n, s->live.at[i]->def)) PUSH(b->arena, &held.live, s->live.at[i]);
     held.kept = tile_columns(tile, "kept", tuple_like(b, held.live));
     TILE_SLOTS(tile, slot) {
-        columns_write(b, held.values, slot, s->op.neutral);
+
         GEN_IF (b, tile_holds(tile, slot)) {
             nest_enter_item(n, tile_index(tile, slot));
             ImpExps values =
                 tile_run(tile, slot, &s->before, operands_and(s, held.live), s->op.neutral);
-            columns_write(b, held.values, slot, values);
-            columns_write(b, held.kept, slot, exps_from(values, held.values.len));
+            columns_write(b, held.values, slot, narrowed(s, values));
+            columns_write(b, held.kept, slot, tuple_from(values, s->op.neutral.len));
         }
     }
     return held;
@@ -182,18 +247,11 @@ static void compute_prefixes(Scanner *s, const Held *held, ImpExps before) {
     }
     Columns values = {0}, exchange = {0};
     EACH (i, held->exchange) {
-        if (!s->needed[i]) continue;
+        if (!s->counts && !s->needed[i]) continue;
         PUSH(b->arena, &values, held->values.at[i]);
         PUSH(b->arena, &exchange, held->exchange.at[i]);
     }
     tile_reorder(&s->tile, values, exchange, false);
-}
-
-static ImpExps widened(const Scanner *s, ImpExps local) {
-    ImpExps wide = {0};
-    EACH (i, local)
-        PUSH(s->n->l->arena, &wide, imp_convert(s->n->b, s->op.neutral.at[i]->type, local.at[i]));
-    return wide;
 }
 
 static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carry) {
@@ -234,8 +292,8 @@ static ImpExps scan_tile(Scanner *s, ImpExp *start, ImpExps carry, const LookBac
     compute_prefixes(s, &held,
                      s->counts ? lanes.before : operator_apply(&s->op, carry, lanes.before));
     if (s->filter.stm) filter_open(&s->filter, tile, carry.at[0]);
-    TILE_SLOTS(tile, slot)
-    GEN_IF (b, tile_holds(tile, slot)) finish_item(s, &held, slot, carry);
+    tile_open_outputs(tile);
+    TILE_SLOTS(tile, slot) GEN_IF (b, tile_holds(tile, slot)) finish_item(s, &held, slot, carry);
     tile_store(tile);
     if (s->filter.stm) filter_flush(&s->filter, team->k, carry.at[0], total.at[0]);
     // The barriers of the next tile's exchange would otherwise keep the team's shared memory safe.
@@ -316,13 +374,35 @@ static TileShape shape_tiles(Scanner *s) {
     s->held = s->op.neutral;
     s->local = s->op;
     if (s->counts) {
-        s->local = operator_of_sums(n, PRIM_I32, s->held.len);
-        // Lanes that hold neighbouring items would meet in a bank if those were narrower.
-        bool narrow = tile_shape(n, needs).vector > 1;
-        s->held = operator_of_sums(n, narrow ? PRIM_U16 : PRIM_I32, s->held.len).neutral;
+        s->local = operator_of_sums(n, PRIM_U32, (s->held.len + 1) / 2);
+        // Without vectors, two lanes would meet in a bank if a lone count were narrower.
+        bool narrow = s->held.len == 1 && tile_shape(n, needs).vector > 1;
+        s->held = narrow ? operator_of_sums(n, PRIM_U16, 1).neutral : s->local.neutral;
     }
     needs.blocked = s->held;
     return tile_shape(n, needs);
+}
+
+static void scan_by_teams(Scanner *s) {
+    Nest *n = s->n;
+    TileShape shape = shape_tiles(s);
+    Fold fold = fold_new(n, &s->op, &s->before, s->scan->scan.operands);
+    bool one_pass = n->l->target.blocks_can_wait && !n->needs_scratch;
+    KernelDefaults defaults = {tuple_bytes(s->held) > sizeof(int32_t) ? 128 : 256, 8,
+                               tile_shared_bytes(&shape)};
+    if (!one_pass && tile_shared_bytes(&fold.shape) > defaults.shared_per_thread)
+        defaults.shared_per_thread = tile_shared_bytes(&fold.shape);
+    const char *pattern = s->filter.stm         ? "filter"
+                          : nest_has_one_row(n) ? "scan"
+                                                : "segmented_scan";
+    Kernel *k = kernel_new(n, pattern, defaults);
+    s->tile = tile_new(k, shape);
+    s->team = team_new(k);
+    team_set_size(&s->team, tile_lanes(&s->tile, s->team.width, s->tile.items, imp_i64(n->b, 1)));
+    if (one_pass)
+        scan_in_one_pass(s);
+    else
+        scan_in_two_passes(s, &fold);
 }
 
 void kernel_scan(Nest *n) {
@@ -330,19 +410,8 @@ void kernel_scan(Nest *n) {
     s.op = operator_new(n, s.scan->scan.combiners);
     s.counts = scan_counts(s.scan);
     part_body(&s);
-    TileShape shape = shape_tiles(&s);
-    Fold fold = fold_new(n, &s.op, &s.before, s.scan->scan.operands, false);
-    bool one_pass = n->l->target.blocks_can_wait && !n->needs_scratch;
-    KernelDefaults defaults = {tuple_bytes(s.held) > 8 ? 128 : 256, 8, tile_shared_bytes(&shape)};
-    if (!one_pass && tile_shared_bytes(&fold.shape) > defaults.shared_per_thread)
-        defaults.shared_per_thread = tile_shared_bytes(&fold.shape);
-    const char *pattern = s.filter.stm ? "filter" : nest_has_one_row(n) ? "scan" : "segmented_scan";
-    Kernel *k = kernel_new(n, pattern, defaults);
-    s.tile = tile_new(k, shape);
-    s.team = team_new(k, n->inner);
-    team_set_size(&s.team, tile_lanes(&s.tile, s.team.width, s.tile.items, imp_i64(n->b, 1)));
-    if (one_pass)
-        scan_in_one_pass(&s);
-    else
-        scan_in_two_passes(&s, &fold);
+    size_t special_versions =
+        kernel_short_rows_open(&s.op, imp_bool(n->b, false), scan_short_row_item, &s);
+    scan_by_teams(&s);
+    while (special_versions--) gen_leave(n->b);
 }

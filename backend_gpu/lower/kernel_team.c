@@ -5,42 +5,10 @@
 // A thread that is alone in its block should have this much to do before a row is split.
 enum { LEAST_CPU_CHUNK_COST = 1 << 15, TYPICAL_LOOP_COST = 1 << 10 };
 
-static bool scatters_along(const Access *access, size_t level) {
-    return !access_ignores(access, level) && !access_is_adjacent(access, level) &&
-           !access_is_gather(access, level);
-}
-
-// How many of an item's accesses would not coalesce if neighbouring threads differed at `level`.
-static size_t scattered_accesses(const Nest *n, size_t level) {
-    size_t count = 0;
-    EACH (i, n->survey.reads) {
-        const Access *read = &n->survey.reads.at[i];
-        count += !access_ignores(read, n->inner) && scatters_along(read, level);
-    }
-    EACH (i, n->body.outputs) {
-        Access write = access_of_place(n->l, n->body.outputs.at[i].place, n->indices.len);
-        count += scatters_along(&write, level);
-    }
-    return count;
-}
-
-size_t team_columns_level(const Nest *n) {
-    // A thread per row needs no combining, so columns also win when nothing is scattered.
-    size_t best = n->inner, fewest = scattered_accesses(n, n->inner);
-    if (!fewest) fewest = 1;
-    for (size_t level = n->inner; level--;) {
-        size_t scattered = scattered_accesses(n, level);
-        if (imp_is_int(n->widths.at[level], 1) || scattered >= fewest) continue;
-        fewest = scattered;
-        best = level;
-    }
-    return best;
-}
-
-Team team_new(Kernel *k, size_t fastest) {
+Team team_new(Kernel *k) {
     Nest *n = k->nest;
-    Team t = {.k = k, .by_columns = fastest != n->inner, .width = n->widths.at[n->inner]};
-    t.across = t.by_columns ? fastest : n->inner - 1;
+    Team t = {.k = k, .by_columns = n->fastest != n->inner, .width = n->widths.at[n->inner]};
+    t.across = t.by_columns ? n->fastest : n->inner - 1;
     t.rows = gen_let(k->b, "rows", nest_size(n, n->inner));
     ImpExps extents = {0};
     for (size_t level = 0; level < n->inner; level++)

@@ -27,10 +27,8 @@ typedef struct {
     ImpExp *active, *leads; // Only lane 0 of an active team leads.
 } Team;
 
-// The level along which neighbouring threads should go for most accesses to coalesce.
-size_t team_columns_level(const Nest *n);
-// It goes by columns unless `fastest` is the innermost level.
-Team team_new(Kernel *k, size_t fastest);
+// It goes by columns unless the nest's fastest level is the innermost.
+Team team_new(Kernel *k);
 // Fixes the lanes at about `wanted`, unless there is only one row and so the team is the block.
 void team_set_size(Team *t, ImpExp *wanted);
 // How many lanes a row needs for all rows together to fill the device.

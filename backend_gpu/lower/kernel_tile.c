@@ -6,6 +6,7 @@ enum {
     // memory's latency anyway, and the device's compiler gets slow.
     UNROLLED_COST = 512,
     MOST_ITEMS = 20,
+    MOST_SCALAR_ITEMS = 8,
     // OpenCL compilers are slow on long kernels with barriers.
     MOST_PORTABLE_ITEMS = 12,
     CPU_ITEMS = 16, // Two 8-wide vectors, so that additions overlap.
@@ -128,6 +129,16 @@ Tile tile_new(Kernel *k, TileShape shape) {
     return tile;
 }
 
+Tile tile_striped(const Tile *tile, bool in_vectors) {
+    Tile known = *tile;
+    known.in_vectors = imp_bool(tile->k->b, in_vectors);
+    if (!in_vectors || !tile->shape.needs.fixed_order) known.aligned = known.in_vectors;
+    // Each item then has an address of its own to keep in registers.
+    if (!in_vectors)
+        known.items = imp_min(tile->k->b, tile->items, imp_i64(tile->k->b, MOST_SCALAR_ITEMS));
+    return known;
+}
+
 ImpExp *tile_lanes(const Tile *tile, ImpExp *width, ImpExp *share, ImpExp *wanted) {
     ImpBuilder *b = tile->k->b;
     ImpExp *vector = imp_i64(b, (int64_t)tile->shape.vector);
@@ -159,12 +170,36 @@ static ImpExp *offset_of(const Tile *tile, ImpExp *slot) {
     return tile->blocked ? blocked_offset(tile, slot) : striped_offset(tile, slot);
 }
 
-static ImpExp *is_within(ImpBuilder *b, ImpExp *offset, ImpExp *count) {
-    return count ? imp_lt(b, offset, count) : imp_bool(b, true);
+static ImpExp *is_within(ImpBuilder *b, ImpExp *slot, ImpExp *filled) {
+    return filled ? imp_lt(b, slot, filled) : imp_bool(b, true);
 }
 
 ImpExp *tile_holds(const Tile *tile, ImpExp *slot) {
-    return is_within(tile->k->b, offset_of(tile, slot), tile->count);
+    return is_within(tile->k->b, slot, tile->filled);
+}
+
+static ImpExp *clamp(ImpBuilder *b, ImpExp *x, ImpExp *most) {
+    return imp_min(b, at_least(b, x, 0), most);
+}
+
+// Offsets rise with the slot, so one comparison with a constant then guards each.
+static ImpExp *count_striped_slots(const Tile *tile) {
+    ImpBuilder *b = tile->k->b;
+    ImpExp *vector = imp_i32(b, (int32_t)tile->shape.vector);
+    ImpExp *round = imp_mul(b, tile->lanes, vector);
+    ImpExp *in_last = imp_sub(b, low_part(b, tile->count, round), imp_mul(b, tile->lane, vector));
+    ImpExp *by_vectors =
+        imp_add(b, imp_mul(b, high_part(b, tile->count, round), vector), clamp(b, in_last, vector));
+    ImpExp *later_lanes = imp_sub(b, imp_sub(b, tile->lanes, tile->lane), imp_i32(b, 1));
+    ImpExp *by_items = high_part(b, imp_add(b, tile->count, later_lanes), tile->lanes);
+    return gen_let(b, "filled", imp_select(b, tile->in_vectors, by_vectors, by_items));
+}
+
+void tile_go_blocked(Tile *tile) {
+    ImpBuilder *b = tile->k->b;
+    tile->blocked = true;
+    ImpExp *left = imp_sub(b, tile->count, blocked_offset(tile, imp_i32(b, 0)));
+    tile->filled = gen_let(b, "filled", left);
 }
 
 ImpExp *tile_index(const Tile *tile, ImpExp *slot) {
@@ -175,7 +210,7 @@ ImpExp *tile_index(const Tile *tile, ImpExp *slot) {
 typedef struct {
     Columns columns, memory;
     ImpExps starts, steps;
-    ImpExp *count; // As in Tile.
+    ImpExp *filled; // As in Tile.
     bool to_memory;
 } Transfer;
 
@@ -187,7 +222,7 @@ static void move_vectors(const Tile *tile, const Transfer *t, bool blocked) {
         ImpExp *slot = imp_mul(b, j, length);
         ImpExp *striped = imp_mul(b, imp_add(b, imp_mul(b, j, tile->lanes), tile->lane), length);
         ImpExp *offset = gen_let(b, "offset", blocked ? blocked_offset(tile, slot) : striped);
-        GEN_IF (b, is_within(b, offset, t->count))
+        GEN_IF (b, is_within(b, slot, t->filled))
             EACH (i, t->columns) {
                 Column own = t->columns.at[i];
                 ImpVar *memory = t->memory.at[i].memory;
@@ -206,7 +241,7 @@ static void move_items(const Tile *tile, const Transfer *t, bool blocked) {
     TILE_SLOTS(tile, slot) {
         ImpExp *offset = blocked ? blocked_offset(tile, slot) : striped_offset(tile, slot);
         offset = gen_let(b, "offset", offset);
-        GEN_IF (b, is_within(b, offset, t->count))
+        GEN_IF (b, is_within(b, slot, t->filled))
             EACH (i, t->columns) {
                 Column own = t->columns.at[i];
                 ImpVar *memory = t->memory.at[i].memory;
@@ -224,7 +259,7 @@ static void move_items(const Tile *tile, const Transfer *t, bool blocked) {
 static void move(const Tile *tile, const Transfer *t, ImpExp *by_vectors, bool blocked) {
     ImpBuilder *b = tile->k->b;
     if (!t->columns.len) return;
-    if (tile->shape.vector == 1) {
+    if (imp_is_int(by_vectors, 0) || tile->shape.vector == 1) {
         move_items(tile, t, blocked);
     } else if (imp_is_int(by_vectors, 1)) {
         move_vectors(tile, t, blocked);
@@ -236,7 +271,7 @@ static void move(const Tile *tile, const Transfer *t, ImpExp *by_vectors, bool b
 
 static void move_global(const Tile *tile, Accesses accesses, Columns columns, bool to_memory) {
     ImpBuilder *b = tile->k->b;
-    Transfer t = {.columns = columns, .count = tile->count, .to_memory = to_memory};
+    Transfer t = {.columns = columns, .filled = tile->filled, .to_memory = to_memory};
     EACH (i, accesses) {
         const Access *access = &accesses.at[i];
         PUSH(b->arena, &t.memory, (Column){access->memory, access->elem});
@@ -249,7 +284,11 @@ static void move_global(const Tile *tile, Accesses accesses, Columns columns, bo
 }
 
 Columns tile_columns(const Tile *tile, const char *name, ImpExps like) {
-    return columns_new(tile->k->b, name, SPACE_PRIVATE, like, tile->items);
+    ImpBuilder *b = tile->k->b;
+    Columns columns = columns_new(b, name, SPACE_PRIVATE, like, tile->items);
+    // A register that is only ever set under a guard counts as live from the kernel's start.
+    if (tile->count && like.len) TILE_SLOTS(tile, slot) columns_write(b, columns, slot, like);
+    return columns;
 }
 
 static Columns columns_for(const Tile *tile, const char *name, Accesses accesses) {
@@ -266,15 +305,20 @@ void tile_load(Tile *tile, ImpExp *lanes, ImpExp *lane, ImpExp *first, ImpExp *e
     for (size_t level = 0; level < n->inner; level++)
         PUSH(b->arena, &tile->origin, tile->shape.needs.flat ? imp_i64(b, 0) : n->at.at[level]);
     PUSH(b->arena, &tile->origin, gen_let(b, "tile_start", first));
-    tile->count = NULL;
+    tile->count = tile->filled = NULL;
     if (end) {
         ImpExp *left = at_least(b, imp_sub(b, end, LAST(tile->origin)), 0);
         ImpExp *size = imp_mul(b, as_i64(b, lanes), tile->items);
         tile->count = gen_let(b, "count", as_i32(b, imp_min(b, left, size)));
+        tile->filled = count_striped_slots(tile);
     }
     tile->inputs = columns_for(tile, "loaded", tile->shape.streams);
-    tile->outputs = columns_for(tile, "stored", tile->shape.stores);
+
     move_global(tile, tile->shape.streams, tile->inputs, false);
+}
+
+void tile_open_outputs(Tile *tile) {
+    tile->outputs = columns_for(tile, "stored", tile->shape.stores);
 }
 
 void tile_store(Tile *tile) { move_global(tile, tile->shape.stores, tile->outputs, true); }
@@ -304,12 +348,10 @@ ImpExps tile_run(Tile *tile, ImpExp *slot, const Stage *stage, Values wanted, Im
     EACH (i, stage->outputs)
         if (!is_stored(tile, &stage->outputs.at[i]))
             PUSH(arena, &rest.outputs, stage->outputs.at[i]);
-    Values all = values_copy(arena, wanted);
-    if (stage->outputs.len) PUSH_ALL(arena, &all, tile->shape.stored);
+    Values all = stage->outputs.len ? values_concat(arena, wanted, tile->shape.stored) : wanted;
     ImpExps results = nest_run(n, &rest, all, fallback);
     if (all.len > wanted.len)
-        columns_write(n->b, tile->outputs, slot,
-                      (ImpExps){results.at + wanted.len, all.len - wanted.len, 0});
+        columns_write(n->b, tile->outputs, slot, tuple_from(results, wanted.len));
     results.len = wanted.len;
     return results;
 }

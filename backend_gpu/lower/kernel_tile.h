@@ -43,14 +43,17 @@ typedef struct {
     ImpExp *lanes, *lane;
     ImpExps origin; // The indices of the first item.
     ImpExp *count;  // The i32 number of items there are; NULL if the tile is full.
+    ImpExp *filled; // How many of this lane's slots have one; likewise.
     Columns inputs, outputs;
-    bool blocked; // The order that `inputs` are in.
+    bool blocked; // Whether slots are taken in that order.
 } Tile;
 
 TileShape tile_shape(Nest *n, TileNeeds needs);
 // The least shared memory that a thread needs with this shape.
 size_t tile_shared_bytes(const TileShape *shape);
 Tile tile_new(Kernel *k, TileShape shape);
+// The same tile for a branch that knows whether striping is by vectors. If not, it may be shorter.
+Tile tile_striped(const Tile *tile, bool in_vectors);
 // The lanes for a row of `width` items: enough that each has at most `share` of them and that they
 // read whole sectors, and then up to `wanted` so long as each has something to read.
 ImpExp *tile_lanes(const Tile *tile, ImpExp *width, ImpExp *share, ImpExp *wanted);
@@ -58,8 +61,10 @@ ImpExp *tile_lanes(const Tile *tile, ImpExp *width, ImpExp *share, ImpExp *wante
 // Loads the tile that starts at item `first` of the current row and ends by `end`, which is NULL if
 // the tile is known to be full.
 void tile_load(Tile *tile, ImpExp *lanes, ImpExp *lane, ImpExp *first, ImpExp *end);
+// These two stand around the code that computes the outputs.
+void tile_open_outputs(Tile *tile);
 void tile_store(Tile *tile);
-// Registers for one tuple per item of a lane.
+// Registers for one tuple per item of a lane. Unless the tile is full, they start as `like`.
 Columns tile_columns(const Tile *tile, const char *name, ImpExps like);
 
 // Runs its body for each of a lane's i32 slots.
@@ -73,6 +78,8 @@ Stage tile_supply(Tile *tile, ImpExp *slot, const Stage *stage);
 // and outputs go to it.
 ImpExps tile_run(Tile *tile, ImpExp *slot, const Stage *stage, Values wanted, ImpExps fallback);
 
+// Takes slots in blocked order from now on, which the streams have been put in.
+void tile_go_blocked(Tile *tile);
 // Room in shared memory for the whole block's columns. Empty if a lane has only one item.
 Columns tile_exchange(const Tile *tile, ImpExps like);
 // Reorders columns from striped to blocked, or back. It includes a barrier.

@@ -41,3 +41,5 @@ test(
   suite: 'long',
   timeout: 3600,
 )
+
+test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)

@@ -1,6 +1,6 @@
 -- Flat scans, filters and partitions.
 -- ==
--- entry: sums misaligned floats ordered wide kept none_or_all parted
+-- entry: sums misaligned floats ordered wide kept none_or_all parted three_counts
 -- compiled random input { [0]i32 } auto output
 -- compiled random input { [1]i32 } auto output
 -- compiled random input { [31]i32 } auto output
@@ -37,5 +37,10 @@ entry wide (xs: []i32) =
 entry kept [n] (xs: [n]i32) = unzip (filter (\(x, _) -> x > 0) (zip xs (iota n)))
 
 entry none_or_all [n] (xs: [n]i32) = filter (\_ -> n % 2 == 1) xs
+
+entry three_counts (xs: []i32) =
+  let add (a, b, c) (x, y, z) = (a + x, b + y, c + z)
+  let counts = map (\x -> (i32.bool (x > 0), u8.bool (x & 1 == 0), i64.bool (x & 6 != 0))) xs
+  in map (\(a, b, c) -> i64.i32 a * i64.u8 b - c) (scan add (0, 0, 0) counts)
 
 entry parted (xs: []i32) = partition (\x -> x & 3 == 0) xs

@@ -1,6 +1,6 @@
 -- Reductions of each row and of each column, from a thread per row to rows that are cut.
 -- ==
--- entry: rows ordered_rows columns ordered_columns looping
+-- entry: rows ordered_rows columns ordered_columns looping binned
 -- compiled random input { [0][4]i32 } auto output
 -- compiled random input { [4][0]i32 } auto output
 -- compiled random input { [1][1]i32 } auto output
@@ -13,7 +13,8 @@
 -- compiled random input { [5][1025]i32 } auto output
 -- compiled random input { [2][5121]i32 } auto output
 -- compiled random input { [1][9000]i32 } auto output
--- compiled random input { [2100][5]i32 } auto output
+-- compiled random input { [4100][5]i32 } auto output
+-- compiled random input { [200][63]i32 } auto output
 
 def compose (a: i32, b: i32) (c: i32, d: i32) = (a * c, b * c + d)
 def composed (xs: []i32) = (reduce compose (1, 0) (map (\x -> (x | 1, x >> 3)) xs)).1
@@ -28,6 +29,10 @@ entry ordered_columns (xss: [][]i32) = map composed (transpose xss)
 
 entry looping (xss: [][]i32) =
   map (\xs -> composed (map (\x -> loop y = x for i < x & 3 do y * 31 + i) xs)) xss
+
+entry binned (xss: [][]i32) =
+  let bins = map (\xs -> i64.i32 (i32.sum xs & 7)) xss
+  in hist (+) 0i32 8 bins (map (const 1) bins)
 
 -- ==
 -- entry: middle

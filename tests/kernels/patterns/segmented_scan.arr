@@ -13,7 +13,8 @@
 -- compiled random input { [5][1025]i32 } auto output
 -- compiled random input { [2][5121]i32 } auto output
 -- compiled random input { [1][9000]i32 } auto output
--- compiled random input { [2100][5]i32 } auto output
+-- compiled random input { [4100][5]i32 } auto output
+-- compiled random input { [200][63]i32 } auto output
 
 def compose (a: i32, b: i32) (c: i32, d: i32) = (a * c, b * c + d)
 
