@@ -25,21 +25,21 @@ typedef struct {
 
 // clang-format off
 static const CorePass core_passes[] = {
-    {"elaborate",      NULL,               NULL}, // Makes the program.
-    {"inline",         core_inline,        NULL},
-    {"differentiate",  core_differentiate, NULL},
-    {"simplify",       core_simplify,      NULL},
-    {"ranges",         core_ranges,        NULL},
-    {"operators",      core_operators,     NULL},
-    {"hoist",          core_hoist,         NULL},
-    {"fuse",           core_fuse,          NULL},
-    {"ranges",         core_ranges,        NULL}, // Fusion brings subscripts and checks together.
-    {"hoist",          core_hoist,         NULL},
-    {"optimised",      NULL,               NULL},
-    {"plan-calls",     NULL,               plan_calls},
-    {"plan-kernels",   NULL,               plan_kernels},
-    {"plan-bounds",    NULL,               plan_bounds},
-    {"plan-residence", NULL,               plan_residence},
+    {"elaborate",      NULL,                     NULL}, // Makes the program.
+    {"inline",         core_inline,              NULL},
+    {"differentiate",  core_differentiate,       NULL},
+    {"simplify",       core_simplify,            NULL},
+    {"ranges",         core_ranges,              NULL},
+    {"operators",      core_operators,           NULL},
+    {"hoist",          core_hoist_before_fusion, NULL},
+    {"fuse",           core_fuse,                NULL},
+    {"ranges",         core_ranges,              NULL}, // Fusion shows more of the subscripts.
+    {"hoist",          core_hoist,               NULL},
+    {"optimised",      NULL,                     NULL},
+    {"plan-calls",     NULL,                     plan_calls},
+    {"plan-kernels",   NULL,                     plan_kernels},
+    {"plan-bounds",    NULL,                     plan_bounds},
+    {"plan-residence", NULL,                     plan_residence},
 };
 // clang-format on
 

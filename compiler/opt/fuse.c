@@ -13,13 +13,14 @@ void fusion_refuse(Fusion *f, Span span, const char *reason) {
 
 static bool fuse_round(Fusion *f, bool (*merge)(Fusion *)) {
     f->refusals.len = 0;
-    bool merged = fuse_filters(f);
-    if (merged) core_simplify(f->program);
-    merged |= merge(f);
+    bool prepared = fuse_filters(f);
+    prepared |= fuse_concatenations(f);
+    if (prepared) core_simplify(f->program);
+    bool merged = merge(f);
     if (merged) core_remove_dead(f->program);
     bool changed = fuse_substitute(f) || merged;
     if (changed) core_simplify(f->program);
-    return changed;
+    return changed || prepared;
 }
 
 void core_fuse(Program *p) {

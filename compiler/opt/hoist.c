@@ -42,6 +42,7 @@ typedef struct {
     Frame frames[MOST_DEPTH + 1];
     uint32_t depth;
     bool in_entry, changed;
+    bool keeps_equalities; // Protecting such a check would hide what it says about two sizes.
     const Stm *owner;
     uint64_t uses; // Of the statement being walked.
 } Hoister;
@@ -115,7 +116,9 @@ static bool is_heavy(Stm *s) {
 }
 
 // Whether a light statement gains by leaving this frame for its own sake.
-static bool gains_by_leaving(const Frame *frame, const Stm *s, Mobility how) {
+static bool gains_by_leaving(const Hoister *h, const Frame *frame, const Stm *s, Mobility how) {
+    if (s->kind == STM_ASSERT && h->keeps_equalities && value_prim(s->check.holds, OP_EQ))
+        return false;
     if (s->kind != STM_INDEX && s->kind != STM_IF && s->kind != STM_ASSERT) return true;
     if (frame->kind != FRAME_PAR) return frame->kind == FRAME_LOOP;
     return s->kind == STM_ASSERT || (how == MOVE_FREELY && frame->in_par);
@@ -130,7 +133,7 @@ static uint32_t destination(Hoister *h, const Stm *s, Mobility how, uint32_t flo
         if (frame->kind == FRAME_TOP)
             return h->in_entry && s->kind == STM_LITERAL && !floor && !h->uses ? 0 : best;
         if (frame->kind == FRAME_OPERATOR && s->kind != STM_PRIM) break;
-        if (!pulled && !gains_by_leaving(frame, s, how)) break;
+        if (!pulled && !gains_by_leaving(h, frame, s, how)) break;
         if (how == MOVE_PROTECTED) {
             const Placement *control = placement(h, frame->control);
             uint32_t needed = pulled ? control->possible_depth : control->depth;
@@ -320,9 +323,10 @@ static void hoist_block(Visitor *v, Block *block) {
     h->depth--;
 }
 
-void core_hoist(Program *p) {
+static void hoist(Program *p, bool keeps_equalities) {
     Hoister *h = NEW(p->c->scratch, Hoister);
     h->program = p;
+    h->keeps_equalities = keeps_equalities;
     h->scratch = p->c->scratch;
     h->aliases = alias_analyse(p);
     h->values = value_table(p, sizeof(Placement));
@@ -337,3 +341,7 @@ void core_hoist(Program *p) {
     arena_release(h->scratch);
     if (changed) core_simplify(p);
 }
+
+void core_hoist(Program *p) { hoist(p, false); }
+
+void core_hoist_before_fusion(Program *p) { hoist(p, true); }

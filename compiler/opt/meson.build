@@ -3,6 +3,7 @@ compiler_sources += files(
   'bounds.c',
   'dead.c',
   'fuse.c',
+  'fuse_concat.c',
   'fuse_filter.c',
   'fuse_join.c',
   'fuse_merge.c',

@@ -28,6 +28,8 @@ void core_ranges(Program *p);
 
 // Moves invariant statements out of loops, pars and operators.
 void core_hoist(Program *p);
+// The same, but checks of equality stay where fusion can use them.
+void core_hoist_before_fusion(Program *p);
 // Splits operators into independent parts, finds those that commute, and turns elementwise array
 // operators into scalar ones.
 void core_operators(Program *p);

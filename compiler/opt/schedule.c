@@ -60,6 +60,19 @@ static void note_row_read(Grapher *g, Value *array) {
         PUSH(g->schedule->arena, reads, array);
 }
 
+// A finish follows every emit. Emits that overwrite keep their order, except from one par to the
+// next, as that is unspecified within each.
+static void order_emits(Grapher *g, const Value *accumulator) {
+    const Stm *s = g->node->stm;
+    const Nodes *emitters = readers_of(g, (uintptr_t)accumulator);
+    bool overwrites = !accumulator->def->accumulate.combiner.op;
+    if (s->kind == STM_FINISH || (overwrites && s->kind != STM_PAR))
+        follow_readers(g, (uintptr_t)accumulator);
+    else if (overwrites && emitters->len && emitters->at[0]->stm->kind != STM_PAR)
+        add_edge(g, emitters->at[0], EDGE_OTHER);
+    add_reader(g, (uintptr_t)accumulator);
+}
+
 static void graph_use(Visitor *v, Value **slot) {
     Grapher *g = v->data;
     Value *used = *slot;
@@ -67,10 +80,7 @@ static void graph_use(Visitor *v, Value **slot) {
     if (definer) add_edge(g, definer, kind_of_use(g, slot));
     if (slot == g->row_read) note_row_read(g, used);
     if (used->type.kind == CORE_ACCUMULATOR) {
-        // Emits that overwrite keep their order, and a finish follows them all.
-        if (g->node->stm->kind == STM_FINISH || !used->def->accumulate.combiner.op)
-            follow_readers(g, (uintptr_t)used);
-        add_reader(g, (uintptr_t)used);
+        order_emits(g, used);
     } else if (alias_is_killed(g->aliases, used)) {
         Roots roots = alias_roots(g->aliases, used);
         EACH (i, roots) add_reader(g, roots.at[i]);

@@ -1,6 +1,6 @@
 -- Each entry point is one pass over its input.
 -- ==
--- structure { par 6 copy 0 }
+-- structure { par 7 copy 0 }
 
 -- A chain of maps into a reduction.
 -- ==
@@ -41,3 +41,13 @@ entry two_scans (xs: []i32) = map2 (-) (scan (+) 0 xs) (scan i32.max i32.lowest 
 -- input { [0, 0] [1, 2, 3] } output { [4, 10] }
 entry into_histogram (bins: *[]i32) (xs: []i32) =
   reduce_by_index bins (+) 0 (map (\x -> i64.i32 x % 2) xs) (map (\x -> x * x) xs)
+
+-- A butterfly: each iteration writes two places, by a scatter of concatenations.
+-- ==
+-- entry: two_writes_each
+-- input { [0, 0, 0, 0] [1, 2, 10, 20] } output { [11, -9, 22, -18] }
+-- input { [0, 0, 0] [1, 2, 3] } error: coerced
+entry two_writes_each [n] (dest: *[n]i32) (xs: [n]i32) =
+  let butterfly i = (2 * i, xs[i] + xs[i + n / 2], 2 * i + 1, xs[i] - xs[i + n / 2])
+  let (is, sums, js, differences) = unzip4 (tabulate (n / 2) butterfly)
+  in scatter dest (is ++ js :> [n]i64) (sums ++ differences :> [n]i32)
