@@ -95,6 +95,12 @@ Values values_copy(Arena *arena, Values from) {
     return (Values){arena_copy(arena, from.at, from.len, sizeof(Value *)), from.len, from.len};
 }
 
+Values values_concat(Arena *arena, Values first, Values second) {
+    Values all = values_copy(arena, first);
+    PUSH_ALL(arena, &all, second);
+    return all;
+}
+
 Stm *par_scan(const Stm *par) {
     const Block *body = par->par.body;
     EACH (i, body->stms) {

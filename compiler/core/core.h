@@ -320,6 +320,7 @@ static inline Values values_slice(Values all, size_t first, size_t count) {
     return (Values){count ? all.at + first : NULL, count, 0};
 }
 Values values_copy(Arena *arena, Values from);
+Values values_concat(Arena *arena, Values first, Values second);
 static inline Values value_dims(const Value *v) { return (Values){v->type.dims, v->type.rank, 0}; }
 
 static inline Value *par_index(const Stm *par) { return par->par.body->params.at[0]; }

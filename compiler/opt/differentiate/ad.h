@@ -38,7 +38,6 @@ Values open_nest(Builder *b, CoreType type);
 Value *close_nest(Builder *b, CoreType type, Value *element);
 Value *build_in_range(Builder *b, const Value *array, Values indices);
 Values rows_at(Builder *b, Values arrays, Value *index);
-Values values_joined(Builder *b, Values first, Values second);
 // Adds parameters like `models` to the open block, and to the renaming.
 Values mirror_params(Builder *b, Map *renaming, Values models);
 

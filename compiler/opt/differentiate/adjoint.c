@@ -61,7 +61,8 @@ static Values indices_through(Reverse *r, const Stm *def, Values indices) {
         Value *columns = primal_of(r, def->operand->type.dims[1]);
         Value *row = build_binary(b, OP_QUOT, indices.at[0], columns);
         Value *column = build_binary(b, OP_REM, indices.at[0], columns);
-        return values_joined(b, VALUES(row, column), values_slice(indices, 1, indices.len - 1));
+        return values_concat(b->arena, VALUES(row, column),
+                             values_slice(indices, 1, indices.len - 1));
     }
     if (def->kind != STM_VIEW) return indices;
     Values outer = renamed_all(b, &r->primal, def->view.view.offsets);

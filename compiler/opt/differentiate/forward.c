@@ -26,7 +26,7 @@ static Values tangents(Forward *f, Values values) {
 // The values, then their tangents.
 static Values paired(Forward *f, Values values) {
     Values derivatives = tangents(f, values);
-    return values_joined(f->b, primals(f, values), derivatives);
+    return values_concat(f->b->arena, primals(f, values), derivatives);
 }
 
 static void bind_paired(Forward *f, Values originals, Value **pairs) {
@@ -269,7 +269,7 @@ static Block *plain_copy(Builder *b, const Block *body) {
 Values forward_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
     Forward f = {.b = b, .derivatives = d};
     const Block *plain = plain_copy(b, body);
-    bind_paired(&f, plain->params, values_joined(b, point, seeds).at);
+    bind_paired(&f, plain->params, values_concat(b->arena, point, seeds).at);
     forward_stms(&f, plain);
     Values results = paired(&f, plain->yields);
     for (size_t i = plain->yields.len; i < results.len; i++)

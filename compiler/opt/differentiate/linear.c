@@ -88,12 +88,6 @@ Value *build_in_range(Builder *b, const Value *array, Values indices) {
     return inside;
 }
 
-Values values_joined(Builder *b, Values first, Values second) {
-    Values all = values_copy(b->arena, first);
-    PUSH_ALL(b->arena, &all, second);
-    return all;
-}
-
 Values mirror_params(Builder *b, Map *renaming, Values models) {
     Values params = {0};
     EACH (i, models) {

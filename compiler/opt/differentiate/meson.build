@@ -10,4 +10,6 @@ compiler_sources += files(
   'reverse_par.c',
   'rewrite.c',
   'rules.c',
+  'tape.c',
+  'tape_plan.c',
 )

@@ -54,7 +54,9 @@ static void count_iterations(Builder *b, Stm *s) {
     Values yields = build_inline(b, &renaming, body, params);
     PUSH(b->arena, &yields, build_binary(b, OP_ADD, count, core_i64(p, 1)));
     Values counted = build_loop(b, initial, NULL, s->loop.condition, build_close(b, yields));
-    s->loop.count = build_guarded(b, LAST(counted), s->guards);
+    build_guarded(b, LAST(counted), s->guards);
+    // A statement of its own, so that a loop around this one can record it.
+    s->loop.count = build_opaque(b, LAST(counted));
     PUSH(b->arena, &body->params, core_value(p, core_scalar_type(PRIM_I64), NULL));
 }
 
@@ -84,8 +86,8 @@ Values build_array_scan(Builder *b, Combiner combiner, Values arrays, bool backw
     combiner = clone_combiner(b, &(Map){0}, combiner);
     if (backward) {
         Values params = combiner.op->params;
-        combiner.op->params =
-            values_joined(b, values_slice(params, width, width), values_slice(params, 0, width));
+        combiner.op->params = values_concat(b->arena, values_slice(params, width, width),
+                                            values_slice(params, 0, width));
     }
     arrays = reversed_if(b, backward, arrays);
     Values rows = rows_at(b, arrays, build_open_par(b));
@@ -153,7 +155,8 @@ static void take_out_scan(Builder *b, Stm *par, Stm *scan) {
             continue;
         }
         Values inclusive = rows_at(b, prefixes, par_index(par));
-        Values both = values_joined(b, inclusive, prefix_of(b, prefixes, neutrals, par_index(par)));
+        Values both =
+            values_concat(b->arena, inclusive, prefix_of(b, prefixes, neutrals, par_index(par)));
         EACH (k, both) both.at[k] = build_copy(b, both.at[k]);
         build_forward(b, scan, both);
     }

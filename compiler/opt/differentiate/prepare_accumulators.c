@@ -19,8 +19,8 @@ typedef struct {
 
 static Values apply_operator(Builder *b, const Block *op, Values left, Values right) {
     if (value_is_array(op->params.at[0]) || !value_is_array(left.at[0]))
-        return build_inline(b, &(Map){0}, op, values_joined(b, left, right));
-    Values rows = rows_at(b, values_joined(b, left, right), build_open_par(b));
+        return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
+    Values rows = rows_at(b, values_concat(b->arena, left, right), build_open_par(b));
     Values combined = apply_operator(b, op, values_slice(rows, 0, left.len),
                                      values_slice(rows, left.len, left.len));
     return build_map(b, left.at[0]->type.dims[0], build_close(b, combined));
@@ -50,7 +50,7 @@ static void thread_block(Builder *b, Threading t, Block *block) {
     block->stms = (Stms){0};
     build_reopen(b, block);
     EACH (i, old) thread_stm(b, &t, old.at[i]);
-    build_close(b, values_joined(b, block->yields, t.arrays));
+    build_close(b, values_concat(b->arena, block->yields, t.arrays));
 }
 
 static void add_threaded_results(Builder *b, Threading *t, Stm *s) {
@@ -66,9 +66,10 @@ static void thread_loop(Builder *b, Threading *t, Stm *s) {
     EACH (k, t->arrays)
         PUSH(b->arena, &inner.arrays, core_value(b->program, t->arrays.at[k]->type, NULL));
     Value *index = LAST(body->params);
-    body->params = values_joined(b, values_slice(body->params, 0, s->results.len), inner.arrays);
+    body->params =
+        values_concat(b->arena, values_slice(body->params, 0, s->results.len), inner.arrays);
     PUSH(b->arena, &body->params, index);
-    s->loop.initial = values_joined(b, s->loop.initial, t->arrays);
+    s->loop.initial = values_concat(b->arena, s->loop.initial, t->arrays);
     thread_block(b, inner, body);
     add_threaded_results(b, t, s);
 }
@@ -158,7 +159,8 @@ static Value *gather_winners(Builder *b, Value *start, Value *best, Stm *par, co
     Map renaming = {0};
     mute_emits(b, &renaming, par);
     build_inline(b, &renaming, par->par.body, VALUES(build_open_par(b)));
-    Values own = renamed_all(b, &renaming, values_joined(b, emit->emit.indices, emit->emit.values));
+    Values own =
+        renamed_all(b, &renaming, values_concat(b->arena, emit->emit.indices, emit->emit.values));
     Values columns = build_map(b, par->par.width, build_close(b, own));
     Value *values = LAST(columns);
     Value *winners = find_winners(b, best, values_slice(columns, 0, columns.len - 1), values);

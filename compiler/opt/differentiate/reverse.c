@@ -112,7 +112,7 @@ static void reverse_emit(Reverse *r, const Stm *s) {
         Values inner = open_nest(b, type);
         build_open(b);
         Block *then =
-            build_close(b, VALUES(build_index(b, seed, values_joined(b, indices, inner))));
+            build_close(b, VALUES(build_index(b, seed, values_concat(b->arena, indices, inner))));
         build_open(b);
         Block *otherwise = build_close(b, VALUES(core_int(b->program, type.elem, 0)));
         Value *part = close_nest(b, type, build_if(b, inside, then, otherwise).at[0]);

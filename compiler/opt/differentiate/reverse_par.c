@@ -76,7 +76,7 @@ static void reverse_map(Reverse *r, const Stm *s, Block *body, Values seeds, siz
         own_seeds[k].value = by_row ? build_row(b, seeds.at[k], VALUES(index)) : seeds.at[k];
     }
     Values rows = rows_at(b, renamed_all(b, &r->primal, arrays), index), yields = {0};
-    reverse_block(r, body, values_joined(b, VALUES(index), rows), own_seeds);
+    reverse_block(r, body, values_concat(b->arena, VALUES(index), rows), own_seeds);
     CoreTypes types = {0};
     EACH (k, arrays) {
         PUSH(b->arena, &types, rows.at[k]->type);
@@ -103,7 +103,7 @@ static Values arrays_of_rows(Builder *b, Values rows) {
 }
 
 static Values apply(Builder *b, const Block *op, Values left, Values right) {
-    return build_inline(b, &(Map){0}, op, values_joined(b, left, right));
+    return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
 }
 
 // The first element that equals the result takes the whole adjoint.
@@ -175,7 +175,7 @@ static Values total_adjoints_in_order(const ScanSteps *scan, Values seeds) {
              build_sum(b, state.at[width + k], build_row(b, seeds.at[k], VALUES(i))));
         PUSH(b->arena, &yields, build_update_row(b, state.at[k], VALUES(i), LAST(totals)));
     }
-    Block *body = build_close(b, values_joined(b, yields, pull_back(scan, i, totals)));
+    Block *body = build_close(b, values_concat(b->arena, yields, pull_back(scan, i, totals)));
     return values_slice(build_loop(b, initial, scan->count, 0, body), 0, width);
 }
 
@@ -218,7 +218,7 @@ static Values total_adjoints_by_scan(const ScanSteps *scan, Values seeds) {
     EACH (column, seeds) {
         Values unit = {0};
         EACH (k, seeds) PUSH(b->arena, &unit, core_int(b->program, type, k == column));
-        map = values_joined(b, map, pull_back(scan, next, unit));
+        map = values_concat(b->arena, map, pull_back(scan, next, unit));
     }
     Values maps = build_map(b, scan->count, build_close(b, map));
     Combiner compose = affine_composition(b, type, seeds.len);

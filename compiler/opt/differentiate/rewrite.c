@@ -121,7 +121,7 @@ Values killed_operands(Builder *b, Stm *s) {
 Values protect_killed(Builder *b, Map *renaming, Stm *s) {
     Values killed = killed_operands(b, s), originals = renamed_all(b, renaming, killed);
     EACH (i, killed) map_put(ad_scratch(b), renaming, killed.at[i], build_copy(b, originals.at[i]));
-    return values_joined(b, killed, originals);
+    return values_concat(b->arena, killed, originals);
 }
 
 void restore_killed(Builder *b, Map *renaming, Values saved) {

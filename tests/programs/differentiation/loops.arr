@@ -1,6 +1,6 @@
 -- Derivatives through loops and in-place updates.
 -- ==
--- entry: counted conditional recurrence table triangle growing second_order
+-- entry: counted conditional recurrence table triangle searching growing second_order
 -- input { [0.5, -1.25, 2.0, 0.75] } output { true true }
 import "gradient_check"
 
@@ -24,11 +24,20 @@ entry table [n] (xs: [n]f64) =
                                  t with [i, j] = t[i - 1, j] * f64.cos t[i, j - 1])))
         xs
 
--- The inner count varies, so the reads have no regular tape.
+-- The inner count varies, so the tape is sized by the largest.
 entry triangle [n] (xs: [n]f64) =
   agree (\xs ->
            weighed (loop ys = copy xs for i < n do
                       loop ys for j < i do ys with [i] = ys[i] - ys[j] * ys[j]))
+        xs
+
+entry searching [n] (xs: [n]f64) =
+  agree (\xs ->
+           weighed (loop ys = copy xs for i < n do
+                      let (j, product) =
+                        loop (j, product) = (i, 1) while j < n - 1 && ys[j] < 1 do
+                          (j + 1, product * ys[j])
+                      in ys with [j] = f64.sin (product * ys[j])))
         xs
 
 entry growing (xs: []f64) =
