@@ -259,6 +259,7 @@ static ExitStatus verify_entries(Job *job, ImpProgram *program) {
         fflush(stdout);
     }
     server_stop(&v->reference);
+    server_stop(&v->optimised);
     return status;
 }
 
@@ -301,9 +302,12 @@ static ExitStatus build_servers(Verifier *v) {
         return command_error("compiling %s %s\n%s", v->bench.program,
                              outcome_describe(v->arena, outcome), text_string(&output));
     v->reference = trial_server(v, v->arena, &(Setting){.flags = v->program_flags});
-    if (!v->is_imp)
-        v->reference.command =
-            arrc_command(v, (const char *[]){"run", "--server", "--backend=interpreter", NULL});
+    if (v->is_imp) return EXIT_DONE;
+    const char *interpret[] = {"run", "--server", "--backend=interpreter", NULL, NULL};
+    v->optimised = v->reference;
+    v->optimised.command = arrc_command(v, interpret);
+    interpret[3] = "--stop-after=differentiate";
+    v->reference.command = arrc_command(v, interpret);
     return EXIT_DONE;
 }
 

@@ -58,8 +58,10 @@ typedef struct {
     Numbers block_sizes; // Empty for the usual ones.
     Words program_flags;
     const char *arrc, *executable;
-    // The interpreter or, for Imp, the program itself with its own sizes.
+    // The interpreter before optimisation or, for Imp, the program itself with its own sizes.
     ServerClient reference;
+    // The interpreter after optimisation, which may drop a check whose result is not used.
+    ServerClient optimised;
 
     const char *entry; // This and the rest are about the entry point being verified.
     Reach reach;

@@ -14,7 +14,8 @@ enum {
     MOST_COMBINATIONS = 100, // Of small sizes, when there are several.
     BYSTANDER = 3,           // The other sizes, while one of them grows.
     LARGEST_EDGE = 1 << 16,
-    MOST_SQUARE_ELEMENTS = 1 << 15,
+    SQUARE_TILE = 128, // The side of the largest tile that a generated kernel cuts two axes into.
+    MOST_SQUARE_ELEMENTS = 1 << 17,
 };
 
 typedef struct {
@@ -147,6 +148,7 @@ static bool of_one_kernel(const ImpSize *a, const ImpSize *b) {
 static Numbers tile_edges(const Verifier *v, int64_t block_size) {
     Numbers edges = {0};
     add_edge(v->arena, &edges, WARP);
+    if (v->family.count > 1) add_edge(v->arena, &edges, SQUARE_TILE);
     EACH (i, v->reach.sizes) {
         const ImpSize *size = v->reach.sizes.at[i];
         if (size->size_class == SIZE_TILE) add_edge(v->arena, &edges, size->gpu_default);
@@ -176,14 +178,14 @@ static int by_volume(const void *left, const void *right) {
     return a != b ? (a > b) - (a < b) : memcmp(left, right, sizeof(Sizes));
 }
 
-// Gives `size` to each variable in turn, and to all at once if that is not too large.
-static void add_size(const Verifier *v, SizesList *list, int64_t size, bool to_all) {
+// Gives `size` to each variable in turn and, with `together`, to each set that is not too large.
+static void add_size(const Verifier *v, SizesList *list, int64_t size, bool together) {
     size_t count = v->family.count;
-    for (size_t grown = 0; grown < count + to_all; grown++) {
+    for (unsigned grown = 1; grown < 1u << count; grown++) {
         Sizes sizes = {{0}};
-        for (size_t i = 0; i < count; i++)
-            sizes.at[i] = i == grown || grown == count ? size : BYSTANDER;
-        if (grown < count || volume(&sizes, count) <= MOST_SQUARE_ELEMENTS)
+        for (size_t i = 0; i < count; i++) sizes.at[i] = grown >> i & 1 ? size : BYSTANDER;
+        bool is_one = (grown & (grown - 1)) == 0;
+        if (is_one || (together && volume(&sizes, count) <= MOST_SQUARE_ELEMENTS))
             PUSH(v->arena, list, sizes);
     }
 }

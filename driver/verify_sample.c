@@ -73,13 +73,16 @@ static Sample *sample_new(Verifier *v, const char *label) {
 static const char *ask_reference(Verifier *v, Sample *sample) {
     const char *output = scratch_path(v, "expected");
     trial_environment(0, "");
-    const char *why = server_run_entry(&v->reference, v->entry, sample->path, output);
-    sample->wants = !why                          ? WANTS_RESULTS
-                    : v->reference.program_failed ? WANTS_FAILURE
-                                                  : WANTS_NO_FINDING;
+    ServerClient *server = &v->reference;
+    const char *why = server_run_entry(server, v->entry, sample->path, output);
+    if (why && server->program_failed && !v->is_imp)
+        why = server_run_entry(server = &v->optimised, v->entry, sample->path, output);
+    sample->wants = !why                     ? WANTS_RESULTS
+                    : server->program_failed ? WANTS_FAILURE
+                                             : WANTS_NO_FINDING;
     if (!why) return values_load(v->arena, output, &sample->results);
     if (sample->wants == WANTS_FAILURE) return NULL;
-    why = trial_explain(&v->reference, why);
+    why = trial_explain(server, why);
     return v->is_imp
                ? NULL
                : arena_format(v->arena, "the interpreter failed on %s: %s", sample->label, why);

@@ -70,8 +70,7 @@ static uint64_t bytes_held(const Work *work) {
 
 static bool touches_memory(const Work *work) { return work->kind < WORK_RELEASE; }
 
-// Whether some pending work does not follow `work`.
-static bool has_rival(const Work *work) {
+bool queue_has_rival(const Work *work) {
     for (const Work *other = driver.queue.pending.first; other; other = other->next)
         if (other->channel != work->channel && touches_memory(other) &&
             !precedes(work, &other->after))
@@ -115,7 +114,7 @@ static void run_until(const Clock *clock, bool unasked) {
             continue;
         }
         unlink_after(&q->pending, previous, work);
-        run_one(work, unasked || (!alone && has_rival(work)));
+        run_one(work, unasked || (!alone && queue_has_rival(work)));
     }
     guard_restore_all();
 }
@@ -123,7 +122,7 @@ static void run_until(const Clock *clock, bool unasked) {
 static void forget_settled(void) {
     Queue *q = &driver.queue;
     for (Work *previous = NULL, *work; (work = previous ? previous->next : q->exposed.first);) {
-        if (precedes(work, &q->waited) && !has_rival(work)) {
+        if (precedes(work, &q->waited) && !queue_has_rival(work)) {
             unlink_after(&q->exposed, previous, work);
             work_free(work);
         } else {

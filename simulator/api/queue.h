@@ -104,6 +104,8 @@ void work_list_clear(WorkList *list);
 void clock_join(Clock *clock, const Clock *other);
 // What the channel's next work will follow.
 Clock queue_clock(int channel);
+// Whether some pending work does not follow `work`.
+bool queue_has_rival(const Work *work);
 CUresult queue_submit(int channel, const Work *work, const void *payload);
 CUresult queue_wait(const Clock *clock, WaitKind kind);
 CUresult queue_wait_all(WaitKind kind);

@@ -13,6 +13,7 @@ static void run_launch(Work *work, bool traced) {
         [FAULT_MISALIGNED] = CUDA_ERROR_MISALIGNED_ADDRESS,
         [FAULT_HANG] = CUDA_ERROR_LAUNCH_TIMEOUT,
         [FAULT_ASSERT] = CUDA_ERROR_ASSERT,
+        [FAULT_UNWRITTEN] = CUDA_ERROR_LAUNCH_FAILED,
         [FAULT_EXHAUSTED] = CUDA_ERROR_OUT_OF_MEMORY,
         [FAULT_OTHER] = CUDA_ERROR_LAUNCH_FAILED,
     };
@@ -30,6 +31,9 @@ static void run_launch(Work *work, bool traced) {
     }
     if (fault == FAULT_EXHAUSTED)
         finding_begin("the host ran out of memory simulating kernel %s", plan->kernel->name);
+    if (fault == FAULT_UNWRITTEN && queue_has_rival(work))
+        finding_note(
+            "if another stream is to write it, this is a race: that work was not waited for");
     driver.fault = results[fault];
 }
 

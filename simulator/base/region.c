@@ -145,6 +145,8 @@ Phrase region_describe(const Region *r, uint64_t address) {
         snprintf(which, sizeof which, " at 0x%" PRIx64, r->base);
     Phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "byte %" PRId64 " of %s%s (%" PRIu64 " bytes)",
-             (int64_t)(address - r->base), kinds[r->kind], which, r->freed ? r->capacity : r->size);
+             (int64_t)(address - r->base),
+             r->kind == REGION_SHARED && !r->name ? "dynamic shared memory" : kinds[r->kind], which,
+             r->freed ? r->capacity : r->size);
     return phrase;
 }

@@ -71,8 +71,13 @@ void finding_end(Launch *launch, Fault fault) {
     longjmp(launch->escape, ESCAPE_REPORTED);
 }
 
+void finding_end_if_begun(Launch *launch) {
+    if (launch->fault) finding_end(launch, launch->fault);
+}
+
 void report_at(const Warp *w, uint32_t lane, const Instr *in, Fault fault, const char *verb,
                const char *format, ...) {
+    finding_end_if_begun(w->launch);
     va_list arguments;
     va_start(arguments, format);
     print_line("arrsim: ", format, arguments);

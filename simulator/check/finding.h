@@ -17,6 +17,11 @@ void finding_thread(const Warp *w, uint32_t lane, const Instr *in, const char *v
 // Says how to replay the launch, and abandons it.
 _Noreturn void finding_end(Launch *launch, Fault fault);
 
+// A read of unwritten memory is printed at once, but the kernel runs on for a while: the write may
+// be still to come, and that race is the better explanation. Any other fault met on the way is only
+// a consequence, and ends the launch here instead.
+void finding_end_if_begun(Launch *launch);
+
 // A whole finding about one thread.
 _Noreturn void report_at(const Warp *w, uint32_t lane, const Instr *in, Fault fault,
                          const char *verb, const char *format, ...) PRINTF_LIKE(6, 7);

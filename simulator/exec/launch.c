@@ -10,13 +10,13 @@
 enum {
     SHUFFLE_WINDOW = 128, // Fewer blocks than any kernel can have resident.
     STALLS_BEFORE_ADMITTING = 4,
-    SPINS_BEFORE_ADMITTING = 1 << 14,
-    STALLED_TURNS_LIMIT = 1 << 19,
+    PAUSES_BEFORE_ADMITTING = 1 << 14,
+    SPINS_LIMIT = 1 << 19,
     WORKSPACE_BYTES = 64,
 };
-// In instructions run by all warps together.
-#define UNCHANGED_STEPS_LIMIT (UINT64_C(1) << 28)
-#define UNFINISHED_STEPS_LIMIT (UINT64_C(1) << 31)
+// A few seconds, and about half a minute.
+#define UNCHANGED_EFFORT_LIMIT (UINT64_C(1) << 28)
+#define UNFINISHED_EFFORT_LIMIT (UINT64_C(1) << 31)
 
 // Blocks start in ascending, descending or random order within each window. Across windows they
 // ascend, as on a real device, where kernels may wait for blocks of lower index.
@@ -65,7 +65,7 @@ static Block *make_block(Launch *launch) {
         block->shared[i] = shared_region(launch->pool, v->name, v->address, v->bytes);
     }
     block->shared[kernel->shared.len] =
-        shared_region(launch->pool, "dynamic", DYNAMIC_SHARED_ADDRESS, launch->plan.dynamic_shared);
+        shared_region(launch->pool, NULL, DYNAMIC_SHARED_ADDRESS, launch->plan.dynamic_shared);
     return block;
 }
 
@@ -125,12 +125,13 @@ static void run_block(Launch *launch, Block *block, Round *round) {
         round->turns[end]++;
         stuck &= end == TURN_WAITING;
         if (end == TURN_SPINNING) round->spinning = w;
-        if (w->live && (end == TURN_USED_UP || !round->busy)) round->busy = w;
+        if (w->live && (end >= TURN_POLLING || !round->busy)) round->busy = w;
     }
     if (stuck && launch->steps == steps) report_stuck_block(block);
 }
 
 static _Noreturn void report_endless(Launch *launch, Warp *w, const char *what) {
+    finding_end_if_begun(launch);
     finding_begin("%s", what);
     finding_thread(w, (uint32_t)w->latest_lane, w->latest ? w->latest : w->paths[0].next, "loop");
     if (launch->started.len < launch->block_count)
@@ -143,8 +144,8 @@ static _Noreturn void report_endless(Launch *launch, Warp *w, const char *what) 
 // What has happened since the launch last made progress.
 typedef struct {
     uint64_t changes, exits;
-    uint64_t changed_at, exited_at; // In steps.
-    uint64_t stalled_rounds, stalled_turns, spins;
+    uint64_t changed_at, exited_at; // As efforts.
+    uint64_t stalled_rounds, spins, pauses;
 } Watchdog;
 
 static void admit_more(Launch *launch) {
@@ -152,27 +153,28 @@ static void admit_more(Launch *launch) {
 }
 
 static void watch(Launch *launch, Watchdog *dog, const Round *round) {
-    uint64_t patience = launch->plan.patience, spins = round->turns[TURN_SPINNING];
+    uint64_t patience = launch->plan.patience, effort = launch_effort(launch);
+    uint64_t spins = round->turns[TURN_SPINNING], polls = spins + round->turns[TURN_POLLING];
     bool exited = launch->exits != dog->exits, changed = exited || launch->changes != dog->changes;
     dog->exits = launch->exits;
     dog->changes = launch->changes;
-    if (exited) dog->exited_at = launch->steps;
-    if (changed) dog->changed_at = launch->steps;
-    if (changed || round->turns[TURN_USED_UP]) dog->stalled_rounds = dog->stalled_turns = 0;
-    dog->stalled_rounds += spins > 0;
-    dog->stalled_turns += spins;
-    // A wait that also counts its tries in memory never looks stalled, so polling alone admits too.
-    dog->spins = exited ? 0 : dog->spins + spins + round->turns[TURN_PAUSED];
+    if (exited) dog->exited_at = effort;
+    if (changed) dog->changed_at = effort;
+    bool working = changed || round->turns[TURN_USED_UP];
+    dog->stalled_rounds = working ? 0 : dog->stalled_rounds + (polls > 0);
+    dog->spins = working || polls > spins ? 0 : dog->spins + spins;
+    // A wait that counts its tries in memory never looks stalled, so long pausing admits too.
+    dog->pauses = exited ? 0 : dog->pauses + polls + round->turns[TURN_PAUSED];
     if (dog->stalled_rounds > STALLS_BEFORE_ADMITTING ||
-        dog->spins > SPINS_BEFORE_ADMITTING * launch->resident.len) {
-        dog->spins = 0;
+        dog->pauses > PAUSES_BEFORE_ADMITTING * launch->resident.len) {
+        dog->pauses = 0;
         admit_more(launch);
     }
-    if (spins && dog->stalled_turns / patience > STALLED_TURNS_LIMIT)
+    if (spins && dog->spins / patience > SPINS_LIMIT)
         report_endless(launch, round->spinning,
                        "deadlock: endless spinning on memory that no running thread changes");
-    if (round->busy && ((launch->steps - dog->changed_at) / patience > UNCHANGED_STEPS_LIMIT ||
-                        (launch->steps - dog->exited_at) / patience > UNFINISHED_STEPS_LIMIT))
+    if (round->busy && ((effort - dog->changed_at) / patience > UNCHANGED_EFFORT_LIMIT ||
+                        (effort - dog->exited_at) / patience > UNFINISHED_EFFORT_LIMIT))
         report_endless(launch, round->busy, "endless spinning: a loop runs on and no thread ends");
 }
 
@@ -184,7 +186,7 @@ static void run_grid(Launch *launch) {
     Watchdog dog = {0};
     for (;;) {
         while (launch->resident.len < usual_residents && admit_block(launch)) continue;
-        if (!launch->resident.len) return;
+        if (!launch->resident.len || launch_effort(launch) > launch->give_up_at) return;
         Round round = {0};
         for (size_t i = 0; i < launch->resident.len;) {
             Block *block = launch->resident.at[i];
@@ -202,6 +204,7 @@ static void try_running(Launch *launch, Footprint *footprint) {
     switch (setjmp(launch->escape)) {
     case 0:
         run_grid(launch);
+        finding_end_if_begun(launch);
         if (footprint) shadow_footprint(launch, footprint);
         break;
     case ESCAPE_EXHAUSTED: launch->fault = FAULT_EXHAUSTED; break;
@@ -211,8 +214,12 @@ static void try_running(Launch *launch, Footprint *footprint) {
 
 Fault launch_run(const LaunchPlan *plan, AddressSpace *space, Pool *pool, Counters *counters,
                  Footprint *footprint) {
-    Launch launch = {
-        .plan = *plan, .space = space, .pool = pool, .counters = counters, .random = plan->seed};
+    Launch launch = {.plan = *plan,
+                     .space = space,
+                     .pool = pool,
+                     .counters = counters,
+                     .random = plan->seed,
+                     .give_up_at = UINT64_MAX};
     launch.block_threads = plan->block[0] * plan->block[1] * plan->block[2];
     launch.block_warps = (launch.block_threads + WARP_SIZE - 1) / WARP_SIZE;
     launch.block_count = (uint64_t)plan->grid[0] * plan->grid[1] * plan->grid[2];

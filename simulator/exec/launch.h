@@ -33,7 +33,7 @@ typedef struct {
     Frame *frame;
     Mask lanes;
     uint8_t state, barrier;
-    uint64_t last_poll; // A digest of what it saw in its previous trip round a loop.
+    uint64_t last_poll, last_state; // Digests of its previous trip round a loop: reads, registers.
 } Path;
 
 // A cp.async that has not been waited for.
@@ -55,6 +55,7 @@ struct Warp {
     int path_count;
     Frame root;
     uint64_t poll;       // A digest of the strong reads since the last backward branch, or 0.
+    bool advanced;       // Some path that now rests has changed its registers.
     uint32_t starvation; // Turns in a row that ended with other paths left waiting.
     const Instr *latest; // Where its last turn ended, and with which lane.
     int latest_lane;
@@ -110,6 +111,7 @@ typedef enum {
     FAULT_MISALIGNED,
     FAULT_HANG,
     FAULT_ASSERT,
+    FAULT_UNWRITTEN,
     FAULT_EXHAUSTED,
     FAULT_OTHER
 } Fault;
@@ -121,6 +123,7 @@ struct Launch {
     Counters *counters;
     jmp_buf escape;
     Fault fault;
+    uint64_t give_up_at; // With FAULT_UNWRITTEN: the effort at which to stop looking for its race.
     uint32_t block_threads, block_warps;
     uint64_t block_count, random;
     Region parameters, *workspace;
@@ -131,6 +134,7 @@ struct Launch {
     Frame **spare_frames;           // By function.
     LIST(Region *) freed;           // By the kernel itself.
     uint64_t steps, changes, exits; // Instructions run; stores that changed memory; lanes ended.
+    uint64_t accesses;              // By lanes.
     uint64_t slept;                 // Nanoseconds, which move the clock on.
     TouchedPages touched;
     Stamp *spare_planes[SHADOW_PLANE_SIZES];
@@ -169,13 +173,24 @@ static inline uint8_t *frame_bytes(const Warp *w, const Frame *frame, uint32_t l
     return w->stacks + (size_t)lane * w->stack_bytes + frame->base;
 }
 
+// Roughly proportional to the host's time, but the same in every replay.
+static inline uint64_t launch_effort(const Launch *launch) {
+    return launch->steps + launch->accesses;
+}
+
 static inline uint32_t launch_random(Launch *launch, uint32_t bound) {
     launch->random += 0x9E3779B97F4A7C15u;
     return (uint32_t)((scramble(launch->random) >> 32) * bound >> 32);
 }
 
 // warp.c
-typedef enum { TURN_WAITING, TURN_PAUSED, TURN_SPINNING, TURN_USED_UP } TurnEnd;
+typedef enum {
+    TURN_WAITING,
+    TURN_PAUSED,
+    TURN_POLLING,  // It reads the same again, but something changes, such as a count of tries.
+    TURN_SPINNING, // Nothing changes: only another thread can end this loop.
+    TURN_USED_UP,
+} TurnEnd;
 // Runs until the warp ends, must wait, or has had its turn.
 TurnEnd warp_run(Warp *w);
 // Moves some of a path's lanes to a path of their own, or returns it if those are all it has.

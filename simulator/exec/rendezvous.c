@@ -32,6 +32,7 @@ static void open_barrier(Launch *launch, Block *block, uint32_t id, bool counted
 
 static _Noreturn void report_two_barriers(Warp *w, uint32_t lane, const Instr *in,
                                           const Barrier *barrier) {
+    finding_end_if_begun(w->launch);
     finding_begin("barrier divergence: threads of one block wait at different barriers");
     finding_thread(w, lane, in, "wait");
     finding_party(&w->launch->plan, w->block->index, barrier->first_thread, barrier->first, "wait");
@@ -164,6 +165,7 @@ static void list_waiting_threads(Block *block) {
 
 void report_stuck_block(Block *block) {
     Launch *launch = block->warps->launch;
+    finding_end_if_begun(launch);
     Warp *exited = NULL;
     bool in_collective = false;
     for (Warp *w = block->warps; w < block->warps + launch->block_warps; w++) {

@@ -69,7 +69,13 @@ static bool polled_in_vain(Warp *w, Path *path) {
     bool same = w->poll == path->last_poll;
     path->last_poll = w->poll;
     w->poll = 0;
-    return same;
+    if (!same) return false;
+    uint64_t state = 0;
+    for (uint32_t i = 1; i < w->frame->function->register_count; i++)
+        state = state * 0x100000001B3u + w->frame->registers[i][first_lane(path->lanes)];
+    w->advanced |= state != path->last_state;
+    path->last_state = state;
+    return true;
 }
 
 // Handles an instruction that moves the `active` lanes elsewhere or makes them wait.
@@ -145,14 +151,20 @@ TurnEnd warp_run(Warp *w) {
         Path *path = choose_path(w, &meeting);
         if (!path) {
             w->starvation = 0;
-            return wake_resting(w) ? TURN_SPINNING : TURN_WAITING;
+            TurnEnd end = !wake_resting(w) ? TURN_WAITING
+                          : w->advanced    ? TURN_POLLING
+                                           : TURN_SPINNING;
+            w->advanced = false;
+            return end;
         }
         bool used_up = launch->steps >= limit;
         if (!used_up && !run_path(w, path, meeting, limit)) continue;
         w->latest_lane = (int)first_lane(path->lanes);
         // A wait that polls in a way we do not recognise must not starve the other lanes.
-        if (w->path_count > 1 && ++w->starvation % STARVATION_TURNS == 0)
+        if (w->path_count > 1 && ++w->starvation % STARVATION_TURNS == 0) {
             path->state = PATH_RESTING;
+            w->advanced = true;
+        }
         return used_up ? TURN_USED_UP : TURN_PAUSED;
     }
 }

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { EFFORT_AFTER_UNWRITTEN = 1 << 24 };
+
 const char *access_verb(const MemoryForm *form) {
     if (form->loads && form->stores) return "atomic update";
     if (form->strong) return form->stores ? "volatile or atomic write" : "volatile or atomic read";
@@ -109,6 +111,19 @@ static bool may_read_unwritten(const Access *a, const Region *r, unsigned writte
     return written && (use == USE_COPIED || a->form.strong);
 }
 
+static void note_unwritten(const Access *a, uint32_t lane) {
+    Launch *launch = a->warp->launch;
+    Region local = {.size = a->warp->stack_bytes, .kind = REGION_LOCAL};
+    const char *verb = access_verb(&a->form);
+    Phrase place = a->regions[lane] == &a->stacks
+                       ? region_describe(&local, a->offsets[lane] % local.size)
+                       : region_describe(a->regions[lane], access_address(a, lane));
+    finding_begin("uninitialised memory: %s of %u bytes at %s", verb, a->form.bytes, place.text);
+    finding_thread(a->warp, lane, a->in, verb);
+    launch->fault = FAULT_UNWRITTEN;
+    launch->give_up_at = launch_effort(launch) + EFFORT_AFTER_UNWRITTEN;
+}
+
 static void check_written(const Access *a) {
     const unsigned wanted = a->form.used_bytes;
     EACH_LANE (lane, a->active) {
@@ -117,10 +132,8 @@ static void check_written(const Access *a) {
         uint64_t offset = a->offsets[lane];
         unsigned written = r->written[offset / 16] >> offset % 16 & wanted;
         if (written == wanted || may_read_unwritten(a, r, written)) continue;
-        Region local = {.size = a->warp->stack_bytes, .kind = REGION_LOCAL};
-        bool is_local = r == &a->stacks;
-        report_access(a, lane, FAULT_OTHER, "uninitialised memory", is_local ? &local : r,
-                      is_local ? offset % local.size : r->base + offset);
+        note_unwritten(a, lane);
+        return;
     }
 }
 
@@ -142,7 +155,8 @@ void access_begin(Access *a, Warp *w, const Instr *in, MemoryForm form, Mask act
     resolve(a, values);
     // Races first: a read that comes too early for its write is better explained as one.
     shadow_check(a);
-    if (form.loads) check_written(a);
+    w->launch->accesses += lane_count(active);
+    if (form.loads && !w->launch->fault) check_written(a);
     // A read-modify-write of part of a word leaves the rest of it as unwritten as it was.
     if (form.stores && (!form.loads || in->variant == ATOMIC_EXCHANGE)) mark_written(a);
     if (w->launch->plan.counting) count_request(w->launch->counters, a);

@@ -60,6 +60,15 @@ static void run_setp(Warp *w, const Instr *in, Mask active) {
     set_both(w, in, active, holds, in->from.pair ? compare(w, in, active, 16) : ~holds);
 }
 
+void make_equality_test(Instr *in, Slot other, Predicate result) {
+    in->run = run_setp;
+    in->variant = EQUAL;
+    in->in[in->input_count++] = other;
+    in->test[0] = in->guard;
+    in->guard = PREDICATE_TRUE;
+    in->flag[0] = result;
+}
+
 static void run_set(Warp *w, const Instr *in, Mask active) {
     Mask low = combined(w, in, compare(w, in, active, 0));
     Mask high = in->from.pair ? combined(w, in, compare(w, in, active, 16)) : 0;

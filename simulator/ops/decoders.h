@@ -14,6 +14,10 @@ Decoder decode_move, decode_memory, decode_compare, decode_convert, decode_real,
 // A state space among the modifiers, or SPACE_GENERIC.
 Space take_space(Reader *r);
 
+// Makes an instruction with one input set `result`, in all lanes, to whether its guard holds and
+// that input equals `other`.
+void make_equality_test(Instr *in, Slot other, Predicate result);
+
 bool is_plain_store(const Instr *in);
 bool reads_memory(const Instr *in);
 bool is_selection(const Instr *in);

@@ -63,7 +63,7 @@ static void split_spelling(Reader *r, Slice spelling) {
 static void read_operands(Reader *r) {
     Statement *s = &r->statement;
     // Refused before their operands, whose syntax is their own.
-    if (slice_among(s->opcode, "tex|tld4|suld|sust|wmma|wgmma|mma|brx") >= 0) refuse_instruction(r);
+    if (slice_among(s->opcode, "tex|tld4|suld|sust|wmma|wgmma|mma") >= 0) refuse_instruction(r);
     while (!slice_is(r->token.text, ";")) {
         if (s->operand_count == MAX_OPERANDS) refuse_instruction(r);
         if (s->operand_count) expect(r, ",");
@@ -76,6 +76,27 @@ static void decode_branch(Reader *r, Instr *in) {
     in->flow = FLOW_BRANCH;
     Jump jump = {expect_word(r), (uint32_t)r->module->code.len};
     APPEND(&r->scratch, &r->jumps, jump);
+}
+
+// A jump table becomes a chain of comparisons, which `in` ends with a jump to the last target.
+static void decode_jump_table(Reader *r, Instr *in) {
+    Operand index;
+    read_operand(r, &index, NULL);
+    expect(r, ",");
+    const Symbol *table = symbol_find(r, expect_word(r), NULL);
+    if (!take(r, "idx") || !table || !table->targets.len) refuse_instruction(r);
+    Predicate chosen = r->function->predicate_count++ * 2;
+    in->flow = FLOW_BRANCH;
+    EACH (i, table->targets) {
+        bool is_last = i + 1 == table->targets.len;
+        Instr test = *in, branch = *in;
+        test.flow = FLOW_NEXT;
+        add_input(r, &test, &index, test.type);
+        make_equality_test(&test, constant_slot(r, i), branch.guard = chosen);
+        if (!is_last) APPEND(&r->module->pool, &r->module->code, test);
+        APPEND(&r->scratch, &r->jumps, (Jump){table->targets.at[i], (uint32_t)r->module->code.len});
+        if (!is_last) APPEND(&r->module->pool, &r->module->code, branch);
+    }
 }
 
 // `(a, b)`, where each is a parameter in the caller's frame.
@@ -124,13 +145,14 @@ static void decode(Reader *r, Instr *in) {
     static Decoder *const families[] = {decode_move,    decode_memory,    decode_compare,
                                         decode_convert, decode_real,      decode_integer,
                                         decode_bits,    decode_collective};
-    int control = slice_among(r->statement.opcode, "bra|call|ret|exit");
+    int control = slice_among(r->statement.opcode, "bra|call|ret|exit|brx");
     if (control >= 0) take(r, "uni");
     switch (control) {
     case 0: decode_branch(r, in); return;
     case 1: decode_call(r, in); return;
     case 2: in->flow = FLOW_RETURN; return;
     case 3: in->flow = FLOW_EXIT; return;
+    case 4: decode_jump_table(r, in); return;
     default: break;
     }
     read_operands(r);

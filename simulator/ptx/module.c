@@ -83,7 +83,7 @@ static void resolve_jumps(Reader *r, size_t first, size_t outer_symbols) {
     for (size_t i = first; i < r->jumps.len; i++) {
         Jump jump = r->jumps.at[i];
         const Symbol *label = symbol_find(r, jump.label, NULL);
-        if (label && label->kind == SYMBOL_LABEL && label->bytes >= outer_symbols)
+        if (label && label->kind == SYMBOL_LABEL && label->depth >= outer_symbols)
             r->module->code.at[jump.instr].target = (uint32_t)label->address;
         else
             r->jumps.at[kept++] = jump;
@@ -105,10 +105,15 @@ static void read_label_or_instruction(Reader *r) {
         read_instruction(r, guard, word);
     } else if (accept(r, ".callprototype") || accept(r, ".calltargets")) {
         skip_past(r, ";"); // An indirect call is checked against the function that it reaches.
+    } else if (accept(r, ".branchtargets")) {
+        Symbol *table = symbol_declare(r, word.text, SYMBOL_TARGETS);
+        do {
+            Slice target = expect_word(r);
+            APPEND(&r->scratch, &table->targets, target);
+        } while (accept(r, ","));
     } else {
         Symbol *label = symbol_declare(r, word.text, SYMBOL_LABEL);
         label->address = r->module->code.len;
-        label->bytes = r->symbols.len - 1; // Its depth, to tell it from labels further out.
     }
 }
 

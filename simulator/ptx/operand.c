@@ -58,7 +58,7 @@ static Operand named_operand(Reader *r, Slice name) {
     uint32_t member;
     Symbol *symbol = symbol_find(r, name, &member);
     if (symbol && symbol->kind == SYMBOL_REGISTER) return register_operand(r, symbol, member);
-    if (symbol && symbol->kind != SYMBOL_LABEL) {
+    if (symbol && symbol->kind < SYMBOL_LABEL) {
         if (symbol->shared) note_shared_use(r, symbol->shared);
         if (symbol->function) symbol->function->address_taken = true;
         return (Operand){.kind = OPERAND_VARIABLE, .variable = symbol};

@@ -18,7 +18,13 @@ typedef struct {
     uint32_t line;
 } Token;
 
-typedef enum { SYMBOL_REGISTER, SYMBOL_VARIABLE, SYMBOL_FUNCTION, SYMBOL_LABEL } SymbolKind;
+typedef enum {
+    SYMBOL_REGISTER,
+    SYMBOL_VARIABLE,
+    SYMBOL_FUNCTION,
+    SYMBOL_LABEL,
+    SYMBOL_TARGETS
+} SymbolKind;
 typedef struct {
     Slice name;
     SymbolKind kind;
@@ -31,6 +37,8 @@ typedef struct {
     uint64_t bytes;
     const SharedVariable *shared;
     Function *function;
+    size_t depth; // How many symbols were declared before it.
+    LIST(Slice) targets;
 } Symbol;
 
 typedef enum {

@@ -14,7 +14,7 @@ Symbol *symbol_declare(Reader *r, Slice name, SymbolKind kind) {
     Symbol *symbol = POOL_NEW(&r->scratch, Symbol, 1);
     APPEND(&r->scratch, &r->symbols, symbol);
     uint32_t *head = table_slot(&r->scratch, &r->symbol_heads, hash_name(name));
-    *symbol = (Symbol){.name = name, .kind = kind, .shadowed = *head};
+    *symbol = (Symbol){.name = name, .kind = kind, .shadowed = *head, .depth = r->symbols.len - 1};
     *head = (uint32_t)r->symbols.len;
     return symbol;
 }

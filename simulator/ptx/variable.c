@@ -39,6 +39,12 @@ static void read_name_and_shape(Reader *r, Declarator *d, uint32_t element_bytes
 
 Declarator read_declarator(Reader *r) {
     Declarator d = {0};
+    // A managed variable is an ordinary one here, which the host reaches by copies.
+    if (accept(r, ".attribute")) {
+        expect(r, "(");
+        expect(r, ".managed");
+        expect(r, ")");
+    }
     if (accept(r, ".align")) d.align = expect_count(r);
     uint32_t elements = accept(r, ".v2") ? 2 : accept(r, ".v4") ? 4 : 1;
     d.type = expect_type(r);

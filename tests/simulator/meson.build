@@ -26,3 +26,36 @@ test(
   executable('loader_test', 'loader_test.c', dependencies: simulator_harness),
   suite: 'unit',
 )
+
+test('arrc verify', find_program('verify.sh'), args: arrc, suite: 'sim', timeout: 600)
+
+foreach name, suite : {
+  'sum': 'sim',
+  'scan': 'sim',
+  'histogram': 'sim',
+  'transpose': 'sim',
+  'ordered_reduce': 'sim',
+  'locked_histogram': 'sim',
+  'filter': 'long',
+  'row_sums': 'long',
+  'row_scans': 'long',
+}
+  test(
+    'barriers of ' + name,
+    find_program('barriers.sh'),
+    args: [arrc, files('barriers' / name + '.arr')],
+    suite: suite,
+    timeout: 600,
+  )
+endforeach
+
+workloads = meson.project_source_root() / 'bench' / 'workloads'
+foreach name : ['dot', 'scan', 'filter', 'histogram', 'transpose', 'rowsums', 'mssp']
+  test(
+    'verify ' + name,
+    arrc,
+    args: ['verify', '--skip-without-device', workloads / name + '.arr'],
+    suite: 'long',
+    timeout: 1200,
+  )
+endforeach

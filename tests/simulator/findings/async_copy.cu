@@ -1,7 +1,7 @@
 // The data of a cp.async is there only after its wait, and for other threads only after a barrier.
 // run: stage 1 64
 // fault 1: uninitialised
-// fault 2: arrsim:
+// fault 2: of shared variable
 __device__ void fetch(int *to, const int *from, int bytes) {
     unsigned address = (unsigned)__cvta_generic_to_shared(to);
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),

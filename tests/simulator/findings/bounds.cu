@@ -3,7 +3,7 @@
 // fault 1: out-of-bounds access: read of 4 bytes at byte 262144 of the global allocation
 // fault 2: out-of-bounds access: write of 4 bytes at byte -4 of
 // fault 3: out-of-bounds access: write of 4 bytes at byte 128 of shared variable
-// fault 4: at byte 128 of shared variable `dynamic`
+// fault 4: at byte 128 of dynamic shared memory
 // fault 5: of the thread's local memory
 // fault 6: of constant variable `table`
 // fault 7: misaligned access: read of 16 bytes

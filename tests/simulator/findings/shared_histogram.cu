@@ -1,7 +1,7 @@
 // Atomics do not race with each other, but do with the plain accesses before and after them.
 // run: count 6 128
 // run: check 1 16
-// fault 1: arrsim:
+// fault 1: data race in shared memory
 // fault 2: data race in shared memory
 // fault 3: uninitialised
 KERNEL(count) {

@@ -1,8 +1,8 @@
 // A block's sum through shared memory needs both barriers, and may not count on lockstep.
 // run: sum 8 256
 // run: check 1 8
-// fault 1: arrsim:
-// fault 2: arrsim:
+// fault 1: data race in shared memory
+// fault 2: data race in shared memory
 // fault 3: data race in shared memory
 // fault 4: barrier divergence
 KERNEL(sum) {

@@ -38,6 +38,12 @@ KERNEL(call) {
     const int *places[] = {pointer, &constant, &own, &shared[t], &counting[45]};
     assert(load(places[t % 5]) == 41 + t % 5);
     assert(__isShared(places[t % 5]) == (t % 5 == 3) && __isLocal(places[t % 5]) == (t % 5 == 2));
+    int picked;
+    asm volatile("{ ways: .branchtargets a, b, c; brx.idx %1, ways; a: mov.u32 %0, 7; bra end;"
+                 "b: mov.u32 %0, 8; bra end; c: mov.u32 %0, 9; end: }"
+                 : "=r"(picked)
+                 : "r"(t % 3));
+    assert(picked == 7 + t % 3);
     Triple result = shifted(Triple{-3, 1.5, {10, 20, 30}}, t);
     assert(result.weight == 3 && result.parts[t % 3] == t % 3 * 10 + 7);
     if (t % 2)

@@ -1,0 +1,2 @@
+-- try: [100][130]i32 --default-thread-block-size=64 --default-num-thread-blocks=3
+def main (xss: [][]i32) = transpose xss
