@@ -10,7 +10,8 @@ Static *static_function(Elaborator *el, Callable callable) {
 static size_t arity_of(const Callable *call) {
     switch (call->kind) {
     case CALL_DEFINITION: return call->def->params.len;
-    case CALL_OPERATOR: return 2;
+    case CALL_OPERATOR:
+    case CALL_ASSERTED: return 2;
     case CALL_INTRINSIC: return intrinsic_arity(call->use->name.binder);
     case CALL_FLIPPED: return 3;
     case CALL_HOLE: break;
@@ -56,13 +57,6 @@ Static *call_definition(Elaborator *el, const Callable *call, bool noinline) {
     return result;
 }
 
-static Static *call_hole(Elaborator *el, const Callable *call) {
-    Frame *frame = frame_new(el, call->frame);
-    if (call->type->function.binder)
-        bind_value(el, frame, call->type->function.binder, call->args.at[0]);
-    return hole_of_type(el, frame, call->type->function.result);
-}
-
 static Static *run_callable(Elaborator *el, const Callable *call, bool noinline) {
     Static *const *args = call->args.at;
     switch (call->kind) {
@@ -71,6 +65,7 @@ static Static *run_callable(Elaborator *el, const Callable *call, bool noinline)
         return apply_operator(el, call->use->name.binder->builtin, args[0], args[1]);
     case CALL_INTRINSIC: return apply_intrinsic(el, call);
     case CALL_FLIPPED: return apply2(el, args[0], args[2], args[1]);
+    case CALL_ASSERTED: return call_asserted(el, call);
     case CALL_HOLE: break;
     }
     return call_hole(el, call);
@@ -92,8 +87,7 @@ Static *apply_all(Elaborator *el, Static *function, Statics args, bool noinline)
         redeem_arguments(el, &call);
         // In `xs |> map f`, the place of the par is the `map`.
         Span span = el->b->span;
-        if (call.origin.file && call.use && is_user_code(el, call.use->span))
-            el->b->span = call.origin;
+        if (call.origin.file) el->b->span = call.origin;
         function = run_callable(el, &call, noinline);
         el->b->span = span;
     }

@@ -37,7 +37,8 @@ static Static *join_arms(Elaborator *el, Frame *frame, Type *type, Value *condit
     Flags settled = sizes.len ? settled_sizes(el, frame, type, then.value) : (Flags){0};
     EACH (i, sizes) {
         Value *x = sizes.at[i], *y = other_sizes.at[i];
-        Value *size = x == y ? x : settled.at[i] ? hoisted(el, x, mark) : NULL;
+        if (x == y) continue;
+        Value *size = settled.at[i] ? hoisted(el, x, mark) : NULL;
         if (!size && settled.at[i]) size = hoisted(el, y, mark);
         sizes.at[i] = size ? size : join_size(el, s, x, y);
     }
@@ -119,6 +120,7 @@ Static *evaluate_match(Elaborator *el, Frame *frame, const Exp *e) {
         PUSH(el->arena, &m.tests, test);
         if (value_is_int(test, true)) break;
     }
+    if (!m.cases.len) compilation_fault(el->c, "a match has no case");
     return evaluate_cases(el, &m, 0, m.cases.len);
 }
 

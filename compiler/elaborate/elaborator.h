@@ -43,8 +43,12 @@ typedef enum {
     CALL_OPERATOR,
     CALL_INTRINSIC,
     CALL_FLIPPED, // (f y): `args` holds the function and its second argument.
-    CALL_HOLE,    // ??? at a function type.
+
+    CALL_ASSERTED, // assert c f: `args` holds the function.
+    CALL_HOLE,     // ??? at a function type.
 } CallableKind;
+
+typedef struct Assertion Assertion;
 
 struct Callable {
     CallableKind kind;
@@ -53,9 +57,10 @@ struct Callable {
     Type *type;     // Before any argument.
     const Exp *use; // The name that gave this instance, in `use_frame`; may be NULL.
     Frame *use_frame;
-    Span origin;  // The place in the user's code that asked for it.
+    Span origin;  // The place in the user's code that named it, if any.
     Statics args; // Those given so far.
     struct Loan *loans;
+    const Assertion *assertion;
 };
 
 // What attributes say about the code being elaborated.
@@ -180,7 +185,6 @@ Static *evaluate(Elaborator *el, Frame *frame, const Exp *e);
 static inline Value *evaluate_scalar(Elaborator *el, Frame *frame, const Exp *e) {
     return evaluate(el, frame, e)->value;
 }
-Static *hole_of_type(Elaborator *el, Frame *frame, Type *type);
 void bind_pattern(Elaborator *el, Frame *frame, const Pattern *pattern, Static *value);
 Value *pattern_matches(Elaborator *el, const Pattern *pattern, const Static *value);
 Static *evaluate_if(Elaborator *el, Frame *frame, const Exp *e);
@@ -192,6 +196,13 @@ Static *evaluate_attributed(Elaborator *el, Frame *frame, const Exp *e);
 bool has_attribute(Attributes attributes, const char *name);
 // For the inside of a par or a loop. Returns the hints for the statement itself; restore them.
 Hints hints_descend(Elaborator *el);
+
+// assertion.c
+
+Static *evaluate_assertion(Elaborator *el, Frame *frame, const Exp *e);
+Static *call_asserted(Elaborator *el, const Callable *call);
+Static *hole_of_type(Elaborator *el, Frame *frame, Type *type);
+Static *call_hole(Elaborator *el, const Callable *call);
 
 // array.c, subscript.c, operator.c
 

@@ -138,12 +138,14 @@ static void check_argument_sizes(Elaborator *el, Entry *e) {
 static void describe_results(Elaborator *el, const Entry *e) {
     const Stars *fresh = e->arrows.len ? LAST(e->arrows)->function.fresh : NULL;
     const TypeExp *written = e->def->params.len == e->arrows.len ? e->def->result : NULL;
-    Type *type = bare_type(e->result);
+    Unfolded result = unfold_type(el, e->frame, e->result, NULL);
+    Type *type = result.type;
     // A tuple under a name stays one value, so that another entry point can take it.
     e->signature->returns_tuple = type_is_tuple(type) && !is_written_as_name(written);
     if (!e->signature->returns_tuple) {
         PUSH(el->c->arena, &e->signature->results,
-             (EntryValue){NULL, describe_type(el, e->frame, type, written), fresh && fresh->whole});
+             (EntryValue){NULL, describe_type(el, result.frame, type, written),
+                          fresh && fresh->whole});
         return;
     }
     EACH (i, type->fields) {
@@ -151,7 +153,7 @@ static void describe_results(Elaborator *el, const Entry *e) {
             fresh && !fresh->whole && i < fresh->fields.len ? fresh->fields.at[i] : fresh;
         const TypeField *field = &type->fields.at[i];
         const EntryType *part =
-            describe_type(el, e->frame, field->type, written_field(written, field->name));
+            describe_type(el, result.frame, field->type, written_field(written, field->name));
         PUSH(el->c->arena, &e->signature->results, (EntryValue){NULL, part, own && own->whole});
     }
 }

@@ -1,5 +1,7 @@
 #include "compiler/elaborate/entry_type.h"
 
+#include "compiler/base/diag.h"
+
 bool needs_stand_in(const Static *shape) {
     return shape->kind == STATIC_ARRAY && !static_contains(static_rows(shape), STATIC_LEAF) &&
            !static_contains(static_rows(shape), STATIC_ARRAY);
@@ -38,43 +40,60 @@ static const TypeExp *written_element(const TypeExp *written) {
     return written && written->kind == TYPE_EXP_ARRAY ? written->array.element : NULL;
 }
 
-static bool is_plain(Type *type) {
-    for (type = bare_type(type); type->kind == TYPE_ARRAY;) type = bare_type(type->array.element);
-    return type->kind == TYPE_PRIM;
+// Callers see through abstract types, as in Futhark.
+typedef struct {
+    Type *type;
+    Frame *frame;
+    const TypeExp *written;
+} Seen;
+
+static Seen see(Elaborator *el, Frame *frame, Type *type, const TypeExp *written) {
+    Unfolded u = unfold_type(el, frame, type, NULL);
+    return (Seen){u.type, u.frame, bare_annotation(written)};
 }
 
-static void put_type(Text *out, Type *type, const TypeExp *written);
+static Seen see_element(Elaborator *el, Seen array) {
+    return see(el, array.frame, array.type->array.element, written_element(array.written));
+}
 
-static void put_record(Text *out, const Type *record, const TypeExp *written) {
-    bool is_tuple = type_is_tuple(record);
+static Seen see_field(Elaborator *el, Seen whole, size_t position) {
+    const TypeField *field = &whole.type->fields.at[position];
+    return see(el, whole.frame, field->type, written_field(whole.written, field->name));
+}
+
+static bool is_plain(Elaborator *el, Seen t) {
+    return t.type->kind == TYPE_ARRAY ? is_plain(el, see_element(el, t))
+                                      : t.type->kind == TYPE_PRIM;
+}
+
+static void put_type(Elaborator *el, Text *out, Seen t);
+
+static void put_record(Elaborator *el, Text *out, Seen record) {
+    bool is_tuple = type_is_tuple(record.type);
     text_char(out, is_tuple ? '(' : '{');
-    EACH (i, record->fields) {
-        const TypeField *field = &record->fields.at[i];
+    EACH (i, record.type->fields) {
         if (i) text_put(out, ", ");
-        if (!is_tuple) text_format(out, "%s: ", field->name);
-        put_type(out, field->type, written_field(written, field->name));
+        if (!is_tuple) text_format(out, "%s: ", record.type->fields.at[i].name);
+        put_type(el, out, see_field(el, record, i));
     }
     text_char(out, is_tuple ? ')' : '}');
 }
 
-static void put_argument(Text *out, Type *type) {
-    type = bare_type(type);
-    bool is_compound = type->kind == TYPE_SUM || type->kind == TYPE_ARRAY ||
-                       (type->kind == TYPE_NAMED && type->named.args.len);
-    text_put(out, is_compound ? " (" : " ");
-    put_type(out, type, NULL);
-    if (is_compound) text_char(out, ')');
-}
-
-static void put_sum(Text *out, const Type *sum) {
-    EACH (i, sum->fields) {
-        text_format(out, "%s#%s", i ? " | " : "", sum->fields.at[i].name);
-        TypeFields payload = type_resolve(sum->fields.at[i].type)->fields;
-        EACH (k, payload) put_argument(out, payload.at[k].type);
+static void put_sum(Elaborator *el, Text *out, Seen sum) {
+    EACH (i, sum.type->fields) {
+        text_format(out, "%s#%s", i ? " | " : "", sum.type->fields.at[i].name);
+        Seen payload = see_field(el, sum, i);
+        EACH (k, payload.type->fields) {
+            Seen part = see_field(el, payload, k);
+            bool is_compound = part.type->kind == TYPE_SUM || part.type->kind == TYPE_ARRAY;
+            text_put(out, is_compound ? " (" : " ");
+            put_type(el, out, part);
+            if (is_compound) text_char(out, ')');
+        }
     }
 }
 
-// An abbreviation with type arguments is spelt out, so that one name never stands for two types.
+// A name with type arguments is spelt out, so that one name never stands for two types.
 static bool put_written_name(Text *out, const TypeExp *written) {
     if (!is_written_as_name(written)) return false;
     EACH (i, written->name.args) {
@@ -85,56 +104,44 @@ static bool put_written_name(Text *out, const TypeExp *written) {
     return true;
 }
 
-static void put_type(Text *out, Type *type, const TypeExp *written) {
-    type = bare_type(type);
-    if (!is_plain(type) && put_written_name(out, bare_annotation(written))) return;
-    if (type->kind == TYPE_PRIM) text_put(out, prim_type_name(type->prim));
-    if (type->kind == TYPE_RECORD) put_record(out, type, written);
-    if (type->kind == TYPE_SUM) put_sum(out, type);
-    if (type->kind == TYPE_ARRAY) {
-        text_put(out, "[]");
-        put_type(out, type->array.element, written_element(written));
-    }
-    if (type->kind == TYPE_NAMED) {
-        text_put(out, type->named.binder->name);
-        EACH (i, type->named.args) {
-            if (type->named.args.at[i].type) put_argument(out, type->named.args.at[i].type);
-        }
-    }
+static void put_type(Elaborator *el, Text *out, Seen t) {
+    if (!is_plain(el, t) && put_written_name(out, t.written)) return;
+    if (t.type->kind == TYPE_PRIM) text_put(out, prim_type_name(t.type->prim));
+    if (t.type->kind == TYPE_RECORD) put_record(el, out, t);
+    if (t.type->kind == TYPE_SUM) put_sum(el, out, t);
+    if (t.type->kind != TYPE_ARRAY) return;
+    text_put(out, "[]");
+    put_type(el, out, see_element(el, t));
 }
 
-// Describes an array of `type`, of this rank.
-static const EntryType *describe(Elaborator *el, Frame *frame, Type *type, const TypeExp *written,
-                                 size_t rank) {
+// Describes an array of `t`, of this rank.
+static const EntryType *describe(Elaborator *el, Seen t, size_t rank) {
     EntryType *described = NEW(el->c->arena, EntryType);
     Text name = {.arena = el->c->arena};
-    Static *shape = skeleton_of_type(el, frame, type);
+    Static *shape = skeleton_of_type(el, t.frame, t.type);
+    if (static_contains(shape, STATIC_FUNCTION) || static_contains(shape, STATIC_ACCUMULATOR)) {
+        diag_error(el->c, el->b->span,
+                   "an entry point cannot take or return a function or an accumulator");
+        compilation_reject(el->c);
+    }
     for (size_t d = 0; d < rank; d++) {
         text_put(&name, "[]");
         shape = static_array(el, NULL, shape);
     }
-    put_type(&name, type, written);
+    put_type(el, &name, t);
     described->name = text_string(&name);
     add_leaves(el, described, shape, 0);
 
-    for (type = bare_type(type); type->kind == TYPE_ARRAY; type = bare_type(type->array.element)) {
-        written = written_element(written);
-        rank++;
-    }
-    described->kind = type->kind == TYPE_PRIM     ? ENTRY_PLAIN
-                      : type->kind == TYPE_RECORD ? ENTRY_RECORD
-                      : type->kind == TYPE_SUM    ? ENTRY_SUM
-                                                  : ENTRY_HIDDEN;
-    if (described->kind == ENTRY_PLAIN || described->kind == ENTRY_HIDDEN) return described;
+    for (; t.type->kind == TYPE_ARRAY; t = see_element(el, t)) rank++;
+    if (t.type->kind == TYPE_PRIM) return described;
+    described->kind = t.type->kind == TYPE_SUM ? ENTRY_SUM : ENTRY_RECORD;
+    described->rank = rank;
     size_t leaves = described->kind == ENTRY_SUM;
-    EACH (i, type->fields) {
-        const TypeField *field = &type->fields.at[i];
-        const EntryType *part =
-            describe(el, frame, field->type, written_field(written, field->name), rank);
-        PUSH(el->c->arena, &described->fields, (EntryField){field->name, part});
+    EACH (i, t.type->fields) {
+        const EntryType *part = describe(el, see_field(el, t, i), rank);
+        PUSH(el->c->arena, &described->fields, (EntryField){t.type->fields.at[i].name, part});
         leaves += part->leaves.len;
     }
-    described->rank = rank;
     // With a stand-in too many or too few, the parts do not add up to the whole.
     if (leaves != described->leaves.len)
         *described =
@@ -143,5 +150,5 @@ static const EntryType *describe(Elaborator *el, Frame *frame, Type *type, const
 }
 
 const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, const TypeExp *written) {
-    return describe(el, frame, type, written, 0);
+    return describe(el, see(el, frame, type, written), 0);
 }

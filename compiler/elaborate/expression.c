@@ -110,61 +110,6 @@ static Static *evaluate_coercion(Elaborator *el, Frame *frame, const Exp *e) {
     return resized(el, value, demanded, token);
 }
 
-// The condition's source text, with its braces escaped and its white space collapsed.
-static const char *assertion_message(Elaborator *el, Span condition) {
-    enum { MAX_QUOTED = 200 };
-    Text message = {.arena = el->c->arena};
-    text_put(&message, "assertion is false: ");
-    const char *text = source_of(&el->c->sources, condition.file)->text;
-    for (uint32_t i = condition.begin; i < condition.end; i++) {
-        if (message.len > MAX_QUOTED && (text[i] & 0xc0) != 0x80) {
-            text_put(&message, "...");
-            break;
-        }
-        bool is_blank = (unsigned char)text[i] <= ' ';
-        if (is_blank && LAST(message) == ' ') continue;
-        text_repeat(&message, (char)(is_blank ? ' ' : text[i]), text[i] == '{' ? 2 : 1);
-    }
-    return text_string(&message);
-}
-
-static Static *evaluate_assertion(Elaborator *el, Frame *frame, const Exp *e) {
-    Value *holds = evaluate_scalar(el, frame, e->assertion.condition);
-    Value *token =
-        require(el, holds, assertion_message(el, e->assertion.condition->span), (Values){0});
-    Block *block = el->b->block;
-    size_t first = block->stms.len, skipped_checks = el->skipped_checks;
-    uint32_t mark = value_mark(el);
-    Static *value = evaluate(el, frame, e->assertion.body);
-    if (!token) return value;
-    // Unchecked code and writes rely on the assertion, so they must not move above it.
-    if (el->skipped_checks != skipped_checks || static_contains(value, STATIC_ACCUMULATOR))
-        for (size_t i = first; i < block->stms.len; i++) {
-            Stm *s = block->stms.at[i];
-            if (s->kind != STM_PRIM && s->kind != STM_ASSERT) PUSH(el->c->arena, &s->guards, token);
-        }
-    return guarded(el, value, VALUES(token), mark);
-}
-
-Static *hole_of_type(Elaborator *el, Frame *frame, Type *type) {
-    Unfolded u = unfold_type(el, frame, type, NULL);
-    if (u.parameter && u.parameter->type)
-        return hole_of_type(el, u.parameter->frame, u.parameter->type);
-    if (u.type->kind == TYPE_FUNCTION)
-        return static_function(
-            el, (Callable){CALL_HOLE, .frame = u.frame, .type = u.type, .origin = el->b->span});
-    if (u.type->kind == TYPE_RECORD) {
-        Static *record = static_new(el, STATIC_RECORD, u.type->fields.len);
-        EACH (i, u.type->fields)
-            record->parts[i] = hole_of_type(el, u.frame, u.type->fields.at[i].type);
-        return record;
-    }
-    Value *token = build_assert(el->b, core_bool(el->program, false),
-                                "the program reached a hole, ??\?", (Values){0}, el->calls);
-    uint32_t mark = value_mark(el);
-    return guarded(el, static_zeros(el, shape_of_type(el, frame, type)), VALUES(token), mark);
-}
-
 static Static *evaluate_prefix(Elaborator *el, Frame *frame, const Exp *e) {
     PrimOp op = e->kind == EXP_NEGATE ? OP_NEG : OP_NOT;
     return static_leaf(el, build_unary(el->b, op, evaluate_scalar(el, frame, e->operand)));

@@ -1,5 +1,6 @@
 compiler_sources += files(
   'array.c',
+  'assertion.c',
   'attribute.c',
   'call.c',
   'close_functions.c',

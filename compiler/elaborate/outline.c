@@ -93,9 +93,7 @@ static Frame *bind_inputs(Elaborator *el, Callable *call, const Static *inputs) 
 
 // What crosses a call, either way.
 static Values sizes_and_leaves(Elaborator *el, const Static *s) {
-    Values all = static_sizes(el, s), leaves = static_leaves(el, s);
-    PUSH_ALL(el->arena, &all, leaves);
-    return all;
+    return values_concat(el->arena, static_sizes(el, s), static_leaves(el, s));
 }
 
 static Static *input_params(Elaborator *el, const Static *model) {

@@ -149,7 +149,8 @@ Static *meaning_value(Elaborator *el, Frame *frame, const Binder *binder) {
 
 Static *evaluate_name(Elaborator *el, Frame *frame, const Exp *name) {
     const Binder *binder = name->name.binder;
-    Callable call = {.type = name->type, .use = name, .use_frame = frame, .origin = el->b->span};
+    Callable call = {.type = name->type, .use = name, .use_frame = frame};
+    if (is_user_code(el, name->span)) call.origin = name->span;
     if (binder->kind == BINDER_BUILTIN || binder->kind == BINDER_INTRINSIC) {
         call.kind = binder->kind == BINDER_BUILTIN ? CALL_OPERATOR : CALL_INTRINSIC;
         return static_function(el, call);

@@ -103,11 +103,10 @@ Value *require_sizes(Elaborator *el, Values actual, Values demanded, const char 
     if (value_is_int(agree, true)) return NULL;
     Text shape = {.arena = el->arena};
     EACH (i, actual) text_put(&shape, "[{}]");
-    Values args = values_copy(el->arena, actual);
-    PUSH_ALL(el->arena, &args, demanded);
+
     const char *message = arena_format(el->c->arena, "%s %s %s %s", what, text_string(&shape),
                                        relation, text_string(&shape));
-    return require(el, agree, message, args);
+    return require(el, agree, message, values_concat(el->arena, actual, demanded));
 }
 
 Static *resized(Elaborator *el, Static *value, Values demanded, Value *token) {

@@ -103,7 +103,7 @@ static void collect_types(Elaborator *el, const Static *s, Values *dims, CoreTyp
 }
 
 CoreTypes leaf_types(Elaborator *el, const Static *shape) {
-    CoreTypes types = {0};
+    CoreTypes types = {NEW(el->arena, CoreType), 0, 1};
     collect_types(el, shape, &(Values){0}, &types);
     return types;
 }

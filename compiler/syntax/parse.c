@@ -74,7 +74,7 @@ static const char *find_import(Loader *l, const SourceFile *importer, const Modu
 
 static void report_cycle(Loader *l, const Visit *importer, Span import, const Visit *target) {
     diag_error(l->c, import, "import cycle: %s imports itself", path_of(l, target->file));
-    for (const Visit *step = importer; step != target; step = step->importer)
+    for (const Visit *step = importer; step && step != target; step = step->importer)
         diag_note(l->c, step->import, "through %s, imported here", path_of(l, step->file));
 }
 

@@ -104,7 +104,7 @@ static void entry_points_describe_their_types(Compilation *c, Tally *t) {
     EXPECT(t, describes(entry->params.at[1], "[]point", ENTRY_RECORD, 2) &&
                   !entry->params.at[1].unique);
     EXPECT(t, describes(entry->params.at[2], "#no | #yes i32", ENTRY_SUM, 2));
-    EXPECT(t, describes(entry->params.at[3], "m.t", ENTRY_HIDDEN, 1));
+    EXPECT(t, describes(entry->params.at[3], "i8", ENTRY_PLAIN, 1));
     EXPECT(t, describes(entry->params.at[4], "[]()", ENTRY_HIDDEN, 1));
     EXPECT(t, describes(entry->results.at[1], "{c: #no | #yes i32, e: []()}", ENTRY_RECORD, 3));
 }

@@ -10,6 +10,20 @@ def positive (x: i32) = assert (x > 0) x
 
 entry asserted (x: i32) = [positive x, 1]
 
+-- An assertion on a function fails in its results.
+-- ==
+-- entry: asserted_function
+-- input { 1 }
+-- output { 6 }
+-- input { 0 }
+-- error: assertion is false: x > 0
+
+def apply_times (n: i32) (f: i32 -> i32) (x: i32) : i32 = if n == 0 then x else apply_times (n - 1) f (f x)
+
+entry asserted_function (x: i32) =
+  let {add} = assert (x > 0) {add = (+)}
+  in apply_times 2 (add 3) 0
+
 -- Unchecked code waits for the assertion that protects it.
 -- ==
 -- entry: protected

@@ -80,6 +80,16 @@ entry abstract (n: i64) =
               , contents (loop s = empty () for i < n do push (i32.i64 i) s)
               ))
 
+-- Callers see through an abstract type.
+-- ==
+-- entry: transparent
+-- input { [4, 4] }
+-- output { [4, 4] }
+-- input { [4, 4, 4] }
+-- error: argument 1 has the shape \[3\]
+
+entry transparent (p: containers.pair) = containers.pair (containers.unpair p)[0]
+
 -- A definition that names an earlier one of its own name means that one.
 -- ==
 -- entry: shadowing

@@ -1,0 +1,5 @@
+-- A file cannot import itself, by whatever path.
+-- ==
+-- error: import cycle: .*cycle\.arr imports itself
+
+import "../library/cycle"
