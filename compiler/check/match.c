@@ -192,7 +192,10 @@ static void emit_binding(Checker *k, Item *item, Binder *binder) {
     if (item->kind == ITEM_VALUE) {
         const Exp *body = item->value->body;
         item->value->binder = binder;
-        if (body->kind == EXP_NAME) binder->facts->same_as = body->name.binder;
+        if (body->kind == EXP_NAME) {
+            binder->facts->same_as = body->name.binder;
+            binder->facts->always_new = body->name.binder->facts->always_new;
+        }
     }
     PUSH(k->arena, k->items, item);
 }

@@ -82,7 +82,8 @@ static Member member_copy(Substitution *s, Member member) {
 
 Module *module_copy(Substitution *s, Module *module) {
     Checker *k = s->map.k;
-    Module *copy = module == k->error_module ? module : map_get(&s->done, module);
+    if (module == k->error_module) return module;
+    Module *copy = map_get(&s->done, module);
     if (copy) return copy;
     copy = NEW(k->c->scratch, Module);
     map_put(k->c->scratch, &s->done, module, copy);

@@ -186,9 +186,11 @@ static Type *size_updated(Checker *k, Exp *exp, Type *part, size_t next) {
     }
     part = type_force(k, part);
     TypeFields fields = {0};
-    PUSH_ALL(k->arena, &fields, part->fields);
-    TypeField *field = &fields.at[type_field_index(part, step.field.name)];
-    field->type = size_updated(k, exp, field->type, next + 1);
+    EACH (i, part->fields) {
+        TypeField field = part->fields.at[i];
+        if (field.name == step.field.name) field.type = size_updated(k, exp, field.type, next + 1);
+        PUSH(k->arena, &fields, field);
+    }
     return type_new(k, (Type){.kind = TYPE_RECORD, .fields = fields});
 }
 
