@@ -105,6 +105,15 @@ Filter filter_find(Nest *n, const Stm *scan, Stms after) {
     return filter;
 }
 
+ImpExp *filter_room(const Filter *filter, Lowering *l, ImpExp *start, ImpExp *count) {
+    ImpExp *room = imp_sub(l->b, lower_array(l, filter->arrays.at[0]).dims[0], start);
+    return gen_let(l->b, "room", imp_min(l->b, count, at_least(l->b, room, 0)));
+}
+
+void filter_store(const Filter *filter, Lowering *l, ImpExp *index, ImpExps values) {
+    EACH (i, values) ref_write(l->b, lower_array(l, filter->arrays.at[i]), &index, values.at[i]);
+}
+
 // A gap after every 32 elements keeps lanes that each hold a vector of survivors in different
 // banks.
 static ImpExp *with_gaps(ImpBuilder *b, ImpExp *place) {
@@ -128,16 +137,13 @@ void filter_flush(const Filter *filter, Kernel *k, ImpExp *start, ImpExp *count)
     ImpBuilder *b = k->b;
     Lowering *l = k->nest->l;
     kernel_barrier_if(k, imp_not(b, k->alone));
-    ImpExp *room = at_least(b, imp_sub(b, lower_array(l, filter->arrays.at[0]).dims[0], start), 0);
-    ImpExp *end = imp_add(b, filter->skipped, as_i32(b, imp_min(b, as_i64(b, count), room)));
+    ImpExp *end = imp_add(b, filter->skipped, as_i32(b, filter_room(filter, l, start, count)));
     ImpExp *origin = gen_let(b, "origin", imp_sub(b, start, as_i64(b, filter->skipped)));
     GEN_FOR_STEP (b, place, k->thread, gen_let(b, "end", end), k->threads) {
         GEN_IF (b, imp_le(b, filter->skipped, place)) {
-            ImpExps values =
-                columns_read(b, filter->window, with_gaps(b, imp_convert(b, PRIM_U32, place)));
-            ImpExp *index = imp_add(b, origin, as_i64(b, place));
-            EACH (i, values)
-                ref_write(b, lower_array(l, filter->arrays.at[i]), &index, values.at[i]);
+            ImpExp *cell = with_gaps(b, imp_convert(b, PRIM_U32, place));
+            filter_store(filter, l, imp_add(b, origin, as_i64(b, place)),
+                         columns_read(b, filter->window, cell));
         }
     }
 }

@@ -19,6 +19,9 @@ typedef struct {
 } Filter;
 
 Filter filter_find(Nest *n, const Stm *scan, Stms after);
+// How many of `count` survivors from index `start` on are in range, and the store of one that is.
+ImpExp *filter_room(const Filter *filter, Lowering *l, ImpExp *start, ImpExp *count);
+void filter_store(const Filter *filter, Lowering *l, ImpExp *index, ImpExps values);
 // `start` is the number of survivors before the tile.
 void filter_open(Filter *filter, const Tile *tile, ImpExp *start);
 // Takes the survivor that has `rank` before it in the tile.

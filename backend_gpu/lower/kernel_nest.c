@@ -5,12 +5,6 @@
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_layout.h"
 
-Values values_concat(Arena *arena, Values first, Values second) {
-    Values all = values_copy(arena, first);
-    PUSH_ALL(arena, &all, second);
-    return all;
-}
-
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
     for (size_t level = 0; level < levels; level++) size = imp_mul(n->b, size, n->widths.at[level]);

@@ -45,8 +45,6 @@ typedef struct {
     ImpExps at;      // The indices that are bound now.
 } Nest;
 
-Values values_concat(Arena *arena, Values first, Values second);
-
 // The product of the widths of the first `levels` levels.
 ImpExp *nest_size(const Nest *n, size_t levels);
 bool nest_has_one_row(const Nest *n);

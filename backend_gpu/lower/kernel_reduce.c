@@ -82,33 +82,27 @@ static ImpExp *tile_length(const Team *team, const Tile *tile) {
     return gen_let(b, "tile_length", imp_mul(b, as_i64(b, team->lanes), tile->items));
 }
 
-// Folds the full tiles without guards, and returns where they end. A CPU keeps a total for each
-// slot, which is what lets it use its vector units on floats.
-static ImpExp *fold_full_tiles(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
-    Kernel *k = team->k;
-    ImpBuilder *b = k->b;
-    ImpExp *length = tile_length(team, tile), *start = gen_var(b, "start", team->first);
-    ImpExp *fits = imp_le(b, imp_add(b, start, length), team->end);
+// A CPU keeps several totals that take items in turn, which lets it use its vector units on floats.
+static void fold_in_ways(const Fold *fold, const Team *team, ImpExp *ways, ImpExps total) {
+    Nest *n = fold->op->nest;
+    ImpBuilder *b = n->b;
+    ImpExp *start = gen_var(b, "start", team->first);
+    ImpExp *fits = imp_le(b, imp_add(b, start, ways), team->end);
     GEN_IF (b, fits) {
-        ImpExp *ways = imp_select(b, k->alone, tile->items, imp_i64(b, 1));
         Columns totals = columns_new(b, "totals", SPACE_PRIVATE, total, ways);
-        GEN_UNROLLED (b, way, as_i32(b, ways)) columns_write(b, totals, way, fold->op->neutral);
+        GEN_FOR (b, way, ways) columns_write(b, totals, way, fold->op->neutral);
         GEN_WHILE (b, fits) {
-            tile_load(tile, team->lanes, team->lane, start, NULL);
-            tile_open_outputs(tile);
-            TILE_SLOTS(tile, slot) {
-                ImpExp *way = imp_select(b, k->alone, slot, imp_i32(b, 0));
-                ImpExps operands = operands_in(fold, tile, slot);
+            GEN_FOR (b, way, ways) {
+                nest_enter_item(n, imp_add(b, start, way));
+                ImpExps operands = nest_run(n, fold->stage, fold->operands, fold->op->neutral);
                 columns_write(b, totals, way,
                               operator_apply(fold->op, columns_read(b, totals, way), operands));
             }
-            tile_store(tile);
-            gen_set(b, start, imp_add(b, start, length));
+            gen_set(b, start, imp_add(b, start, ways));
         }
-        GEN_UNROLLED (b, way, as_i32(b, ways))
-            operator_append(fold->op, total, columns_read(b, totals, way));
+        GEN_FOR (b, way, ways) operator_append(fold->op, total, columns_read(b, totals, way));
     }
-    return start;
+    fold_directly(fold, total, start, team->end, imp_i64(b, 1));
 }
 
 static void fold_tiles(const Fold *fold, const Team *team, Tile tile, ImpExps total) {
@@ -121,16 +115,19 @@ static void fold_tiles(const Fold *fold, const Team *team, Tile tile, ImpExps to
 }
 
 static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
-    ImpBuilder *b = team->k->b;
-    if (fold->shape.items > 1 && team->k->target.has_warps) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    if (fold->shape.items == 1) {
+        ImpExp *first = imp_add(b, team->first, as_i64(b, team->lane));
+        fold_directly(fold, total, first, team->end, as_i64(b, team->lanes));
+    } else if (k->target.has_warps) {
         // A loop for both stripings would hold the addresses of both in registers.
         GEN_IF (b, tile->in_vectors) fold_tiles(fold, team, tile_striped(tile, true), total);
         GEN_ELSE (b) fold_tiles(fold, team, tile_striped(tile, false), total);
-        return;
+    } else {
+        GEN_IF (b, k->alone) fold_in_ways(fold, team, tile->items, total);
+        GEN_ELSE (b) fold_tiles(fold, team, *tile, total);
     }
-    ImpExp *rest = fold->shape.items > 1 ? fold_full_tiles(fold, team, tile, total) : team->first;
-    fold_directly(fold, total, imp_add(b, rest, as_i64(b, team->lane)), team->end,
-                  as_i64(b, team->lanes));
 }
 
 // A lane's total of its run of the loaded tile.

@@ -7,7 +7,7 @@
 #include "backend_gpu/lower/kernel_reduce.h"
 #include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BYTES_PER_LANE = 128, COUNT_BITS = 16, MOST_REPEATED_COST = 4 };
+enum { BYTES_PER_LANE = 128, COUNT_BITS = 16, MOST_REPEATED_COST = 4, CPU_FILTER_BATCH = 256 };
 
 typedef struct {
     Nest *n;
@@ -163,7 +163,31 @@ static ImpExps scan_item(Scanner *s, const Stage *before, const Stage *after, Va
     return nest_run(n, after, wanted, (ImpExps){0});
 }
 
+// A CPU would mispredict a branch on each item. So it stores every one in a batch, and moves on
+// only past the survivors.
+static void filter_serially(Scanner *s, ImpExps carry) {
+    Nest *n = s->n;
+    ImpBuilder *b = n->b;
+    Stage rest = without(n, &s->after, s->filter.stm);
+    ImpExp *length = imp_i64(b, CPU_FILTER_BATCH);
+    GEN_FOR_STEP (b, first, s->team.first, s->team.end, length) {
+        Columns batch = columns_new(b, "survivors", SPACE_PRIVATE, s->filter.like, length);
+        ImpExp *start = gen_let(b, "start", carry.at[0]);
+        GEN_FOR_STEP (b, item, first, imp_min(b, imp_add(b, first, length), s->team.end), NULL) {
+            nest_enter_item(n, item);
+            ImpExp *rank = gen_let(b, "rank", imp_sub(b, carry.at[0], start));
+            columns_write(b, batch, rank, scan_item(s, &s->before, &rest, s->filter.values, carry));
+        }
+        GEN_FOR (b, rank, filter_room(&s->filter, n->l, start, imp_sub(b, carry.at[0], start)))
+            filter_store(&s->filter, n->l, imp_add(b, start, rank), columns_read(b, batch, rank));
+    }
+}
+
 static void scan_serially(Scanner *s, ImpExps carry) {
+    if (s->filter.stm) {
+        filter_serially(s, carry);
+        return;
+    }
     GEN_FOR_STEP (s->n->b, item, s->team.first, s->team.end, NULL) {
         nest_enter_item(s->n, item);
         scan_item(s, &s->before, &s->after, (Values){0}, carry);

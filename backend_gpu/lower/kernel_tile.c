@@ -86,10 +86,8 @@ size_t tile_shared_bytes(const TileShape *shape) {
 static ImpExp *choose_vectors(Kernel *k, const TileShape *shape) {
     ImpBuilder *b = k->b;
     if (shape->items == 1) return imp_i64(b, 1);
-    size_t affordable = UNROLLED_COST * 2 / (k->nest->cost + shape->needs.cost + 1);
-    int64_t cpu_items = CPU_ITEMS;
-    while (cpu_items > 1 && (size_t)cpu_items > affordable) cpu_items /= 2;
-    ImpExp *items = kernel_size(k, "items", SIZE_ITEMS, (int64_t)shape->items, cpu_items);
+
+    ImpExp *items = kernel_size(k, "items", SIZE_ITEMS, (int64_t)shape->items, CPU_ITEMS);
     ImpExp *vectors = imp_quot(b, items, imp_i64(b, (int64_t)shape->vector));
     if (!shared_per_item(shape)) return at_least(b, vectors, 1);
     ImpExp *room = imp_sub(b, imp_quot(b, imp_i64(b, kernel_shared_budget(k)), k->block_size),
@@ -210,7 +208,7 @@ ImpExp *tile_index(const Tile *tile, ImpExp *slot) {
 typedef struct {
     Columns columns, memory;
     ImpExps starts, steps;
-    ImpExp *filled; // As in Tile.
+    ImpExp *filled; // As in Tile; NULL to move every slot.
     bool to_memory;
 } Transfer;
 
@@ -278,8 +276,8 @@ static void move_global(const Tile *tile, Accesses accesses, Columns columns, bo
         PUSH(b->arena, &t.starts, gen_let(b, "start", access_address(b, access, tile->origin)));
         PUSH(b->arena, &t.steps, access->address.slopes[tile->origin.len - 1]);
     }
-    ImpExp *whole = tile->aligned, *vector = imp_i32(b, (int32_t)tile->shape.vector);
-    if (tile->count) whole = imp_and(b, whole, is_zero(b, low_part(b, tile->count, vector)));
+    ImpExp *vector = imp_i32(b, (int32_t)tile->shape.vector);
+    ImpExp *whole = imp_and(b, tile->aligned, is_zero(b, low_part(b, tile->count, vector)));
     move(tile, &t, whole, false);
 }
 
@@ -287,7 +285,7 @@ Columns tile_columns(const Tile *tile, const char *name, ImpExps like) {
     ImpBuilder *b = tile->k->b;
     Columns columns = columns_new(b, name, SPACE_PRIVATE, like, tile->items);
     // A register that is only ever set under a guard counts as live from the kernel's start.
-    if (tile->count && like.len) TILE_SLOTS(tile, slot) columns_write(b, columns, slot, like);
+    if (like.len) TILE_SLOTS(tile, slot) columns_write(b, columns, slot, like);
     return columns;
 }
 
@@ -305,13 +303,10 @@ void tile_load(Tile *tile, ImpExp *lanes, ImpExp *lane, ImpExp *first, ImpExp *e
     for (size_t level = 0; level < n->inner; level++)
         PUSH(b->arena, &tile->origin, tile->shape.needs.flat ? imp_i64(b, 0) : n->at.at[level]);
     PUSH(b->arena, &tile->origin, gen_let(b, "tile_start", first));
-    tile->count = tile->filled = NULL;
-    if (end) {
-        ImpExp *left = at_least(b, imp_sub(b, end, LAST(tile->origin)), 0);
-        ImpExp *size = imp_mul(b, as_i64(b, lanes), tile->items);
-        tile->count = gen_let(b, "count", as_i32(b, imp_min(b, left, size)));
-        tile->filled = count_striped_slots(tile);
-    }
+    ImpExp *left = at_least(b, imp_sub(b, end, LAST(tile->origin)), 0);
+    ImpExp *size = imp_mul(b, as_i64(b, lanes), tile->items);
+    tile->count = gen_let(b, "count", as_i32(b, imp_min(b, left, size)));
+    tile->filled = count_striped_slots(tile);
     tile->inputs = columns_for(tile, "loaded", tile->shape.streams);
 
     move_global(tile, tile->shape.streams, tile->inputs, false);

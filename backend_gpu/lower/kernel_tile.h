@@ -42,8 +42,8 @@ typedef struct {
     // In a kernel.
     ImpExp *lanes, *lane;
     ImpExps origin; // The indices of the first item.
-    ImpExp *count;  // The i32 number of items there are; NULL if the tile is full.
-    ImpExp *filled; // How many of this lane's slots have one; likewise.
+    ImpExp *count;  // The i32 number of items there are.
+    ImpExp *filled; // How many of this lane's slots have one.
     Columns inputs, outputs;
     bool blocked; // Whether slots are taken in that order.
 } Tile;
@@ -58,13 +58,12 @@ Tile tile_striped(const Tile *tile, bool in_vectors);
 // read whole sectors, and then up to `wanted` so long as each has something to read.
 ImpExp *tile_lanes(const Tile *tile, ImpExp *width, ImpExp *share, ImpExp *wanted);
 
-// Loads the tile that starts at item `first` of the current row and ends by `end`, which is NULL if
-// the tile is known to be full.
+// Loads the tile that starts at item `first` of the current row and ends by `end`.
 void tile_load(Tile *tile, ImpExp *lanes, ImpExp *lane, ImpExp *first, ImpExp *end);
 // These two stand around the code that computes the outputs.
 void tile_open_outputs(Tile *tile);
 void tile_store(Tile *tile);
-// Registers for one tuple per item of a lane. Unless the tile is full, they start as `like`.
+// Registers for one tuple per item of a lane. They start as `like`.
 Columns tile_columns(const Tile *tile, const char *name, ImpExps like);
 
 // Runs its body for each of a lane's i32 slots.

@@ -5,7 +5,7 @@
 
 #include "backend_gpu/lower/kernel_operator.h"
 
-enum { ITEMS = 16, CPU_AREA = 1024, SMALLEST_MATRIX = 256, MOST_UNROLLED_COST = 32 };
+enum { ITEMS = 16, CPU_AREA = 4096, SMALLEST_MATRIX = 256, MOST_UNROLLED_COST = 32 };
 
 Transposition transposition_find(const Nest *n) {
     Transposition best = {0};
