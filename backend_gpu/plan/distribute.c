@@ -272,7 +272,8 @@ static Value *ready_output(Distributor *d, const Block *block, Outputs outputs, 
 // elsewhere are copied afterwards, by kernels of their own.
 static Values finish_block(Distributor *d, Sweep *sweep, Outputs outputs) {
     size_t count = outputs.values.len, end = sweep->block->stms.len;
-    bool *copied = NEW_ARRAY(d->arena, bool, count), has_arrays = false;
+    size_t *positions = NEW_ARRAY(d->arena, size_t, count); // Of the direct outputs.
+    bool has_arrays = false;
     EACH (i, outputs.values) has_arrays |= value_is_array(outputs.values.at[i]);
     if (sweep->group.spreads && has_arrays) flush(d, sweep, end, (Outputs){0});
     Values results = {NEW_ARRAY(d->arena, Value *, count), count, count}, later = {0};
@@ -282,21 +283,20 @@ static Values finish_block(Distributor *d, Sweep *sweep, Outputs outputs) {
         results.at[i] = ready_output(d, sweep->block, outputs, i);
         if (results.at[i]) continue;
         CoreType type = outputs.types.at[i];
-        copied[i] = !shape_is_small((Values){type.dims, type.rank, 0}) &&
-                    (home_here(d, v) || !nest_is_threads_own(d->nest, v));
-        if (copied[i])
+        if (!shape_is_small((Values){type.dims, type.rank, 0}) &&
+            (home_here(d, v) || !nest_is_threads_own(d->nest, v))) {
             PUSH(d->arena, &later, v);
-        else
-            add_output(d, &direct, v, type);
+            continue;
+        }
+        positions[direct.values.len] = i;
+        add_output(d, &direct, v, type);
     }
     sweep->uses = nest_last_uses(d->nest, sweep->block, later);
     Values yielded = flush(d, sweep, end, direct);
-    size_t next = 0;
+    EACH (i, yielded) results.at[positions[i]] = yielded.at[i];
     EACH (i, results) {
-        if (copied[i])
+        if (!results.at[i])
             results.at[i] = assemble_copy(d, outputs.values.at[i], outputs.types.at[i]);
-        else if (!results.at[i])
-            results.at[i] = yielded.at[next++];
     }
     return results;
 }

@@ -36,12 +36,16 @@ static void substitute(Visitor *v, Value **slot) {
     for (Value *to; (to = renamed(v->data, *slot)) != *slot;) *slot = to;
 }
 
+void block_replace(Block *block, const Map *replaced) {
+    Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
+    if (replaced->len) block_visit(&v, block);
+}
+
 void rewrite_function(Program *p, Block *body, StmRewrite rewrite, void *data,
                       const Map *replaced) {
     Builder b = builder_start(p, NULL);
     rewrite_block(&b, body, rewrite, data);
-    Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
-    if (replaced->len) block_visit(&v, body);
+    block_replace(body, replaced);
 }
 
 void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *replaced) {
@@ -49,9 +53,12 @@ void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *repl
     EACH (i, p->functions) rewrite_function(p, p->functions.at[i]->body, rewrite, data, replaced);
 }
 
-void program_replace(Program *p, const Map *replaced) {
-    Visitor v = {.use = substitute, .block = block_visit, .data = (void *)replaced};
-    program_visit(p, block_visit, &v);
+Value *build_as_only_row(Builder *b, Value *array) {
+    return build_unflatten(b, array, core_i64(b->program, 1), array->type.dims[0]);
+}
+
+Value *build_only_row(Builder *b, Value *array) {
+    return build_row(b, array, VALUES(core_i64(b->program, 0)));
 }
 
 Value *build_in_place(Builder *b, Value *row) {

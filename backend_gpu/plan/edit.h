@@ -16,9 +16,12 @@ void rewrite_function(Program *p, Block *body, StmRewrite rewrite, void *data, c
 // The constants, then each function.
 void rewrite_program(Program *p, StmRewrite rewrite, void *data, const Map *replaced);
 
-// Swaps the keys of `replaced` for their values, everywhere.
-void program_replace(Program *p, const Map *replaced);
+// Swaps the keys of `replaced` for their values, at any depth.
+void block_replace(Block *block, const Map *replaced);
 
+// The view of an array as the only row of another, and that row of such an array.
+Value *build_as_only_row(Builder *b, Value *array);
+Value *build_only_row(Builder *b, Value *array);
 // A thread's own row of an array from outside, for it to update; see ATTR_IN_PLACE.
 Value *build_in_place(Builder *b, Value *row);
 // A copy of a par that is in no block yet.

@@ -16,20 +16,19 @@ static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
     Nest nest = {
         .traits = planner->traits, .aliases = planner->aliases, .arena = builder_scratch(b)};
     Distributor d = {.b = b, .nest = &nest, .arena = nest.arena};
-    Value *one = core_i64(b->program, 1), *zero = core_i64(b->program, 0);
-    PUSH(d.arena, &d.levels, (NestLevel){.width = one, .span = s->span});
+    PUSH(d.arena, &d.levels, (NestLevel){.width = core_i64(b->program, 1), .span = s->span});
     Values free = nest_step(&nest, s)->free;
     EACH (i, free) {
         Value *v = free.at[i];
         if (value_is_array(v) && alias_stm_kills(planner->aliases, s, v))
-            home_set(&d, v, build_unflatten(b, v, one, v->type.dims[0]), NULL);
+            home_set(&d, v, build_as_only_row(b, v), NULL);
     }
     CoreTypes types = {0};
     EACH (r, s->results) PUSH(d.arena, &types, s->results.at[r]->type);
     Values stored = assemble_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
     builder_last(b)->attributes |= ATTR_WRAPPER;
     EACH (r, s->results) {
-        Value *result = build_row(b, stored.at[r], VALUES(zero));
+        Value *result = build_only_row(b, stored.at[r]);
         result->name = stored.at[r]->name = s->results.at[r]->name;
         map_put(d.arena, &planner->replaced, s->results.at[r], result);
     }

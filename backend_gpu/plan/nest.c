@@ -183,7 +183,7 @@ static const char *classify_par(Nest *nest, Stm *par, Step *step) {
 static const char *classify_loop(Nest *nest, Stm *loop, Step *step) {
     Block *body = loop->loop.body;
     Values initial = loop->loop.initial, params = values_slice(body->params, 0, initial.len);
-    Value *control = loop->loop.count ? loop->loop.count : params.at[loop->loop.condition];
+    Value *control = loop->loop.count ? loop->loop.count : body->params.at[loop->loop.condition];
     EACH (i, params) {
         if (nest_varies(nest, initial.at[i]) || is_killed(nest, params.at[i]) ||
             is_killed(nest, loop->results.at[i]))

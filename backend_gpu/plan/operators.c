@@ -35,10 +35,10 @@ static Value *plus(Builder *b, Value *x, int64_t n) {
 
 // The arrays with the neutral element as an extra row, first or last. With it, every index of a
 // round can apply the operator, so no branch hides the operator's own parallelism.
-static Values padded(Builder *b, Values arrays, Values neutrals, bool at_start) {
+static Values padded(Builder *b, Values arrays, Value *count, Values neutrals, bool at_start) {
     Values result = {0};
-    EACH (k, arrays) {
-        Value *count = arrays.at[k]->type.dims[0], *neutral = neutrals.at[k];
+    for (size_t k = 0; k < arrays.len && k < neutrals.len; k++) {
+        Value *neutral = neutrals.at[k];
         Value *array = build_blank(b, core_rows_type(b->program, plus(b, count, 1), neutral->type));
         View view = view_of_row(b, array->type.rank, (Values){0});
         view.offsets.at[0] = core_i64(b->program, at_start);
@@ -82,10 +82,10 @@ static Values close_round(Builder *b, Values initial, Values next) {
 }
 
 // Combines neighbours until one row, and the padding, is left.
-static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands) {
+static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands, Value *count) {
     Value *two = core_i64(b->program, 2);
-    Values arrays = padded(b, operands, neutrals_of(b, combiners), false);
-    Value *length = arrays.at[0]->type.dims[0];
+    Values arrays = padded(b, operands, count, neutrals_of(b, combiners), false);
+    Value *length = plus(b, count, 1);
     Values initial = round_state(b, build_binary(b, OP_LT, two, length), length, arrays);
     arrays = open_round(b, initial);
     length = b->block->params.at[1];
@@ -103,33 +103,32 @@ static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands
 }
 
 // Row i of the results combines the first i operands (Hillis and Steele's scan).
-static Values scan_by_doubling(Builder *b, Combiners combiners, Values operands) {
-    Value *count = operands.at[0]->type.dims[0], *one = core_i64(b->program, 1);
-    Values arrays = padded(b, operands, neutrals_of(b, combiners), true);
+static Values scan_by_doubling(Builder *b, Combiners combiners, Values operands, Value *count) {
+    Value *one = core_i64(b->program, 1);
+    Values arrays = padded(b, operands, count, neutrals_of(b, combiners), true);
     Values initial = round_state(b, build_binary(b, OP_LT, one, count), one, arrays);
     arrays = open_round(b, initial);
-    Value *reach = b->block->params.at[1], *right = build_open_par(b);
+    Value *length = plus(b, count, 1), *reach = b->block->params.at[1], *right = build_open_par(b);
     Value *left = build_binary(b, OP_SUB, right, build_binary(b, OP_MIN, right, reach));
-    arrays = combine_rows(b, combiners, arrays, left, right, arrays.at[0]->type.dims[0]);
+    arrays = combine_rows(b, combiners, arrays, left, right, length);
     reach = build_binary(b, OP_ADD, reach, reach);
     Value *again = build_binary(b, OP_LT, reach, count);
     return close_round(b, initial, round_state(b, again, reach, arrays));
 }
 
-static Values reduce_rows(Builder *b, Combiners combiners, Values operands) {
-    if (combiners_take_arrays(combiners)) return reduce_by_halving(b, combiners, operands);
+static Values reduce_rows(Builder *b, Combiners combiners, Values operands, Value *count) {
+    if (combiners_take_arrays(combiners)) return reduce_by_halving(b, combiners, operands, count);
     Block *body = build_close(b, rows_at(b, operands, build_open_par(b)));
-    return build_par(b, operands.at[0]->type.dims[0], body, (CoreTypes){0}, combiners);
+    return build_par(b, count, body, (CoreTypes){0}, combiners);
 }
 
 // The inclusive prefixes, the exclusive ones and the totals.
-static Values scan_rows(Builder *b, Combiners combiners, Values operands) {
-    Value *count = operands.at[0]->type.dims[0];
+static Values scan_rows(Builder *b, Combiners combiners, Values operands, Value *count) {
     if (!combiners_take_arrays(combiners)) {
         Values items = rows_at(b, operands, build_open_par(b));
         return build_map(b, count, build_close(b, build_scan(b, combiners, items)));
     }
-    Values prefixes = scan_by_doubling(b, combiners, operands), results = {0};
+    Values prefixes = scan_by_doubling(b, combiners, operands, count), results = {0};
     for (int64_t first = 1; first >= 0; first--)
         EACH (k, prefixes) {
             Value *slice = build_slice(b, prefixes.at[k], core_i64(b->program, first), count);
@@ -162,7 +161,8 @@ static void finish_reductions(Builder *b, Map *replaced, const Stm *par, Values 
     size_t rows = par->par.row_count, operands = arrays.len - rows;
     rename_all(b, replaced, values_slice(par->results, 0, rows), arrays);
     if (!operands) return;
-    Values totals = reduce_rows(b, par->par.reductions, values_slice(arrays, rows, operands));
+    Values totals =
+        reduce_rows(b, par->par.reductions, values_slice(arrays, rows, operands), par->par.width);
     rename_all(b, replaced, values_slice(par->results, rows, operands), totals);
 }
 
@@ -203,7 +203,7 @@ void split_scan(Builder *b, Map *replaced, const Stm *par) {
     Values arrays = close_map_like(b, par, renamed_all(b, &first, stored), types);
     Values operands = values_slice(arrays, 0, width), scanned = {0};
     if (!tail_suits_scan(par, &after, kept == live.len))
-        scanned = scan_rows(b, combiners, operands);
+        scanned = scan_rows(b, combiners, operands, par->par.width);
 
     Value *index = build_open_par(b);
     map_put(scratch, &second, par_index(par), index);

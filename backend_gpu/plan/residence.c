@@ -69,7 +69,7 @@ static const Recipe *add_recipe(Residence *r, const Stm *s, Values free) {
 
 // From here on, kernels find `v` in the cell. Returns the host's read of it.
 static Value *use_cell(Builder *b, Residence *r, const Value *v, Value *cell) {
-    Value *read = build_index(b, cell, VALUES(core_i64(b->program, 0)));
+    Value *read = build_only_row(b, cell);
     read->name = v->name;
     if (!cell->name) cell->name = v->name;
     Recipe *recipe = NEW(r->arena, Recipe);
@@ -161,8 +161,6 @@ static void store_until_block_ends(Builder *b, Residence *r, Values values) {
     }
 }
 
-static void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
-
 // Gives a kernel, which is not yet appended, its own copies of the resident values that it uses.
 static void sink_into(Builder *b, Residence *r, Stm *kernel, Values free) {
     if (!any_resident(r, free)) return;
@@ -178,7 +176,7 @@ static void sink_into(Builder *b, Residence *r, Stm *kernel, Values free) {
     repeat_recipes(b, r, free, &renaming);
     Stms stms = build_close(b, (Values){0})->stms;
     Block *body = kernel->par.body;
-    block_visit(&(Visitor){.use = rename_use, .block = block_visit, .data = &renaming}, body);
+    block_replace(body, &renaming);
     PUSH_ALL(b->arena, &stms, body->stms);
     body->stms = stms;
 }
@@ -252,33 +250,38 @@ static bool is_batched(const Batch *batch, const Value *v) {
     return v->def && map_get(&batch->members, v->def);
 }
 
-// The batch's reads from outside come first, while their arrays are still as they were.
+// Opens the batch's kernel. Its reads from outside come first, while their arrays are unchanged.
+static void open_batch(Builder *b, const Residence *r, const Batch *batch, Map *renaming) {
+    Values inputs = values_copy(r->arena, batch->saved), arrays = {0}, wrapped = {0};
+    EACH (i, batch->stms) {
+        const Stm *s = batch->stms.at[i];
+        const HostStm *host = map_get(&r->residents.stms, s);
+        EACH (k, host->free) {
+            if (!is_batched(batch, host->free.at[k])) PUSH(r->arena, &inputs, host->free.at[k]);
+        }
+        if (s->kind != STM_UPDATE || is_batched(batch, s->update.array)) continue;
+        PUSH(r->arena, &arrays, s->update.array);
+        PUSH(r->arena, &wrapped, build_as_only_row(b, s->update.array));
+    }
+    Value *index = build_open_par(b);
+    repeat_recipes(b, r, inputs, renaming);
+    EACH (i, arrays) {
+        Value *own = build_in_place(b, build_row(b, wrapped.at[i], VALUES(index)));
+        map_put(r->arena, renaming, arrays.at[i], own);
+    }
+}
+
 static void flush_batch(Builder *b, Residence *r) {
     Batch batch = r->batch;
     if (!batch.stms.len) return;
     r->batch = (Batch){0};
-    Values inputs = values_copy(r->arena, batch.saved), outputs = batch.saved, arrays = {0};
-    Values wrapped = {0};
+    Values outputs = batch.saved;
     Map renaming = {0}, superseded = {0};
     EACH (i, batch.stms) {
         const Stm *s = batch.stms.at[i];
-        const HostStm *host = map_get(&r->residents.stms, s);
-        EACH (k, host->free) {
-            if (!is_batched(&batch, host->free.at[k])) PUSH(r->arena, &inputs, host->free.at[k]);
-        }
-        if (s->kind != STM_UPDATE) continue;
-        Value *array = s->update.array;
-        map_add(r->arena, &superseded, array);
-        if (is_batched(&batch, array)) continue;
-        PUSH(r->arena, &arrays, array);
-        PUSH(r->arena, &wrapped,
-             build_unflatten(b, array, core_i64(b->program, 1), array->type.dims[0]));
+        if (s->kind == STM_UPDATE) map_add(r->arena, &superseded, s->update.array);
     }
-    Value *index = build_open_par(b);
-    repeat_recipes(b, r, inputs, &renaming);
-    EACH (i, arrays)
-        map_put(r->arena, &renaming, arrays.at[i],
-                build_in_place(b, build_row(b, wrapped.at[i], VALUES(index))));
+    open_batch(b, r, &batch, &renaming);
     EACH (i, batch.stms) {
         const Stm *s = batch.stms.at[i];
         build_clone(b, &renaming, s);
@@ -289,8 +292,7 @@ static void flush_batch(Builder *b, Residence *r) {
     EACH (i, outputs) {
         Value *v = outputs.at[i];
         if (value_is_array(v))
-            map_put(r->arena, &r->replaced, v,
-                    build_row(b, stored.at[i], VALUES(core_i64(b->program, 0))));
+            map_put(r->arena, &r->replaced, v, build_only_row(b, stored.at[i]));
         else
             use_cell(b, r, v, stored.at[i]);
     }
@@ -391,7 +393,7 @@ static void keep_write(Builder *b, Residence *r, Stm *s, Values free) {
     } else {
         Values stored = run_once(b, r, s, free, s->results);
         EACH (i, stored) {
-            Value *row = build_row(b, stored.at[i], VALUES(core_i64(b->program, 0)));
+            Value *row = build_only_row(b, stored.at[i]);
             map_put(r->arena, &r->replaced, s->results.at[i], row);
         }
     }
@@ -444,9 +446,11 @@ void plan_residence(Program *p, Target target) {
     if (r.residents.resident.len) {
         r.aliases = alias_analyse(p);
         Builder b = builder_start(p, NULL);
-        keep_block(&b, &r, p->init, NULL);
-        EACH (i, p->functions) keep_block(&b, &r, p->functions.at[i]->body, NULL);
-        program_replace(p, &r.replaced);
+        for (size_t i = 0; i <= p->functions.len; i++) {
+            Block *body = i ? p->functions.at[i - 1]->body : p->init;
+            keep_block(&b, &r, body, NULL);
+            block_replace(body, &r.replaced);
+        }
         core_remove_dead(p);
     }
     arena_release(p->c->scratch);

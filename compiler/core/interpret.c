@@ -359,6 +359,12 @@ static HeapArray *make_view(Interpreter *in, HeapArray *array, const View *view,
     return result;
 }
 
+static bool run_view(Interpreter *in, const Stm *s) {
+    const Value *result = s->results.at[0];
+    HeapArray *array = in->cells[s->view.array->id].array;
+    return bind_new(in, result, make_view(in, array, &s->view.view, value_dims(result)));
+}
+
 static bool run_flatten(Interpreter *in, const Stm *s) {
     const Value *result = s->results.at[0];
     HeapArray *array = array_of(in, s->operand);
@@ -549,7 +555,6 @@ static bool run_emit(Interpreter *in, const Stm *s) {
 }
 
 static bool run_stm(Interpreter *in, const Stm *s) {
-    const Value *result = s->results.len ? s->results.at[0] : NULL;
     switch (s->kind) {
     case STM_PRIM: run_prim(in, s); return true;
     case STM_ASSERT: return run_assert(in, s);
@@ -562,13 +567,10 @@ static bool run_stm(Interpreter *in, const Stm *s) {
     case STM_LOOP: return run_loop(in, s);
     case STM_CALL: return run_call(in, s);
     case STM_INDEX: run_index(in, s); return true;
-    case STM_VIEW:
-        return bind_new(in, result,
-                        make_view(in, cell_of(in, s->view.array).array, &s->view.view,
-                                  value_dims(s->results.at[0])));
+    case STM_VIEW: return run_view(in, s);
     case STM_FLATTEN: return run_flatten(in, s);
     case STM_UPDATE: return run_update(in, s);
-    case STM_COPY: return bind_fresh(in, result, stored(in, s->operand));
+    case STM_COPY: return bind_fresh(in, s->results.at[0], stored(in, s->operand));
     case STM_BLANK: return make_array(in, s->results.at[0], true);
     case STM_LITERAL: return run_literal(in, s);
     case STM_PAR: return run_par(in, s);
