@@ -20,8 +20,8 @@ typedef struct {
 } Copy;
 
 static ImpExps widened(ImpBuilder *b, ImpExps exps) {
-    ImpExps wide = {0};
-    EACH (i, exps) PUSH(b->arena, &wide, imp_convert(b, PRIM_I64, exps.at[i]));
+    ImpExps wide = {NEW_ARRAY(b->arena, ImpExp *, exps.len), exps.len, exps.len};
+    EACH (i, exps) wide.at[i] = imp_convert(b, PRIM_I64, exps.at[i]);
     return wide;
 }
 

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static const char word_characters[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+#include "backend_gpu/imp/names.h"
+
 static const char no_template[] = "";
 
 typedef struct {
@@ -81,7 +81,7 @@ static const char *expand(Helpers *h, Request request, const char *at) {
     enum { MACRO_INDENT = 4 };
     Text out = {.arena = h->c->scratch};
     for (at += strspn(at, " "); *at != '\n';) {
-        size_t length = strspn(at, word_characters), blanks = strspn(at, " ");
+        size_t length = strspn(at, IDENTIFIER_CHARACTERS), blanks = strspn(at, " ");
         if (length) {
             const char *word = arena_string(out.arena, at, length);
             text_put(&out, substitute(h, request, word));
@@ -129,7 +129,7 @@ static Name define_helper(Helpers *h, Request request) {
     const char *definition = expand(h, request, body);
     for (const char *at = definition; (at = strstr(at, "arr_"));) {
         at += strlen("arr_");
-        define_helper(h, parse_request(h, at, strspn(at, word_characters)));
+        define_helper(h, parse_request(h, at, strspn(at, IDENTIFIER_CHARACTERS)));
     }
     text_put(&h->text, definition);
     text_char(&h->text, '\n');

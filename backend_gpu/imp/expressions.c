@@ -126,8 +126,9 @@ ImpExp *imp_prim(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimType result)
     return folded ? folded : imp_prim_as_written(b, op, args, result);
 }
 
+// These fill the unused operands too, so that a wrong arity is a type error and not a crash.
 ImpExp *imp_unary(ImpBuilder *b, PrimOp op, ImpExp *x) {
-    return imp_prim(b, op, (ImpExp *[PRIM_MAX_ARITY]){x}, prim_result_type(op, &x->type));
+    return imp_prim(b, op, (ImpExp *[]){x, x, x}, prim_result_type(op, &x->type));
 }
 
 // An integer constant as the integer type of the operand beside it.
@@ -140,14 +141,14 @@ static ImpExp *adapted(ImpBuilder *b, ImpExp *e, const ImpExp *other) {
 ImpExp *imp_binary(ImpBuilder *b, PrimOp op, ImpExp *x, ImpExp *y) {
     y = adapted(b, y, x);
     x = adapted(b, x, y);
-    return imp_prim(b, op, (ImpExp *[PRIM_MAX_ARITY]){x, y}, prim_result_type(op, &x->type));
+    return imp_prim(b, op, (ImpExp *[]){x, y, y}, prim_result_type(op, &x->type));
 }
 
 ImpExp *imp_convert(ImpBuilder *b, PrimType to, ImpExp *x) {
-    return imp_prim(b, OP_CONVERT, (ImpExp *[PRIM_MAX_ARITY]){x}, to);
+    return imp_prim(b, OP_CONVERT, (ImpExp *[]){x, x, x}, to);
 }
 ImpExp *imp_bitcast(ImpBuilder *b, PrimType to, ImpExp *x) {
-    return imp_prim(b, OP_BITCAST, (ImpExp *[PRIM_MAX_ARITY]){x}, to);
+    return imp_prim(b, OP_BITCAST, (ImpExp *[]){x, x, x}, to);
 }
 
 ImpExp *imp_select(ImpBuilder *b, ImpExp *condition, ImpExp *x, ImpExp *y) {

@@ -3,18 +3,12 @@
 
 #include <string.h>
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-static bool is_word_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
-}
-
 Name identifier_from(Compilation *c, const char *hint) {
     if (!hint || !*hint) return intern(c, "t");
     Text spelling = {.arena = c->scratch};
-    if (is_digit(*hint)) text_char(&spelling, 'v');
+    if (*hint >= '0' && *hint <= '9') text_char(&spelling, 'v');
     for (const char *at = hint; *at; at++)
-        text_append(&spelling, is_word_character(*at) ? at : "_", 1);
+        text_append(&spelling, strchr(IDENTIFIER_CHARACTERS, *at) ? at : "_", 1);
     return intern_bytes(c, spelling.at, spelling.len);
 }
 

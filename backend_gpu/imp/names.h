@@ -4,6 +4,8 @@
 
 #include "compiler/base/compilation.h"
 
+#define IDENTIFIER_CHARACTERS "abcdefghijklmnopqrstuvwxyz_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 typedef struct Namer Namer;
 struct Namer {
     Compilation *c;

@@ -127,7 +127,7 @@ ImpVar *imp_parse_variable(ImpParser *p) {
     return variable_named(p, imp_expect_token(p, IMP_TOKEN_WORD, "a variable"));
 }
 
-// `result` matters only to a cast.
+// Operands beyond the arity are ignored, and `result` matters only to a cast.
 static ImpExp *make_operation(ImpParser *p, PrimOp op, ImpExp **args, PrimType result) {
     const PrimInfo *info = prim_info(op);
     if (++p->operations > MAX_OPERATIONS)
@@ -158,7 +158,7 @@ static ImpExp *parse_call(ImpParser *p, ImpToken name) {
         result = imp_parse_type(p);
         imp_expect(p, ",");
     }
-    ImpExp *args[PRIM_MAX_ARITY] = {parse_operators(p, IMP_LOOSEST)};
+    ImpExp *first = parse_operators(p, IMP_LOOSEST), *args[] = {first, first, first};
     for (size_t i = 1; i < prim_info(op)->arity; i++) {
         imp_expect(p, ",");
         args[i] = parse_operators(p, IMP_LOOSEST);
@@ -174,8 +174,8 @@ static ImpExp *parse_operand(ImpParser *p) {
     if (!(negative && (imp_at(p, "true") || imp_at(p, "false"))) && parse_named_literal(p, &s))
         return imp_constant(&p->b, negative ? prim_eval(OP_NEG, &s, s.type) : s);
     if (negative || imp_accept(p, "!")) {
-        ImpExp *args[PRIM_MAX_ARITY] = {parse_operators(p, IMP_PREFIX)};
-        return make_operation(p, negative ? OP_NEG : OP_NOT, args, args[0]->type);
+        ImpExp *x = parse_operators(p, IMP_PREFIX);
+        return make_operation(p, negative ? OP_NEG : OP_NOT, (ImpExp *[]){x, x, x}, x->type);
     }
     if (imp_accept(p, "(")) {
         ImpExp *inner = parse_operators(p, IMP_LOOSEST);
@@ -209,7 +209,7 @@ static ImpExp *parse_operators(ImpParser *p, int precedence) {
     for (Infix infix = infix_at(p); infix.precedence >= precedence; infix = infix_at(p)) {
         ImpToken symbol = imp_advance(p);
         ImpExp *right = parse_operators(p, infix.precedence + 1);
-        ImpExp *args[PRIM_MAX_ARITY] = {infix.swaps ? right : left, infix.swaps ? left : right};
+        ImpExp *args[] = {infix.swaps ? right : left, infix.swaps ? left : right, right};
         left = make_operation(p, infix.op, args, PRIM_BOOL);
         const char *proper = imp_operator(infix.op, left->type == PRIM_BOOL).symbol;
         if (!infix.swaps && strcmp(proper, symbol.text) != 0)

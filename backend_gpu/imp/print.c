@@ -51,8 +51,8 @@ static void put_string(Printer *p, const char *string) {
 
 // The name of a size, kernel, entry point or field, quoted unless it is a word.
 static void put_label(Printer *p, const char *label) {
-    static const char word[] = "0123456789.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
-    bool is_word = strspn(label, "0123456789.") == 0 && label[0] && !label[strspn(label, word)];
+    bool is_word = strspn(label, "0123456789.") == 0 && label[0] &&
+                   !label[strspn(label, IDENTIFIER_CHARACTERS ".")];
     if (is_word)
         put(p, label);
     else
@@ -321,7 +321,7 @@ static void put_operands(Printer *p, const ImpStm *s) {
 }
 
 static void put_stm(Printer *p, const ImpStm *s) {
-    bool declares = s->var && imp_own_role(s->kind) == ROLE_DECLARE && s->kind != IMP_FOR;
+    bool declares = imp_declares(s) && s->kind != IMP_FOR;
     if (declares) put(p, s->var->constant ? "const " : "let ");
     if (declares && s->kind != IMP_DECLARE) {
         put_var(p, s->var);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend_gpu/imp/names.h"
 #include "backend_gpu/imp/parser.h"
 #include "compiler/base/diag.h"
 
@@ -9,8 +10,7 @@ enum { MAX_DEPTH = 2000 };
 
 static const char digits[] = "0123456789";
 static const char hex_digits[] = "0123456789abcdefABCDEF";
-static const char word_characters[] =
-    "abcdefghijklmnopqrstuvwxyz_0123456789.ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+static const char word_characters[] = IDENTIFIER_CHARACTERS ".";
 
 void imp_reject(ImpParser *p, Span span, const char *format, ...) {
     Text message = {.arena = p->c->arena};

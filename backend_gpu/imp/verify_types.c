@@ -28,7 +28,6 @@ static void check_scalar(Verifier *v, const ImpExp *e) {
 }
 
 static void expect_type(Verifier *v, const ImpExp *e, PrimType type, const char *what) {
-    if (!verify_that(v, e != NULL, "%s is missing", what)) return;
     check_scalar(v, e);
     verify_that(v, e->type == type, "%s has type %s, but must have type %s", what,
                 prim_type_name(e->type), prim_type_name(type));

@@ -97,6 +97,8 @@ Role imp_own_role(ImpStmKind kind) {
     return kind == IMP_FREE ? ROLE_FREE : kind == IMP_ZERO ? ROLE_STORE : ROLE_DECLARE;
 }
 
+bool imp_declares(const ImpStm *s) { return s->var && imp_own_role(s->kind) == ROLE_DECLARE; }
+
 static size_t nested_blocks(ImpStm *s, ImpBlock *blocks[2]) {
     switch (s->kind) {
     case IMP_IF: blocks[0] = &s->branch.then, blocks[1] = &s->branch.otherwise; return 2;

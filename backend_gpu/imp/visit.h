@@ -24,6 +24,7 @@ struct ImpVisitor {
 
 // How a statement of this kind mentions its `var`.
 Role imp_own_role(ImpStmKind kind);
+bool imp_declares(const ImpStm *s);
 // Visits the operands, then the variables that get values, then the nested blocks.
 void imp_visit_stm(ImpVisitor *v, ImpStm *s);
 void imp_visit_block(ImpVisitor *v, ImpBlock *block);

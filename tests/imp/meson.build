@@ -35,3 +35,10 @@ foreach device, how : imp_devices
     test('many arguments' + on, find_program('many_arguments.sh'), args: [arrc, device], kwargs: usual)
   endif
 endforeach
+test(
+  'imp kernels under oclgrind',
+  find_program('../programs/with_oclgrind.sh'),
+  args: [arrc, 'test', '--backend=opencl', '--device=Oclgrind', '--forbid-stderr', files('programs/kernels.imp')],
+  suite: 'opencl',
+  timeout: 300,
+)
