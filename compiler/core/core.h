@@ -50,7 +50,7 @@ struct Value {
     Stm *def;        // NULL for constants and parameters.
     Name name;       // The user's name for it, or NULL.
     // Set only by the last step of planning, on a size that varies within a kernel: a value from
-    // outside the kernel that it never exceeds.
+    // outside the kernel that it does not exceed wherever an array is allocated with it.
     Value *bound;
 };
 
