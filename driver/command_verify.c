@@ -9,6 +9,7 @@
 #include "driver/devices.h"
 #include "driver/paths.h"
 #include "driver/verify.h"
+#include "runtime/cause.h"
 #include "runtime/executable.h"
 #include "runtime/file.h"
 
@@ -328,7 +329,7 @@ static ExitStatus verify_program(Job *job, Compile *compile) {
     if (!(v->arrc = path_of_arrc(v->arena)))
         return command_error("cannot find arrc's own path in /proc");
     if (!(v->bench.folder = scratch_folder_new(v->arena)))
-        return command_error("cannot make a scratch folder: %s", strerror(errno));
+        return command_error("cannot make a scratch folder: %s", ARR_CAUSE(errno));
     status = build_servers(v);
     if (status == EXIT_DONE) status = verify_entries(job, compile->products.imp);
     scratch_folder_remove(v->bench.folder);

@@ -48,11 +48,11 @@ simulator_lib = shared_library(
   'arrsim',
   simulator_sources,
   include_directories: root_include,
-  c_args: ['-D_GNU_SOURCE', '-fno-math-errno', '-ftree-vectorize', cc.get_supported_arguments('-fvect-cost-model=dynamic')],
+  c_args: ['-D_GNU_SOURCE', '-fno-math-errno'],
   # Its fault handler and its report at exit must outlive a dlclose.
   link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic'],
   dependencies: [libm, libdl, threads],
   gnu_symbol_visibility: 'hidden',
-  override_options: ['optimization=2'],
+  override_options: ['optimization=3'],
   install: true,
 )

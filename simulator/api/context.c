@@ -4,11 +4,10 @@
 
 enum { MAX_CONTEXT_DEPTH = 64 };
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 static _Thread_local struct {
     CUcontext at[MAX_CONTEXT_DEPTH];
     int depth;
-} stack;
+} stack; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 CUcontext current_context(void) { return stack.depth ? stack.at[stack.depth - 1] : NULL; }
 

@@ -106,6 +106,13 @@ API cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstrea
     return copy_async(on_device(to), on_device(from), bytes, stream);
 }
 
+// All contexts share one address space.
+API cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                 size_t bytes) {
+    (void)to_context, (void)from_context;
+    return cuMemcpyDtoD_v2(to, from, bytes);
+}
+
 static Pointer row_of(const CopySide *side, size_t row) {
     Pointer p = side->type == CU_MEMORYTYPE_HOST     ? on_host(side->host)
                 : side->type == CU_MEMORYTYPE_DEVICE ? on_device(side->device)

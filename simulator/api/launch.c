@@ -145,6 +145,13 @@ API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function
     return GIVE(blocks, (int)blocks_per_processor(kernel, (uint64_t)threads, shared_bytes));
 }
 
+API cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction function,
+                                                         int threads, size_t shared_bytes,
+                                                         unsigned flags) {
+    (void)flags; // They are about a cache.
+    return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes);
+}
+
 API cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,
                                      size_t (*shared_for)(int), size_t shared_bytes, int limit) {
     ENTER(NEEDS_INIT);

@@ -146,6 +146,7 @@ API cuMemFree_v2(CUdeviceptr address) {
     Work work = {.kind = WORK_RELEASE};
     if (!address) return CUDA_SUCCESS;
     TRY(begin_free(address, &work));
+    space_find(&driver.space, address)->last_user = driver.queue.submitted + 1;
     return queue_submit(CHANNEL_LEGACY, &work, NULL);
 }
 
@@ -226,6 +227,17 @@ API cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned f
     const Region *r = live_region((uintptr_t)pointer);
     return r && region_is_host(r) && !flags ? GIVE(address, (uintptr_t)pointer)
                                             : CUDA_ERROR_INVALID_VALUE;
+}
+
+// A hint, and all memory is equally near. The location, passed by value, is two ints.
+API cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, uint64_t location, unsigned flags,
+                          CUstream handle) {
+    (void)location, (void)flags;
+    ENTER(NEEDS_CONTEXT);
+    Stream *stream;
+    Region *r;
+    TRY(stream_find(handle, &stream));
+    return device_range(address, bytes, &r);
 }
 
 API cuMemGetInfo_v2(size_t *available, size_t *total) {

@@ -68,6 +68,7 @@ typedef struct {
     int channel;
     unsigned flags;
     int priority;
+    CUcontext context;
     CUgraph capture;
 } Stream;
 

@@ -54,7 +54,7 @@ API cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority) {
     if (!handle || flags > CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
     Stream *stream = handle_new(HANDLE_STREAM, sizeof *stream, handle);
     if (!stream) return CUDA_ERROR_OUT_OF_MEMORY;
-    *stream = (Stream){choose_channel(flags), flags, priority, NULL};
+    *stream = (Stream){choose_channel(flags), flags, priority, current_context(), NULL};
     return CUDA_SUCCESS;
 }
 
@@ -85,6 +85,13 @@ API cuStreamGetPriority(CUstream handle, int *priority) {
     Stream *stream;
     TRY(stream_find(handle, &stream));
     return GIVE(priority, stream->priority);
+}
+
+API cuStreamGetCtx(CUstream handle, CUcontext *context) {
+    ENTER(NEEDS_CONTEXT);
+    Stream *stream;
+    TRY(stream_find(handle, &stream));
+    return GIVE(context, is_default(handle) ? current_context() : stream->context);
 }
 
 API cuStreamSynchronize(CUstream handle) {

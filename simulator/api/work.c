@@ -20,6 +20,7 @@ static void run_launch(Work *work, bool traced) {
     LaunchPlan *plan = &work->launch;
     plan->parameters = work->payload;
     plan->number = ++driver.launches;
+    plan->work_number = work->number;
     plan->counting = driver.statistics_path;
     Counters *counters = statistics_of_kernel(&driver.statistics, plan->kernel->name);
     Fault fault = FAULT_EXHAUSTED;

@@ -47,11 +47,12 @@ typedef struct {
     uint16_t *written; // A bit per byte; NULL if all of it counts as written.
     ShadowPage *pages; // NULL if it cannot be raced on.
     RegionKind kind;
-    uint64_t capacity; // The size when it was made.
-    uint64_t promised; // The size once queued work has run, which is what the host may count on.
-    const char *name;  // Of a variable.
-    const void *owner; // The context or module that it goes with.
-    bool released;     // The host has asked to free it; queued work may still use it.
+    uint64_t capacity;  // The size when it was made.
+    uint64_t promised;  // The size once queued work has run, which is what the host may count on.
+    const char *name;   // Of a variable.
+    const void *owner;  // The context or module that it goes with.
+    uint64_t last_user; // If not 0, the number of the last work that may use it.
+    bool released;      // The host has asked to free it; queued work may still use it.
     bool freed;
 } Region;
 

@@ -170,7 +170,7 @@ static void watch(Launch *launch, Watchdog *dog, const Round *round) {
         dog->pauses = 0;
         admit_more(launch);
     }
-    if (spins && dog->spins / patience > SPINS_LIMIT)
+    if (round->spinning && dog->spins / patience > SPINS_LIMIT)
         report_endless(launch, round->spinning,
                        "deadlock: endless spinning on memory that no running thread changes");
     if (round->busy && ((effort - dog->changed_at) / patience > UNCHANGED_EFFORT_LIMIT ||

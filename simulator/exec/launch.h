@@ -102,7 +102,8 @@ typedef struct {
     uint32_t resident_limit; // How many of its blocks an H100 holds at once.
     bool cooperative, counting;
     uint8_t *parameters;
-    uint64_t seed, patience, number;
+    uint64_t seed, patience;
+    uint64_t number, work_number; // Among launches, and among all work.
 } LaunchPlan;
 
 typedef enum {

@@ -64,7 +64,8 @@ static Region *find_region(const Access *a, uint32_t lane, uint64_t address) {
                                            : space_find(launch->space, address);
     if (!r || (named != SPACE_GENERIC && window_of(named) != window_of(space)))
         report_wild(a, lane, address);
-    if (r->freed) report_access(a, lane, FAULT_ADDRESS, "use after free", r, address);
+    if (r->freed || (r->last_user && r->last_user < launch->plan.work_number))
+        report_access(a, lane, FAULT_ADDRESS, "use after free", r, address);
     if (!region_holds(r, address, a->form.bytes))
         report_access(a, lane, FAULT_ADDRESS, "out-of-bounds access", r, address);
     if (a->form.stores && (r->kind == REGION_CONSTANT || r->kind == REGION_PARAMETERS))

@@ -80,7 +80,7 @@ static double evaluate(const Instr *in, double a, double b, double c) {
 
 static uint64_t evaluate_half(const Instr *in, const uint64_t bits[3], unsigned shift) {
     double x[3] = {0};
-    for (int i = 0; i < in->input_count; i++)
+    for (int i = 0; i < MIN(in->input_count, 3); i++)
         x[i] = real_decode(in->flush ? real_flush(bits[i] >> shift, in->type) : bits[i] >> shift,
                            in->type);
     return real_result(in, evaluate(in, x[0], x[1], x[2])) << shift;

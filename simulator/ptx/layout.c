@@ -3,6 +3,7 @@
 // meet again where their paths do. The compiler's own order puts cold blocks last, which would not.
 #include "simulator/ptx/reader.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { NO_BLOCK = -1 };
@@ -71,6 +72,7 @@ static int *find_loops(Reader *r, Blocks list, int *reached) {
     BasicBlock *blocks = list.at;
     int *path = POOL_NEW(&r->scratch, int, list.len),
         *postorder = POOL_NEW(&r->scratch, int, list.len);
+    assert(blocks); // Every function ends with a return.
     int depth = blocks[0].depth = blocks[0].visited = 1;
     while (depth > 0) {
         int at = path[depth - 1];

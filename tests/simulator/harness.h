@@ -2,7 +2,7 @@
 #ifndef ARRC_TESTS_SIMULATOR_HARNESS_H
 #define ARRC_TESTS_SIMULATOR_HARNESS_H
 
-#include "runtime/buffer.h"
+#include "runtime/file.h"
 #include "tests/expect.h"
 #include "tests/simulator/driver_api.h"
 

@@ -51,6 +51,8 @@ static void expect_device(Host *h, CUdeviceptr values, int first) {
     expect_from(h, h->host, first);
 }
 
+static void count_call(void *calls) { ++*(int *)calls; }
+
 static void pointers(Host *h) {
     CUdeviceptr extra, host_address = (uintptr_t)h->host;
     CALL(h, cuMemAlloc_v2(&extra, BYTES));
@@ -58,6 +60,9 @@ static void pointers(Host *h) {
     CALL(h, cuMemcpyDtoD_v2(h->out, h->fault == 2 ? host_address : extra, BYTES));
     if (h->fault == 3) CALL(h, cuMemcpyHtoD_v2(h->out, (void *)(uintptr_t)extra, BYTES));
     if (h->fault == 4) h->host[0] = *(volatile int *)(uintptr_t)extra;
+    int calls = 0;
+    // Work that is still queued elsewhere must not hide a use after free.
+    if (h->fault == 5) CALL(h, cuLaunchHostFunc(h->first, count_call, &calls));
     if (h->fault == 5 || h->fault == 6) CALL(h, cuMemFree_v2(extra));
     add(h, NULL, h->out, h->fault == 7 ? host_address : h->fault == 5 ? extra : h->in);
     add(h, NULL, extra, h->out);
@@ -104,7 +109,7 @@ static void halves(Host *h) {
 
 static void pinned(Host *h) {
     int *buffer = NULL; // The source, the result and one more value, on one page.
-    if (!EXPECT(&h->tally, !cuMemAllocHost_v2((void **)&buffer, 2 * BYTES + sizeof(int)))) return;
+    if (!EXPECT(&h->tally, !cuMemAllocHost_v2((void **)&buffer, (2 * N + 1) * sizeof(int)))) return;
     volatile int *watched = buffer;
     memcpy(buffer, h->host, BYTES);
     CALL(h, cuMemcpyHtoDAsync_v2(h->out, buffer, BYTES, h->first));
@@ -157,8 +162,6 @@ static void unwritten(Host *h) {
     if (!h->failed) expect_device(h, fresh, OFFSET);
     CALL(h, cuMemFree_v2(fresh));
 }
-
-static void count_call(void *calls) { ++*(int *)calls; }
 
 static void graphs_and_variables(Host *h) {
     CUdeviceptr variable;
@@ -310,9 +313,8 @@ static const Scenario scenarios[] = {
     {counters,
      0,
      {"\"launches\": 5,\n  \"host_syncs\": 2,\n  \"h2d_bytes\": 256,\n  \"d2h_bytes\": 12,\n",
-      "\"global_read_bytes\": 3520,\n  \"global_write_bytes\": 10048,\n  \"bank_conflicts\": 70,\n "
-      " \"peak_device_bytes\": 8704,",
-      "\"add\", \"launches\": 1,",
+      "\"global_read_bytes\": 3520,\n  \"global_write_bytes\": 10048,\n",
+      "\"bank_conflicts\": 70,\n  \"peak_device_bytes\": 8704,", "\"add\", \"launches\": 1,",
       "\"global_read_bytes\": 384, \"global_write_bytes\": 256, \"bank_conflicts\": 0,",
       "\"global_read_bytes\": 2048, \"global_write_bytes\": 256, \"bank_conflicts\": 62,",
       "\"global_read_bytes\": 1024, \"global_write_bytes\": 1024, \"bank_conflicts\": 8,"}},
