@@ -456,11 +456,6 @@ bool alias_stm_kills(const Aliases *a, const Stm *s, Value *v) {
     return kills.len && value_is_array(v) && (!roots.len || roots_meet(kills, roots));
 }
 
-bool alias_is_consumed(const Aliases *a, const Value *loop_param) {
-    if (!value_is_array(loop_param)) return false;
-    return loop_param->id >= a->value_count || own_root(a, loop_param)->first_kill;
-}
-
 static unsigned class_flags(const Aliases *a, Value *v) {
     if (!value_is_array(v)) return 0;
     Roots roots = alias_roots(a, v);
@@ -494,7 +489,8 @@ bool alias_try_share(Aliases *a, Value *v, Value *other) {
     unsigned own = class_flags(a, v), others = class_flags(a, other);
     if ((own | others) & CLASS_KILLED || own & CLASS_RETURNED_FRESH) return false;
     if (own & CLASS_RETURNED && others & (CLASS_RETURNED | CLASS_CONSTANT)) return false;
-    if (value_is_array(v)) join_classes(a, alias_roots(a, v).at[0], alias_roots(a, other));
+    Roots roots = alias_roots(a, v);
+    if (roots.len) join_classes(a, roots.at[0], alias_roots(a, other));
     return true;
 }
 

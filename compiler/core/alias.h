@@ -25,8 +25,6 @@ bool alias_overlap(const Aliases *a, Value *x, Value *y);
 // The roots from outside the statement that it kills, at any depth.
 Roots alias_kills(const Aliases *a, const Stm *s);
 bool alias_stm_kills(const Aliases *a, const Stm *s, Value *v);
-// Whether a loop kills this parameter, and so its initial value.
-bool alias_is_consumed(const Aliases *a, const Value *loop_param);
 
 // Whether `v`, or anything that it may share memory with, is killed anywhere. If not, it can be
 // read at any point in its scope.

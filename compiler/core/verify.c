@@ -400,7 +400,7 @@ static void verify_statements(Verifier *v, Block *block, const Stm *owner) {
 }
 
 static void verify_block(Verifier *v, Block *block, const Stm *owner) {
-    require(v, block != NULL, "a block is missing");
+    if (!block) fail(v, NULL, "a block is missing");
     v->block_depth++;
     verify_statements(v, block, owner);
     undefine(v, block->params);

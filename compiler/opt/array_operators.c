@@ -76,8 +76,9 @@ static Combiner row_combiner(Lowerer *l, Combiner whole, Value *row, Values neut
     Builder *b = l->b;
     Map renaming = {0}, rows = {0};
     build_open(b);
-    EACH (i, whole.op->params) {
-        Value *param = build_param(b, neutral.at[i % neutral.len]->type, NULL);
+    for (size_t i = 0; i < 2 * neutral.len; i++) {
+        Value *param =
+            build_param(b, neutral.at[i < neutral.len ? i : i - neutral.len]->type, NULL);
         map_put(l->scratch, &rows, whole.op->params.at[i], param);
     }
     EACH (i, whole.op->stms) {

@@ -227,6 +227,7 @@ static void mark_pending(Marker *m) {
 // The list repeats the slots, perhaps with a few values after them that stay.
 static void keep_slots(const Marker *m, Values *list, Values judges, size_t repeats) {
     size_t kept = 0;
+    if (!judges.at) return;
     EACH (i, *list) {
         if (i >= repeats * judges.len || liveness(m, judges.at[i % judges.len])->live)
             list->at[kept++] = list->at[i];

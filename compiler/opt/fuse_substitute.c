@@ -29,7 +29,7 @@ enum {
 typedef struct Recipe {
     Stms stms;
     const Stm *through;
-    struct Recipe *inner[2];
+    const struct Recipe *inner[2];
     Value *leaf;
 } Recipe;
 
@@ -306,7 +306,7 @@ static Value *expand(const Expansion *e, const Recipe *recipe, Values indices, b
     if (!through) return build_row(b, renamed(e->renaming, recipe->leaf), indices);
     Values tokens = {0};
     carry_guards(e->sub, e->read, e->renaming, through->guards, &tokens);
-    if (through->kind == STM_PAR) {
+    if (!recipe->inner[1]) {
         map_put(e->sub->scratch, e->renaming, par_index(through), indices.at[0]);
         Value *element =
             expand(e, recipe->inner[0], values_slice(indices, 1, indices.len - 1), in_arm);
@@ -352,7 +352,7 @@ static void substitute_read(Substituter *sub, Builder *b, Map *evaluations, cons
     ValueFacts facts = *facts_of(sub, array);
     if (facts.generation > sub->generation) sub->generation = facts.generation;
     Expansion e = {sub, b, read, &evaluation_at(sub, evaluations, producer, indices)->renaming};
-    Recipe whole = {.through = producer, .inner = {(Recipe *)facts.recipe}};
+    Recipe whole = {.through = producer, .inner = {facts.recipe}};
     forward_result(s, expand(&e, &whole, indices, false));
 }
 

@@ -74,8 +74,9 @@ static bool commutes(Tidier *t, Combiner combiner) {
 // Emits hide what an accumulator's arrays depend on, so those are taken to depend on everything.
 static void trace_inputs(Tidier *t, Combiner combiner) {
     const Block *op = combiner.op;
+    size_t width = combiner.neutral.len;
     EACH (i, op->params) {
-        size_t position = i % combiner.neutral.len;
+        size_t position = i < width ? i : i - width;
         *inputs_of(t, op->params.at[i]) =
             position < MOST_PARTS ? (uint64_t)1 << position : UINT64_MAX;
     }

@@ -44,8 +44,8 @@ bool simplify_is_outside(Simplifier *sm, const Value *v) {
     return v->is_constant || (scope && !scope->closed);
 }
 
-Value *simplify_invariant(const Simplifier *sm, const Value *v) {
-    return v->id < sm->invariant_count ? sm->invariants[v->id] : NULL;
+bool simplify_is_invariant(const Simplifier *sm, const Value *v) {
+    return v->id < sm->invariant_count && sm->invariants[v->id];
 }
 
 static bool has_guards(const Stm *s, Values tokens) {

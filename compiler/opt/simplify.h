@@ -37,8 +37,8 @@ void simplify_replace(Simplifier *sm, Value *v, Value *with);
 void simplify_replace_by_opened(Simplifier *sm, const Stm *s, Values results);
 // Whether `v` is in scope at the current statement, rather than inside it.
 bool simplify_is_outside(Simplifier *sm, const Value *v);
-// What a result or loop parameter always equals; or NULL.
-Value *simplify_invariant(const Simplifier *sm, const Value *v);
+// Whether a loop's result always equals its initial value.
+bool simplify_is_invariant(const Simplifier *sm, const Value *v);
 
 // Rules for statements without blocks: the value that the one result equals, or NULL.
 Value *simplify_index(Simplifier *sm, Stm *s);

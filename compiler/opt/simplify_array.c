@@ -45,12 +45,12 @@ static bool view_is_contiguous(const Stm *s) {
 }
 
 bool array_is_contiguous(Value *v) {
-    for (;;) {
+    for (const Value *base = alias_base(v); v != base;) {
         const Stm *view = value_def(v, STM_VIEW);
         if (view && !view_is_contiguous(view)) return false;
-        if (alias_base(v) == v) return true;
         v = view ? view->view.array : v->def->operand;
     }
+    return true;
 }
 
 // Where constant indices that are in bounds fall in a literal.

@@ -135,7 +135,7 @@ static void unroll_loop(Simplifier *sm, Stm *s, size_t count) {
     Values state = s->loop.initial;
     Map renaming = {0};
     build_open(sm->b);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; s->loop.count && i < count; i++) {
         Values args = values_copy(sm->scratch, state);
         PUSH(sm->scratch, &args, core_int(sm->program, s->loop.count->type.elem, (int64_t)i));
         state = build_inline(sm->b, &renaming, s->loop.body, args);
@@ -153,7 +153,7 @@ bool simplify_loop_before(Simplifier *sm, Stm *s) {
     }
     EACH (i, s->results) {
         Value *param = s->loop.body->params.at[i];
-        if (!simplify_invariant(sm, s->results.at[i])) continue;
+        if (!simplify_is_invariant(sm, s->results.at[i])) continue;
         simplify_replace(sm, param, s->loop.initial.at[i]);
         simplify_replace(sm, s->results.at[i], s->loop.initial.at[i]);
     }

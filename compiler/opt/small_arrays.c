@@ -37,7 +37,7 @@ Values build_arrays(Builder *b, Values elements, Values models) {
     for (size_t first = 0; first < elements.len;) {
         CoreType type = models.at[arrays.len % models.len]->type;
         Values items = values_slice(elements, first, small_element_count(type));
-        Value *array = type.rank ? build_literal(b, type, items) : items.at[0];
+        Value *array = type.rank ? build_literal(b, type, items) : elements.at[first];
         PUSH(b->program->c->scratch, &arrays, array);
         first += items.len;
     }

@@ -48,6 +48,8 @@ static const char *const scalars[] = {
     "(loop (@s, @s) = ($s, 0) while #1 < $n2; do ($s + $v2[#1], #1 + 1)).0",
     "(loop @v2: [2]i64 = [$s, $s] for @s < $n3 do [#0[1], #0[0] + #1])[$s & 1]",
     "(if $b then [$s, $s, $s] else take 3 ($v2 ++ [1, 2, 3]))[$s % 3]", "(#[unroll] loop @s = $s for @s < 2; do $s)", "(assert ($s != 3) $s)",
+    "(let @v2 = $v2; in i64.sum (map (\\p -> p / $n2 + i64.sum (map (+ #0[0]) $v3)) #0))",
+    "(let @v2 = $v2; in loop @s = $s for @s < $n2; do #0[0] + $s % $n2)",
 };
 
 static const char *const bools[] = {
@@ -122,14 +124,18 @@ uint64_t random_below(uint64_t *state, uint64_t limit) {
 static void expand(Writer *w, const char *template, const char *rows, const char *columns,
                    int depth);
 
+static bool size_fits(const char *size, const char *wanted) {
+    return !wanted || (size && strcmp(size, wanted) == 0);
+}
+
 // A variable in scope, of these sizes where they are given; later ones are likelier.
 static const Variable *pick_variable(Writer *w, const char *kinds, const char *rows,
                                      const char *columns) {
     const Variable *picked = NULL;
     for (size_t i = 0; i < w->count; i++) {
         const Variable *v = &w->variables[i];
-        if (!v->kind || !strchr(kinds, v->kind) || (rows && strcmp(v->sizes[0], rows) != 0) ||
-            (columns && strcmp(v->sizes[1], columns) != 0))
+        if (!v->kind || !strchr(kinds, v->kind) || !size_fits(v->sizes[0], rows) ||
+            !size_fits(v->sizes[1], columns))
             continue;
         if (!picked || random_below(w->state, 5) < 2) picked = v;
     }
