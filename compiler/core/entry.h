@@ -16,7 +16,7 @@ typedef enum {
     ENTRY_PLAIN,  // A scalar or an array of scalars: one leaf.
     ENTRY_RECORD, // A record or tuple, or an array of them: its fields' leaves.
     ENTRY_SUM,    // A tag leaf, then each constructor's leaves; or an array of such.
-    ENTRY_HIDDEN, // Only the leaves are known, as for an abstract type.
+    ENTRY_HIDDEN, // Only the leaves are known, as for an array of empty tuples.
 } EntryKind;
 
 typedef struct EntryType EntryType;

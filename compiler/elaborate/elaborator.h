@@ -237,7 +237,6 @@ Static *apply_intrinsic(Elaborator *el, const Callable *call);
 
 // ownership.c
 
-bool has_star(const Stars *stars);
 // Marks each leaf of `shape` that is under a star.
 void starred_leaves(Elaborator *el, const Stars *stars, const Static *shape, Flags *out);
 // A constant's value, as one use at the type `seen` may have it.

@@ -97,7 +97,7 @@ static void declare_param(Elaborator *el, Entry *e, size_t position) {
     Value *token =
         require(el, declaration.agrees, "the parts of an argument differ in shape", (Values){0});
     if (token) PUSH(el->arena, &e->tokens, token);
-    bool consumed = has_star(arrow->function.consumed);
+    bool consumed = stars_any(arrow->function.consumed);
     Values leaves = static_leaves(el, arg);
     EACH (i, leaves) leaves.at[i]->consumed = consumed && value_is_array(leaves.at[i]);
     Name name = param_name(e, position);

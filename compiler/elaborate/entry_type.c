@@ -95,7 +95,7 @@ static void put_sum(Elaborator *el, Text *out, Seen sum) {
 
 // A name with type arguments is spelt out, so that one name never stands for two types.
 static bool put_written_name(Text *out, const TypeExp *written) {
-    if (!is_written_as_name(written)) return false;
+    if (!written || written->kind != TYPE_EXP_NAME) return false;
     EACH (i, written->name.args) {
         if (written->name.args.at[i].type) return false;
     }

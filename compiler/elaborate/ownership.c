@@ -2,14 +2,6 @@
 // again. Core does not, so each gets a copy, which the optimiser removes where nothing consumes it.
 #include "compiler/elaborate/elaborator.h"
 
-bool has_star(const Stars *stars) {
-    if (!stars || stars->whole) return stars != NULL;
-    EACH (i, stars->fields) {
-        if (has_star(stars->fields.at[i])) return true;
-    }
-    return false;
-}
-
 void starred_leaves(Elaborator *el, const Stars *stars, const Static *shape, Flags *out) {
     if (shape->kind == STATIC_LEAF) PUSH(el->arena, out, stars && stars->whole);
     size_t tags = shape->kind == STATIC_SUM;
@@ -46,7 +38,7 @@ struct Loan {
 void lend_arguments(Elaborator *el, Callable *call, size_t first) {
     Type *type = bare_type(call->type);
     for (size_t i = 0; i < call->args.len && type->kind == TYPE_FUNCTION; i++) {
-        if (i >= first && has_star(type->function.consumed)) {
+        if (i >= first && stars_any(type->function.consumed)) {
             struct Loan loan = {call->loans, i, static_map(el, call->args.at[i], build_copy),
                                 el->b->block};
             call->loans = arena_copy(el->arena, &loan, 1, sizeof loan);
