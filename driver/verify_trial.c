@@ -22,6 +22,7 @@ void trial_environment(int64_t seed, const char *statistics_path) {
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, seed);
     setenv("ARR_SIM_SEED", text, true);
+    setenv("ARR_SIM_STRICT", "1", true);
     setenv("ARR_SIM_STATS", statistics_path, true);
 }
 // NOLINTEND(concurrency-mt-unsafe)
@@ -159,7 +160,7 @@ static const char *print_or_keep_input(Verifier *v, const Sample *sample) {
 static void print_replay(Verifier *v, const Setting *setting, const Sample *sample) {
     fputs("replay:", stdout);
     const char *kept = print_or_keep_input(v, sample);
-    printf(" ARR_SIM_SEED=%" PRId64, setting->seed);
+    printf(" ARR_SIM_STRICT=1 ARR_SIM_SEED=%" PRId64, setting->seed);
     print_word(v->arrc);
     printf(" run --backend=cuda --device=sim%s -e", v->strict_fp ? " --fp=strict" : "");
     print_word(v->entry);

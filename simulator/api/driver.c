@@ -124,6 +124,7 @@ API cuInit(unsigned flags) {
     if (driver.initialised) return CUDA_SUCCESS;
     TRY(read_setting("ARR_SIM_SEED", 0, &driver.seed));
     TRY(read_setting("ARR_SIM_PATIENCE", 1, &driver.patience));
+    TRY(read_setting("ARR_SIM_STRICT", 0, &driver.strict));
     const char *path = getenv("ARR_SIM_STATS");
     if (path && *path && !(driver.statistics_path = strdup(path))) return CUDA_ERROR_OUT_OF_MEMORY;
     driver.process = getpid();

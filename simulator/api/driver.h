@@ -64,7 +64,7 @@ typedef struct {
     const char *call; // The API function being served.
     bool initialised;
     long process;
-    uint64_t seed, patience, launches;
+    uint64_t seed, patience, strict, launches;
     char *statistics_path;
     Statistics statistics;
     AddressSpace space;

@@ -98,6 +98,7 @@ static CUresult launch(CUfunction function, const CUlaunchConfig *c, bool cooper
                             .dynamic_shared = c->shared_bytes,
                             .resident_limit = resident,
                             .cooperative = cooperative,
+                            .strict = driver.strict,
                             .seed = driver.seed,
                             .patience = driver.patience}};
     return stream_submit(c->stream, &work, parameters);

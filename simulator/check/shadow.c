@@ -121,7 +121,7 @@ static void search_or_report(const Checker *c, Stamp earlier, Stamp now, const c
     bool seen = order_covers(c->launch, s->seen[SCOPE_DEVICE], time, thread) ||
                 order_covers(c->launch, s->seen[SCOPE_BLOCK], time, thread);
     // A strong access bypasses the cache that an acquiring fence would clear.
-    if (seen && a->form.strong) return;
+    if (seen && a->form.strong && !c->launch->plan.strict) return;
     report_race(c, earlier, now, verb,
                 seen ? "the earlier access was released, but no fence follows the read of the flag"
                      : "no barrier, warp sync or fence with a flag orders the two");

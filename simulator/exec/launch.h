@@ -101,6 +101,7 @@ typedef struct {
     uint32_t grid[3], block[3], dynamic_shared;
     uint32_t resident_limit; // How many of its blocks an H100 holds at once.
     bool cooperative, counting;
+    bool strict; // Only what PTX's memory model promises orders accesses.
     uint8_t *parameters;
     uint64_t seed, patience;
     uint64_t number, work_number; // Among launches, and among all work.

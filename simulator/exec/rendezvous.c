@@ -95,7 +95,7 @@ static bool group_complete(const Warp *w, uint32_t lane, Mask arrived) {
 static void order_group(Warp *w, const Instr *in) {
     if (in->run == run_warp_barrier)
         order_warp_barrier(w, w->group);
-    else if (w->group == w->live)
+    else if (w->group == w->live && !w->launch->plan.strict)
         order_converge(w);
 }
 

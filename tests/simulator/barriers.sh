@@ -6,6 +6,7 @@ program=$(cd "$(dirname "$2")" && pwd)/$(basename "$2")
 # shellcheck source=tests/driver/expect.sh
 . "$(dirname "$0")/../driver/expect.sh"
 set -f # Types have brackets.
+export ARR_SIM_STRICT=1
 
 # Prints the first finding that the tries give on an Imp file.
 first_finding() {
