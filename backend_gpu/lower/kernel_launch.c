@@ -8,6 +8,7 @@ enum {
     CUDA_SHARED_BUDGET = 46 << 10,
     PORTABLE_SHARED_BUDGET = 31 << 10,
     LARGEST_BLOCK = 4096,
+    MOST_ITEMS = 64,
     // Several, so that a core that falls behind does not hold the rest up.
     CPU_BLOCKS_PER_UNIT = 16,
 };
@@ -38,6 +39,8 @@ ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t g
                     int64_t cpu_default) {
     ImpExp *size =
         gen_get_size(k->b, what, named_size(k, what, size_class, gpu_default, cpu_default));
+    // These size arrays in registers, or on a CPU's stack.
+    if (size_class == SIZE_ITEMS) size = imp_min(k->b, size, imp_i64(k->b, MOST_ITEMS));
     return at_least(k->b, size, 1);
 }
 

@@ -131,17 +131,15 @@ static void stream_rows(Kernel *k, TileShape shape) {
     ImpExp *share = gen_let(b, "share", tile_length(&tile, imp_i64(b, 1)));
     team_set_size(&team, tile_lanes(&tile, team.width, share, imp_i64(b, 1)));
     team_cut(&team, imp_mul(b, share, team.size));
-    GEN_IF (b, exceeds(b, team.width, 0)) {
-        team_open(&team, k->target.has_warps ? "" : "_tiles", true);
-        histogram_clear(k);
-        KERNEL_BLOCKS(k, block) {
-            team_enter(&team, block);
-            tile_load(&tile, team.lanes, team.lane, team.first, team.end);
-            run_tile(&tile, NULL);
-        }
-        histogram_merge(k);
-        kernel_close(k);
+    team_open(&team, k->target.has_warps ? "" : "_tiles", true);
+    histogram_clear(k);
+    KERNEL_BLOCKS(k, block) {
+        team_enter(&team, block);
+        tile_load(&tile, team.lanes, team.lane, team.first, team.end);
+        run_tile(&tile, NULL);
     }
+    histogram_merge(k);
+    kernel_close(k);
 }
 
 static TileShape streaming_shape(Nest *n, bool flat) {

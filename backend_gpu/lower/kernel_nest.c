@@ -251,7 +251,7 @@ static void find_streams(Nest *n) {
     EACH (i, n->body.stms) map_add(n->l->arena, &unconditional, n->body.stms.at[i]);
     EACH (i, n->survey.reads) {
         Access read = n->survey.reads.at[i];
-        if (read.address.exact && map_get(&unconditional, read.read))
+        if (!n->guarded && read.address.exact && map_get(&unconditional, read.read))
             PUSH(n->l->arena, &n->streams, read);
     }
 }
@@ -288,6 +288,22 @@ static size_t fastest_level(const Nest *n) {
     return best;
 }
 
+static bool checks_anything(Stms stms) {
+    Block code = {.stms = stms};
+    return block_contains(&code, STM_ASSERT) || block_contains(&code, STM_CALL);
+}
+
+static void run_pattern(Nest *n) {
+    accumulators_open(n);
+    if (!n->epilogue.block)
+        kernel_map(n);
+    else if (par_scan(n->par))
+        kernel_scan(n);
+    else
+        kernel_reduce(n);
+    accumulators_close(n);
+}
+
 void nest_generate(Nest *n) {
     n->inner = n->indices.len - 1;
     n->at = (ImpExps){NEW_ARRAY(n->l->arena, ImpExp *, n->indices.len), n->indices.len, 0};
@@ -303,14 +319,11 @@ void nest_generate(Nest *n) {
     n->cost = cost_of(n->body.stms);
     EACH (i, n->body.outputs)
         n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
-    accumulators_open(n);
-    if (!n->epilogue.block)
-        kernel_map(n);
-    else if (par_scan(n->par))
-        kernel_scan(n);
-    else
-        kernel_reduce(n);
-    accumulators_close(n);
+    // There may be any number of empty rows.
+    bool rows_matter = !n->inner || n->epilogue.stms.len || n->epilogue.outputs.len ||
+                       (n->epilogue.block && checks_anything(n->prologue));
+    GEN_IF (n->b, rows_matter ? imp_bool(n->b, true) : exceeds(n->b, LAST(n->widths), 0))
+        run_pattern(n);
     layouts_close(n, relayouts);
 }
 
@@ -356,6 +369,13 @@ static void place_results(Lowering *l, Tiers tiers) {
     }
 }
 
+static bool waits_for_any(const Stm *s, Stms checks) {
+    EACH (i, s->guards)
+        EACH (k, checks)
+            if (s->guards.at[i]->def == checks.at[k]) return true;
+    return false;
+}
+
 // The nest whose innermost level is `last`, without the par inside that.
 static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
     const Tier *tier = &tiers.at[last];
@@ -364,6 +384,7 @@ static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
         const Stm *par = tiers.at[level].par;
         PUSH(l->arena, &n.indices, par_index(par));
         PUSH(l->arena, &n.widths, lower_scalar(l, par->par.width));
+        n.guarded |= waits_for_any(par, n.prologue);
         if (level < last) PUSH_ALL(l->arena, &n.prologue, tiers.at[level].prologue);
     }
     n.body = (Stage){.block = tier->par->par.body, .outputs = tier->outputs};
@@ -383,10 +404,14 @@ void kernel_nest(Lowering *l, Stm *par) {
         n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
     }
     nest_generate(&n);
-    // What an outer level computes for itself is due even when the levels inside it are empty.
+    // What an outer level computes or checks for itself is due even when the levels inside it are
+    // empty.
     while (pending--) {
-        if (!tiers.at[pending].outputs.len && !tiers.at[pending].epilogue.len) continue;
+        const Tier *tier = &tiers.at[pending];
+        bool computes = tier->outputs.len || tier->epilogue.len;
+        if (!computes && !checks_anything(tier->prologue)) continue;
+        ImpExp *was_skipped = imp_eq(l->b, n.widths.at[pending + 1], imp_i64(l->b, 0));
         Nest outer = nest_down_to(l, tiers, pending);
-        nest_generate(&outer);
+        GEN_IF (l->b, computes ? imp_bool(l->b, true) : was_skipped) nest_generate(&outer);
     }
 }

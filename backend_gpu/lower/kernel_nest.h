@@ -38,6 +38,7 @@ typedef struct {
     Survey survey;
     Accesses streams; // Reads that every item makes, at addresses that the host can predict.
     size_t cost;      // Of an item.
+    bool guarded; // A check in the prologue vouches for an inner par, so nothing may be read early.
     bool needs_scratch;
     bool attempts; // Whether user code must stand in `attempt` blocks.
     VEC(Accumulator *) accumulators;

@@ -33,10 +33,11 @@ foreach way, how : {
   )
 endforeach
 
+on_oclgrind = ['--backend=opencl', '--device=Oclgrind', '--forbid-stderr', '--exclude=subword']
 test(
   'kernel patterns under oclgrind',
   find_program('../programs/with_oclgrind.sh'),
-  args: [arrc, 'test', '--backend=opencl', '--device=Oclgrind', '--forbid-stderr', small, patterns],
+  args: [arrc, 'test', on_oclgrind, small, patterns],
   env: as_gpu,
   suite: 'long',
   timeout: 3600,

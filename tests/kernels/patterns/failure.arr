@@ -27,3 +27,11 @@ entry binned n stray = hist (+) 0i32 19 (map i64.i32 (gathered n stray)) (replic
 entry in_operator (n: i64) (stray: i64) =
   let larger x y = assert (x != stray && y != stray) (i64.max x y)
   in (reduce larger (-1) (iota n), scan larger (-1) (iota n))
+
+-- A row's own check is made even if the row is empty.
+-- ==
+-- entry: empty_rows
+-- input { [1i64, 5i64] 0i64 } error: i < 3
+-- input { [1i64, 2i64] 0i64 } output { empty([2][0]i64) }
+
+entry empty_rows (is: []i64) (n: i64) = map (\i -> assert (i < 3) (map (+ i) (iota n))) is

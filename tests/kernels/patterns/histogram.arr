@@ -20,9 +20,9 @@ def better 'a (less: a -> a -> bool) (x: i32, i: a) (y: i32, j: a) =
 entry counts (bins: i64) (xs: []i32) = hist (+) 0i32 bins (map (bin bins) xs) (map (const 1) xs)
 
 entry independent (bins: i64) (xs: []i32) =
-  let join (a, b, c) (x, y, z) = (a + x, i64.max b y, c || z)
-  let values = map (\x -> (f32.i32 (x & 15), i64.i32 x, x & 63 == 0)) xs
-  in unzip3 (hist join (0, i64.lowest, false) bins (map (bin bins) xs) values)
+  let join (a, b) (x, y) = (a + x, i64.max b y)
+  let values = map (\x -> (f32.i32 (x & 15), i64.i32 x)) xs
+  in unzip (hist join (0, i64.lowest) bins (map (bin bins) xs) values)
 
 entry swapped (bins: i64) (xs: []i32) = hist (*) 1 bins (map (bin bins) xs) (map (| 1) xs)
 
@@ -42,3 +42,13 @@ entry vectors (bins: i64) (xs: []i32) =
 entry scattered (bins: i64) (xs: []i32) =
   let targets = map (bin bins) xs
   in scatter (replicate bins (-1)) targets (map (* 3) targets)
+
+-- An atomic on a byte rewrites its whole word, padding too, which Oclgrind takes for a fault.
+-- ==
+-- entry: narrow
+-- subword compiled random input { 7i64 [700]i32 } auto output
+-- subword compiled random input { 900i64 [700]i32 } auto output
+
+entry narrow (bins: i64) (xs: []i32) =
+  let join (a, b) (x, y) = (a + x, b || y)
+  in unzip (hist join (0, false) bins (map (bin bins) xs) (map (\x -> (u8.i32 x, x & 63 == 0)) xs))
