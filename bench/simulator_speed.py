@@ -40,7 +40,9 @@ def child_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def least_seconds(arrc: Path, executable: Path, checker: Checker, elements: int, runs: int) -> float:
+def least_seconds(
+    arrc: Path, executable: Path, checker: Checker, elements: int, runs: int
+) -> float:
     vector = f"--generate=[{elements}]f32"
     dataset = [str(arrc), "dataset", "-b", vector, vector]
     values = subprocess.run(dataset, check=True, stdout=subprocess.PIPE).stdout

@@ -15,6 +15,7 @@ library_sources = files(
   'cache.c',
   'config.c',
   'context.c',
+  'device.c',
   'digest.c',
   'failure.c',
   'file.c',
@@ -52,7 +53,7 @@ executable_sources = files(
 # Installed, and so a real archive rather than a thin one that points into the build folder.
 runtime_lib = static_library(
   'arrrt',
-  library_sources + files('device.c') + device_sources['cuda'] + device_sources['opencl'],
+  library_sources + device_sources['cuda'] + device_sources['opencl'],
   executable_sources,
   include_directories: root_include,
   install: true,
@@ -73,7 +74,7 @@ runtime_texts = [
 library_runtimes = {}
 foreach backend, headers : device_headers
   joined = custom_target(
-    input: library_headers + headers + library_sources + files('device.c') + device_sources[backend],
+    input: library_headers + headers + library_sources + device_sources[backend],
     output: 'library_@0@.c'.format(backend),
     command: [join_sources, '@OUTPUT@', '@INPUT@'],
   )
