@@ -16,11 +16,15 @@ typedef struct {
 static const char *bound_kernel(Builder *b, Stm *kernel);
 
 // Returns the sizes that are left.
-static UnboundedSizes bound_by_intervals(Builder *b, Stm *kernel, Values sizes, bool even_loose) {
+static UnboundedSizes bound_by_intervals(Builder *b, Stm *kernel, UnboundedSizes unbounded,
+                                         bool even_loose) {
+    Values sizes = unbounded.sizes;
     Intervals intervals = intervals_start(b, kernel);
     EACH (i, sizes) {
         Interval range = interval_of(&intervals, sizes.at[i]);
-        if (range.high && (even_loose || !range.loose))
+        if (!map_get(&unbounded.unconditional, sizes.at[i]))
+            range = interval_under_condition(range);
+        if (range.high && (even_loose || !(range.doubts & DOUBT_LOOSE)))
             sizes.at[i]->bound = build_binary(b, OP_MAX, range.high, core_i64(b->program, 0));
     }
     return unbounded_sizes(builder_scratch(b), kernel);
@@ -128,10 +132,10 @@ static bool bound_by_measuring(Builder *b, Stm *kernel, UnboundedSizes unbounded
 static const char *bound_kernel(Builder *b, Stm *kernel) {
     UnboundedSizes left = unbounded_sizes(builder_scratch(b), kernel);
     if (!left.sizes.len) return "";
-    left = bound_by_intervals(b, kernel, left.sizes, false);
+    left = bound_by_intervals(b, kernel, left, false);
     if (!left.sizes.len) return "a bound that the host computes";
     if (bound_by_measuring(b, kernel, left)) return "a maximum that an earlier kernel computes";
-    left = bound_by_intervals(b, kernel, left.sizes, true);
+    left = bound_by_intervals(b, kernel, left, true);
     return left.sizes.len ? NULL : "a generous bound that the host computes";
 }
 

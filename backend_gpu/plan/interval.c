@@ -36,12 +36,12 @@ static Value *constant(Intervals *in, int64_t n) { return core_i64(in->b->progra
 static Interval exactly(Intervals *in, Value *v) {
     bool fits = prim_is_signed(v->type.elem) || v->type.elem == PRIM_BOOL;
     Value *wide = v->type.kind == CORE_SCALAR && fits ? build_convert(in->b, PRIM_I64, v) : NULL;
-    return (Interval){wide, wide, v, false};
+    return (Interval){wide, wide, v, 0};
 }
 
 static Interval either(Intervals *in, Interval x, Interval y) {
     return (Interval){apply(in, OP_MIN, x.low, y.low), apply(in, OP_MAX, x.high, y.high), NULL,
-                      x.loose || y.loose};
+                      x.doubts | y.doubts};
 }
 
 // The tighter of two limits, of which either may be unknown.
@@ -49,40 +49,65 @@ static Value *tighter(Intervals *in, PrimOp op, Value *x, Value *y) {
     return x && y ? build_binary(in->b, op, x, y) : x ? x : y;
 }
 
-static Interval product(Intervals *in, Interval x, Interval y) {
-    Interval corners[2];
-    for (size_t i = 0; i < 2; i++) {
-        Value *factor = i ? x.high : x.low;
-        Value *one = apply(in, OP_MUL, factor, y.low), *other = apply(in, OP_MUL, factor, y.high);
-        corners[i] = (Interval){apply(in, OP_MIN, one, other), apply(in, OP_MAX, one, other), NULL,
-                                x.loose || y.loose};
-    }
-    return either(in, corners[0], corners[1]);
-}
-
 static bool is_positive(const Value *v) {
     int64_t n = 0;
     return v && value_as_int(v, &n) && n > 0;
 }
 
-static Interval of_arithmetic(Intervals *in, const Stm *s, Interval x, Interval y) {
-    PrimOp op = s->prim.op;
-    bool loose = x.loose || y.loose;
-    switch (op) {
-    case OP_ADD:
-        return (Interval){apply(in, op, x.low, y.low), apply(in, op, x.high, y.high), NULL, loose};
-    case OP_SUB:
-        return (Interval){apply(in, op, x.low, y.high), apply(in, op, x.high, y.low), NULL,
-                          loose || (!x.exact && !y.exact)};
-    case OP_MUL: return product(in, x, y);
-    case OP_DIV:
-    case OP_QUOT:
-        if (!is_positive(y.exact)) break;
-        return (Interval){apply(in, op, x.low, y.exact), apply(in, op, x.high, y.exact), NULL,
-                          loose};
-    default: break;
+// Applies the operation to two ends, and adds to `*wraps` whether that comes near to wrapping.
+static Value *apply_watched(Intervals *in, PrimOp op, Value *x, Value *y, Value **wraps) {
+    if (!x || !y) return NULL;
+    Builder *b = in->b;
+    Value *left = build_convert(b, PRIM_F64, x), *right = build_convert(b, PRIM_F64, y);
+    Value *magnitude = build_unary(b, OP_ABS, build_binary(b, op, left, right));
+    Value *limit = core_constant(b->program, scalar_from_double(PRIM_F64, 0x1p62));
+    *wraps = build_binary(b, OP_OR, *wraps, build_binary(b, OP_LT, limit, magnitude));
+    return build_binary(b, op, x, y);
+}
+
+static Interval product(Intervals *in, Interval x, Interval y, Value **wraps) {
+    Interval corners[2] = {0};
+    for (size_t i = 0; i < 2; i++) {
+        Value *one = apply_watched(in, OP_MUL, i ? x.high : x.low, y.low, wraps);
+        Value *other = apply_watched(in, OP_MUL, i ? x.high : x.low, y.high, wraps);
+        corners[i].low = apply(in, OP_MIN, one, other);
+        corners[i].high = apply(in, OP_MAX, one, other);
     }
-    return (Interval){0};
+    return either(in, corners[0], corners[1]);
+}
+
+static bool lowers_by_constant(PrimOp op, Interval y) {
+    int64_t n = 0;
+    return y.exact && value_as_int(y.exact, &n) && (op == OP_SUB ? n >= 0 : op == OP_ADD && n <= 0);
+}
+
+static Interval of_wrapping(Intervals *in, PrimOp op, Interval x, Interval y) {
+    Value *wraps = core_bool(in->b->program, false);
+    Interval result = {0};
+    if (op == OP_MUL) {
+        result = product(in, x, y, &wraps);
+    } else {
+        result.low = apply_watched(in, op, x.low, op == OP_SUB ? y.high : y.low, &wraps);
+        Value *term = op == OP_SUB ? y.low : y.high;
+        result.high = lowers_by_constant(op, y) ? apply(in, op, x.high, term)
+                                                : apply_watched(in, op, x.high, term, &wraps);
+    }
+    if (result.low) result.low = build_select(in->b, wraps, constant(in, INT64_MIN), result.low);
+    if (result.high) result.high = build_select(in->b, wraps, constant(in, INT64_MAX), result.high);
+    result.doubts = x.doubts | y.doubts | (op == OP_SUB && !x.exact && !y.exact ? DOUBT_LOOSE : 0);
+    return result;
+}
+
+static Interval of_arithmetic(Intervals *in, PrimOp op, Interval x, Interval y) {
+    if (op == OP_ADD || op == OP_SUB || op == OP_MUL) return of_wrapping(in, op, x, y);
+    if ((op != OP_DIV && op != OP_QUOT) || !is_positive(y.exact)) return (Interval){0};
+    return (Interval){apply(in, op, x.low, y.exact), apply(in, op, x.high, y.exact), NULL,
+                      x.doubts};
+}
+
+Interval interval_under_condition(Interval x) {
+    if (x.doubts & DOUBT_INDEXED) x.doubts |= DOUBT_LOOSE;
+    return x;
 }
 
 static Interval of_prim(Intervals *in, const Stm *s, size_t depth) {
@@ -98,24 +123,24 @@ static Interval of_prim(Intervals *in, const Stm *s, size_t depth) {
     if (all_exact) return exactly(in, build_prim(in->b, s->prim.op, exact, type, (Values){0}));
     if (!prim_is_signed(type)) return (Interval){0};
     Interval x = operands[0], y = operands[1];
-    bool loose = x.loose || y.loose;
+    unsigned doubts = x.doubts | y.doubts;
     switch (s->prim.op) {
-    case OP_SELECT: return either(in, y, operands[2]);
+    case OP_SELECT: return interval_under_condition(either(in, y, operands[2]));
     case OP_MIN:
         return (Interval){apply(in, OP_MIN, x.low, y.low), tighter(in, OP_MIN, x.high, y.high),
-                          NULL, loose && !x.exact && !y.exact};
+                          NULL, x.exact || y.exact ? 0 : doubts};
     case OP_MAX:
         return (Interval){tighter(in, OP_MAX, x.low, y.low), apply(in, OP_MAX, x.high, y.high),
-                          NULL, loose};
+                          NULL, doubts};
     case OP_MOD:
         if (!is_positive(y.exact)) return (Interval){0};
-        return (Interval){constant(in, 0), apply(in, OP_SUB, y.high, constant(in, 1)), NULL, false};
+        return (Interval){constant(in, 0), apply(in, OP_SUB, y.high, constant(in, 1)), NULL, 0};
     case OP_CONVERT:
-        if (from == PRIM_BOOL) return (Interval){constant(in, 0), constant(in, 1), NULL, false};
+        if (from == PRIM_BOOL) return (Interval){constant(in, 0), constant(in, 1), NULL, 0};
         return prim_is_signed(from) && prim_type_bytes(from) <= prim_type_bytes(type)
                    ? x
                    : (Interval){0};
-    default: return type == PRIM_I64 ? of_arithmetic(in, s, x, y) : (Interval){0};
+    default: return type == PRIM_I64 ? of_arithmetic(in, s->prim.op, x, y) : (Interval){0};
     }
 }
 
@@ -142,7 +167,7 @@ static Interval of_total(Intervals *in, const Value *v, size_t depth) {
     if (!is_plain_sum(combiner, position) || !term.low || !term.high ||
         !value_is_int(term.low, 0) || !value_is_int(term.high, 1))
         return (Interval){0};
-    return (Interval){term.low, width.high, NULL, width.loose};
+    return (Interval){term.low, width.high, NULL, width.doubts};
 }
 
 // Whether x evidently does not exceed `limit`, which is not negative.
@@ -171,7 +196,7 @@ static Interval of_carried(Intervals *in, const Stm *loop, size_t position, size
     if (!first.high || map_get(&in->growing, param)) return (Interval){0};
     Interval *supposed = NEW(scratch, Interval);
     *supposed =
-        (Interval){.high = apply(in, OP_MAX, first.high, constant(in, 0)), .loose = first.loose};
+        (Interval){.high = apply(in, OP_MAX, first.high, constant(in, 0)), .doubts = first.doubts};
     map_put(scratch, &in->known, param, supposed);
     Value *next = interval_at(in, loop->loop.body->yields.at[position], depth).high;
     if (next && is_at_most(next, supposed->high)) return *supposed;
@@ -188,7 +213,7 @@ static Interval of_param(Intervals *in, const Value *v, size_t depth) {
     Value *count = owner->kind == STM_PAR ? owner->par.width : owner->loop.count;
     Interval limit = interval_at(in, count, depth);
     return (Interval){constant(in, 0), apply(in, OP_SUB, limit.high, constant(in, 1)), NULL,
-                      limit.loose};
+                      limit.doubts | DOUBT_INDEXED};
 }
 
 static Interval of_definition(Intervals *in, Value *v, size_t depth) {
@@ -203,7 +228,8 @@ static Interval of_definition(Intervals *in, Value *v, size_t depth) {
     case STM_PAR: return of_total(in, v, depth);
     case STM_IF: {
         Interval then = interval_at(in, s->branch.arms[0]->yields.at[position], depth);
-        return either(in, then, interval_at(in, s->branch.arms[1]->yields.at[position], depth));
+        Interval otherwise = interval_at(in, s->branch.arms[1]->yields.at[position], depth);
+        return interval_under_condition(either(in, then, otherwise));
     }
     default: return (Interval){0};
     }

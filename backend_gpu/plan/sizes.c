@@ -8,7 +8,7 @@ typedef struct {
     Map outside, listed;
     UnboundedSizes found;
     const Stm *owner;
-    bool in_operator;
+    bool in_operator, in_branch;
 } SizeSearch;
 
 static void add_sizes(SizeSearch *search, Values arrays) {
@@ -18,6 +18,7 @@ static void add_sizes(SizeSearch *search, Values arrays) {
             Value *size = dims.at[d];
             if (size->is_constant || size->bound || map_get(&search->outside, size)) continue;
             search->found.in_operator |= search->in_operator;
+            if (!search->in_branch) map_add(search->arena, &search->found.unconditional, size);
             if (map_add(search->arena, &search->listed, size))
                 PUSH(search->arena, &search->found.sizes, size);
         }
@@ -27,7 +28,8 @@ static void add_sizes(SizeSearch *search, Values arrays) {
 static void search_block(Visitor *v, Block *block) {
     SizeSearch *search = v->data;
     const Stm *owner = search->owner;
-    bool outer = search->in_operator;
+    bool outer = search->in_operator, outer_branch = search->in_branch;
+    search->in_branch |= owner->kind == STM_IF;
     search->in_operator |= owner->kind == STM_SCAN || owner->kind == STM_ACCUMULATE ||
                            (owner->kind == STM_PAR && block != owner->par.body);
     add_sizes(search, block->params);
@@ -40,6 +42,7 @@ static void search_block(Visitor *v, Block *block) {
     }
     search->owner = owner;
     search->in_operator = outer;
+    search->in_branch = outer_branch;
 }
 
 UnboundedSizes unbounded_sizes(Arena *arena, Stm *kernel) {

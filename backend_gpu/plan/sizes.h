@@ -6,7 +6,8 @@
 
 typedef struct {
     Values sizes;
-    bool in_operator; // Some array within an operator has one of them.
+    Map unconditional; // Those that size an array outside every `if`.
+    bool in_operator;  // Some array within an operator has one of them.
 } UnboundedSizes;
 
 UnboundedSizes unbounded_sizes(Arena *arena, Stm *kernel);
