@@ -125,7 +125,9 @@ static void write_for(Writer *w, const ImpStm *s) {
 
 // False for a statement that host code and kernels write differently.
 static bool write_common_stm(Writer *w, const ImpStm *s) {
-    if (s->var && writer_counts(w, s->var)) return false;
+    bool binds = s->kind == IMP_DECLARE || s->kind == IMP_SET || s->kind == IMP_ALLOCATE ||
+                 s->kind == IMP_FREE;
+    if (binds && writer_counts(w, s->var)) return false;
     switch (s->kind) {
     case IMP_DECLARE: write_declare(w, s); return true;
     case IMP_SET: line(w, "%v = %e;", s->var, s->value); return true;
@@ -143,8 +145,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
         if (w->dialect->is_device) write_vector(w, s);
         return w->dialect->is_device;
     case IMP_ALLOCATE:
-        if (s->var && !is_array(w, s->var))
-            line(w, "%v = (%p)%s;", s->var, s->var, storage_name(w, s));
+        if (!is_array(w, s->var)) line(w, "%v = (%p)%s;", s->var, s->var, storage_name(w, s));
         return true;
     case IMP_FREE: return true;
     case IMP_IF: write_if(w, s); return true;

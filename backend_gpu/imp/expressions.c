@@ -119,7 +119,7 @@ ImpExp *imp_prim_as_written(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimT
 ImpExp *imp_prim(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimType result) {
     size_t arity = prim_info(op)->arity, known = 0;
     Scalar values[PRIM_MAX_ARITY];
-    for (; known < arity && args[known]->kind == IMP_CONSTANT; known++)
+    for (; known < arity && known < COUNT_OF(values) && args[known]->kind == IMP_CONSTANT; known++)
         values[known] = args[known]->constant;
     if (known == arity) return imp_constant(b, prim_eval(op, values, result));
     ImpExp *folded = fold_identity(b, op, args, result);

@@ -127,18 +127,18 @@ ImpVar *imp_parse_variable(ImpParser *p) {
     return variable_named(p, imp_expect_token(p, IMP_TOKEN_WORD, "a variable"));
 }
 
-// Operands beyond the arity are ignored, and `result` matters only to a cast.
+// Beyond the arity, `args` repeats an operand. `result` matters only to a cast.
 static ImpExp *make_operation(ImpParser *p, PrimOp op, ImpExp **args, PrimType result) {
     const PrimInfo *info = prim_info(op);
     if (++p->operations > MAX_OPERATIONS)
         imp_reject(p, p->previous, "an expression can have at most %d operations", MAX_OPERATIONS);
     size_t first = op == OP_SELECT, typed = first;
-    while (typed + 1 < info->arity && map_get(&p->untyped, args[typed])) typed++;
+    while (typed + 1 < PRIM_MAX_ARITY && map_get(&p->untyped, args[typed])) typed++;
     if (op == OP_LDEXP) imp_give_type(p, args[1], PRIM_I32);
     bool agree = op != OP_LDEXP && !map_get(&p->untyped, args[typed]) &&
                  !(args[typed]->kind == IMP_VAR && args[typed]->var->is_memory);
     PrimType types[PRIM_MAX_ARITY] = {0};
-    for (size_t i = 0; i < info->arity; i++) {
+    for (size_t i = 0; i < PRIM_MAX_ARITY; i++) {
         if (agree && i >= first) imp_give_type(p, args[i], args[typed]->type);
         types[i] = args[i]->type;
     }

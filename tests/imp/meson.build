@@ -42,3 +42,19 @@ test(
   suite: 'opencl',
   timeout: 300,
 )
+
+# Built here as well as by library.sh, so that the sanitizers and the linter reach it.
+demo_library = custom_target(
+  input: 'library.arr',
+  output: ['demo.c', 'demo.h', 'demo.json'],
+  command: [arrc, '--backend=c', '--library', '@INPUT@', '-o', '@OUTDIR@/demo'],
+)
+library_caller = executable(
+  'library_caller',
+  'library_caller.c',
+  demo_library[0],
+  demo_library[1],
+  include_directories: root_include,
+  dependencies: [libm, libdl],
+)
+test('a library, built as the project is', library_caller, suite: 'unit')
