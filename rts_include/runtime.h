@@ -207,6 +207,10 @@ ARR_API ArrStatus arr_write(ArrContext *ctx, ArrBlock *to, int64_t offset, const
 ARR_API ArrStatus arr_read(ArrContext *ctx, void *to, const ArrBlock *from, int64_t offset,
                            int64_t bytes);
 
+// Before a caller's array is overwritten: if its block has more references than the `owners` that
+// are known, such as from a constant or another value, `*variable` gets a copy instead.
+ARR_API ArrStatus arr_unshare(ArrContext *ctx, ArrBlock **variable, int64_t owners);
+
 typedef struct {
     int64_t grid[3];  // In blocks. Unused dimensions are 1.
     int64_t block[3]; // In threads.

@@ -58,14 +58,27 @@ static bool gather_parts(Server *s, char **names, const ArrPort *parts, int coun
     return true;
 }
 
+// A consumed variable gives its blocks up, and the call gets a copy of any that something else
+// holds.
+static bool consume_arguments(Server *s, const ArrEntry *entry, char **arguments,
+                              ArrLeaves *params) {
+    for (int i = 0, first = 0; i < entry->param_count; first += entry->params[i++].leaf_count) {
+        if (!entry->params[i].unique) continue;
+        ArrVariable *variable = arr_variable_named(&s->variables, arguments[i]);
+        variable->consumed = true;
+        for (int j = 0; j < variable->leaves.count; j++) {
+            arr_release(s->ctx, &variable->leaves.at[j].block);
+            if (arr_unshare(s->ctx, &params->at[first + j].block, 1) != ARR_OK) return false;
+        }
+    }
+    return true;
+}
+
 static bool timed_call(Server *s, const ArrEntry *entry, char **arguments, ArrLeaves *results) {
     ArrLeaves params;
     bool done = arr_leaves_new(s->ctx, entry->params, entry->param_count, &params) == ARR_OK &&
                 gather_parts(s, arguments, entry->params, entry->param_count, &params) &&
-                arr_sync(s->ctx) == ARR_OK;
-    for (int i = 0; done && i < entry->param_count; i++)
-        if (entry->params[i].unique)
-            arr_variable_named(&s->variables, arguments[i])->consumed = true;
+                consume_arguments(s, entry, arguments, &params) && arr_sync(s->ctx) == ARR_OK;
     int64_t start = arr_clock();
     ArrStatus status = done ? arr_call(s->ctx, entry, results->at, params.at) : ARR_SYSTEM_ERROR;
     if (status == ARR_OK) status = arr_sync(s->ctx);
@@ -287,7 +300,8 @@ static bool command_set(Server *s) {
     ArrPrim prim = array->leaves.types->prim;
     if (element->leaves.types->prim != prim)
         return REFUSE(s, "%s does not have type %s", element->name, arr_prim_name(prim));
-    return arr_write(s->ctx, array->leaves.at->block, offset, &element->leaves.at->scalar,
+    return arr_unshare(s->ctx, &array->leaves.at->block, 1) == ARR_OK &&
+           arr_write(s->ctx, array->leaves.at->block, offset, &element->leaves.at->scalar,
                      (int64_t)arr_prim_bytes(prim)) == ARR_OK;
 }
 

@@ -7,6 +7,9 @@ cat >program.arr <<'END'
 entry main (xs: []i32) = (map (+ 1) xs, i32.sum xs)
 entry pick (xs: []i32) (i: i64) = xs[i]
 entry clear (xs: *[]i32) = xs with [0] = 0
+def table = scan (+) 0 (map i32.i64 (1..<4))
+entry constant = table
+entry both (xs: *[]i32) (ys: []i32) = let xs[0] = 9 in xs with [1] = ys[0]
 entry pairs (xs: []i32) = zip xs (reverse xs)
 entry firsts (pairs: [](i32, i32)) = map (.0) pairs
 END
@@ -32,6 +35,12 @@ holds stored '[3i32, 2i32, 3i32]'
 answers 'call pairs p xs\nstore kept p\nrestore kept q "[](i32, i32)"\ncall firsts r q\nstore stored r' ''
 holds stored '[1i32, 2i32, 3i32]'
 
+# A write through one value reaches neither a constant nor another argument.
+answers 'call constant a\ncall clear b a\ncall constant c\nindex x xs 1\nset c x 2\ncall constant d\nstore stored d' ''
+holds stored '[1i32, 3i32, 6i32]'
+answers 'call both r xs xs\nstore stored r' ''
+holds stored '[9i32, 1i32, 3i32]'
+
 # A failure adds no variable, and the server goes on.
 given 'restore "my values" xs []i32 i i64\ncall pick x xs i\ntype x\n'
 says 0 'out of bounds' ./program
@@ -46,5 +55,5 @@ fails 'store stored absent' 'there is no variable absent'
 fails 'restore "my values" ys []i32' "my values: line 1, column 11: expected no more values, found '7'"
 fails 'free "xs' 'a quote is not closed'
 fails 'dance' 'unknown command dance'
-holds stored '[1i32, 2i32, 3i32]'
+holds stored '[9i32, 1i32, 3i32]'
 finish
