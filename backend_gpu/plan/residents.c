@@ -44,6 +44,7 @@ static void need_for_launch(Visitor *v, Stm *s) {
     Survey *survey = v->data;
     if (!stm_is_view(s)) need_sizes(survey, s->results);
     if (s->kind == STM_LOOP) need_sizes(survey, s->loop.body->params);
+    if (s->kind == STM_PAR) need(survey, par_index(s)->bound);
     if (s->kind == STM_FLATTEN) need_sizes(survey, VALUES(s->operand));
     if (s->kind == STM_COPY && s->attributes & ATTR_IN_PLACE && value_def(s->operand, STM_VIEW))
         need(survey, s->operand->def->view.array);
