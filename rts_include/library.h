@@ -173,6 +173,18 @@ ARR_LIBRARY ArrStatus arr_handle_expect_tag(ArrContext *ctx, const ArrHandleType
                                       : arr_misuse(ctx, "the value is another variant", type);
 }
 
+// A result may share memory with a constant, which no caller can know. The two references that a
+// consumed block may have are those of `params` and of the caller's value.
+ARR_LIBRARY ArrStatus arr_entry_unshare(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *params) {
+    ArrStatus status = ARR_OK;
+    for (int i = 0; i < entry->param_count; params += entry->params[i++].leaf_count) {
+        const ArrPort *port = &entry->params[i];
+        for (int k = 0; status == ARR_OK && port->unique && k < port->leaf_count; k++)
+            status = arr_unshare(ctx, &params[k].block, 2);
+    }
+    return status;
+}
+
 // `params_type` has the leaves of all the parameters.
 ARR_LIBRARY ArrStatus arr_entry_invoke(ArrContext *ctx, const ArrEntry *entry,
                                        const ArrHandleType *type, void *out,
@@ -180,6 +192,7 @@ ARR_LIBRARY ArrStatus arr_entry_invoke(ArrContext *ctx, const ArrEntry *entry,
     ArrHandle *params, *result = NULL;
     ArrStatus status = arr_handle_new(ctx, params_type, &params);
     if (status == ARR_OK) status = arr_handle_gather(ctx, params, 0, parts, entry->param_count);
+    if (status == ARR_OK) status = arr_entry_unshare(ctx, entry, params->leaves);
     if (status == ARR_OK) status = arr_handle_new(ctx, type, &result);
     if (status == ARR_OK) status = arr_call(ctx, entry, result->leaves, params->leaves);
     arr_handle_free(ctx, params);
@@ -272,12 +285,14 @@ ARR_LIBRARY ArrStatus arr_array_index(ArrContext *ctx, const ArrHandleType *elem
     return arr_handle_hand_over(ctx, status, element, out);
 }
 
-ARR_LIBRARY ArrStatus arr_array_set(ArrContext *ctx, const ArrHandleType *type,
-                                    const ArrHandle *array, const ArrHandleType *element_type,
-                                    ArrHandle *element, const int64_t *indices) {
+ARR_LIBRARY ArrStatus arr_array_set(ArrContext *ctx, const ArrHandleType *type, ArrHandle *array,
+                                    const ArrHandleType *element_type, ArrHandle *element,
+                                    const int64_t *indices) {
     int64_t place = 0;
     ArrStatus status = arr_array_locate(ctx, type, array, indices, &place);
     if (status == ARR_OK) status = arr_handle_check(ctx, element_type, element);
+    for (int i = 0; status == ARR_OK && i < type->leaf_count; i++)
+        status = arr_unshare(ctx, &array->leaves[i].block, 1);
     return status == ARR_OK ? arr_array_exchange(ctx, array, place, element, true) : status;
 }
 

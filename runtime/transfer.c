@@ -106,11 +106,12 @@ ArrStatus arr_copy(ArrContext *ctx, ArrBlock *to, int64_t to_offset, const ArrBl
 ArrStatus arr_unshare(ArrContext *ctx, ArrBlock **variable, int64_t owners) {
     const ArrBlock *shared = *variable;
     if (!shared || shared->references <= owners) return ARR_OK;
+    ArrStatus status = arr_enter(ctx);
+    if (status != ARR_OK) return status;
     ArrBlock *copy = NULL;
-    ArrStatus status =
-        arr_alloc(ctx, &copy, shared->host ? ARR_HOST : ARR_DEVICE, shared->bytes, 1);
+    status = arr_alloc(ctx, &copy, shared->host ? ARR_HOST : ARR_DEVICE, shared->bytes, 1);
     if (status == ARR_OK) status = arr_copy(ctx, copy, 0, shared, 0, shared->bytes);
     if (status == ARR_OK) arr_assign(ctx, variable, copy);
     arr_release(ctx, &copy);
-    return status;
+    return arr_leave(ctx, status);
 }

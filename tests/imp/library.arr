@@ -13,6 +13,7 @@ module counter : {type t val zero : t val add : t -> i64 -> t val total : t -> i
 entry row_sums (xss: [][]i32) = map i32.sum xss
 entry gather (xs: []i32) (is: []i64) = map (\i -> xs[i]) is
 entry clear (xs: *[]i32) (i: i64) : *[]i32 = xs with [i] = 0
+entry squares = map (** 2) (1i32...2)
 entry half_and_sign (x: f16) = (x / 2, x < 0)
 entry middle (ps: []point) : point =
   let n = f32.i64 (length ps)

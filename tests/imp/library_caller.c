@@ -51,6 +51,19 @@ static void test_failure(Tally *t, Context *ctx) {
     demo_free_i64_1d(ctx, none);
 }
 
+static void test_consumed_constant(Tally *t, Context *ctx) {
+    for (int call = 0; call < 2; call++) {
+        struct demo_i32_1d *squares = NULL, *cleared = NULL;
+        int32_t values[2] = {0};
+        EXPECT(t, demo_entry_squares(ctx, &squares) == DEMO_SUCCESS);
+        EXPECT(t, demo_entry_clear(ctx, &cleared, squares, call) == DEMO_SUCCESS);
+        EXPECT(t, demo_values_i32_1d(ctx, cleared, values) == DEMO_SUCCESS);
+        EXPECT(t, values[0] + values[1] == (call ? 1 : 4));
+        demo_free_i32_1d(ctx, squares);
+        demo_free_i32_1d(ctx, cleared);
+    }
+}
+
 static void test_tuple(Tally *t, Context *ctx) {
     struct demo_opaque_tup2_f16_bool *pair = NULL;
     uint16_t half = 0;
@@ -87,6 +100,9 @@ static void test_records(Tally *t, Context *ctx) {
     EXPECT(t, y_of(ctx, found) == 3);
     EXPECT(t, demo_set_opaque_arr1d_point(ctx, listed, point, 2) == DEMO_SUCCESS);
     EXPECT(t, demo_entry_middle(ctx, &found, listed) == DEMO_SUCCESS && y_of(ctx, found) == 5);
+    float first = 0;
+    EXPECT(t, demo_set_opaque_arr1d_point(ctx, zipped, point, 0) == DEMO_SUCCESS);
+    EXPECT(t, demo_index_f32_1d(ctx, &first, two, 0) == DEMO_SUCCESS && first == 1);
     demo_free_opaque_point(ctx, point);
     demo_free_opaque_arr1d_point(ctx, listed);
     demo_free_opaque_arr1d_point(ctx, zipped);
@@ -151,6 +167,7 @@ int main(void) {
     if (EXPECT(&tally, !message)) {
         test_arrays(&tally, ctx);
         test_failure(&tally, ctx);
+        test_consumed_constant(&tally, ctx);
         test_tuple(&tally, ctx);
         test_records(&tally, ctx);
         test_sums(&tally, ctx);
