@@ -14,7 +14,9 @@
 typedef struct {
     ArrDevice base;
     ArrCudaApi api;
-    unsigned (*recycle)(ArrCuPointer, size_t, ArrCuStream); // Only the simulator has it.
+    // Only the simulator has these two.
+    unsigned (*recycle)(ArrCuPointer, size_t, ArrCuStream);
+    unsigned (*watch_failures)(ArrCuPointer);
     bool simulated;
     int ordinal; // A CUdevice.
     ArrCudaTarget target;
@@ -137,6 +139,12 @@ static ArrStatus cuda_recycle(ArrDevice *device, uint64_t memory, size_t bytes) 
                          : ARR_OK;
 }
 
+static ArrStatus cuda_watch_failures(ArrDevice *device, uint64_t record) {
+    ArrCuda *cuda = (ArrCuda *)device;
+    if (!cuda->watch_failures) return ARR_OK;
+    return cuda_status(cuda, cuda->watch_failures(record), "watch_failures");
+}
+
 static ArrStatus cuda_write(ArrDevice *device, uint64_t to, size_t offset, const void *from,
                             size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device; // The driver stages pageable memory before it returns.
@@ -222,6 +230,7 @@ static const ArrDeviceOps cuda_ops = {
     .alloc = cuda_alloc,
     .release = cuda_release,
     .recycle = cuda_recycle,
+    .watch_failures = cuda_watch_failures,
     .write = cuda_write,
     .read = cuda_read,
     .copy = cuda_copy,
@@ -257,7 +266,9 @@ static ArrStatus cuda_load_driver(ArrCuda *cuda) {
     const char *missing =
         arr_load_symbols(library, cuda_symbols, ARR_COUNT_OF(cuda_symbols), &cuda->api);
     if (missing) return cuda_absent(cuda, "the driver lacks ", missing);
-    arr_load_symbols(library, &(ArrSymbol){"arrsim_recycle", offsetof(ArrCuda, recycle)}, 1, cuda);
+    const ArrSymbol extras[] = {{"arrsim_recycle", offsetof(ArrCuda, recycle)},
+                                {"arrsim_watch_failures", offsetof(ArrCuda, watch_failures)}};
+    arr_load_symbols(library, extras, ARR_COUNT_OF(extras), cuda);
     unsigned result = cuda->api.init(0);
     if (result == 0) return ARR_OK;
     const char *name = NULL;

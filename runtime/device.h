@@ -64,6 +64,8 @@ typedef struct {
     ArrStatus (*release)(ArrDevice *, uint64_t memory);
     // May be NULL. Says that the memory now holds a new, unwritten block of so many bytes.
     ArrStatus (*recycle)(ArrDevice *, uint64_t memory, size_t bytes);
+    // May be NULL. Shows a checker the failure record, since a failure leaves arrays unwritten.
+    ArrStatus (*watch_failures)(ArrDevice *, uint64_t record);
     // `from` may be reused on return, but `to` is not filled before the next wait.
     ArrStatus (*write)(ArrDevice *, uint64_t to, size_t offset, const void *from, size_t bytes);
     ArrStatus (*read)(ArrDevice *, void *to, uint64_t from, size_t offset, size_t bytes);

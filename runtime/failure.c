@@ -49,7 +49,9 @@ ArrStatus arr_failure_record_new(ArrContext *ctx) {
     if (bytes > ARR_STAGING_BYTES / 2)
         return arr_error(ctx, ARR_SYSTEM_ERROR, "a check reports too many values");
     ArrStatus status = arr_alloc(ctx, &ctx->failure_record, ARR_DEVICE, bytes, 1);
-    return status == ARR_OK ? arr_zero(ctx, ctx->failure_record, 0, bytes) : status;
+    if (status == ARR_OK) status = arr_zero(ctx, ctx->failure_record, 0, bytes);
+    if (status != ARR_OK || !ctx->device->ops->watch_failures) return status;
+    return ctx->device->ops->watch_failures(ctx->device, ctx->failure_record->device);
 }
 
 static ArrStatus failure_report_fetched(ArrContext *ctx) {

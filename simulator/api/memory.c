@@ -162,13 +162,28 @@ API cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     return stream_submit(handle, &work, NULL);
 }
 
+static CUresult allocation_at(CUdeviceptr address, size_t bytes, Region **region) {
+    Region *r = *region = space_find(&driver.space, address);
+    if (r && !r->released && r->kind == REGION_ALLOCATION && r->base == address &&
+        bytes <= r->capacity)
+        return CUDA_SUCCESS;
+    misuse(CUDA_ERROR_INVALID_VALUE, "no live allocation of %zu bytes starts at 0x%llx", bytes,
+           address);
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+EXPORTED int arrsim_watch_failures(CUdeviceptr address) {
+    ENTER(NEEDS_CONTEXT);
+    Region *r = NULL;
+    TRY(allocation_at(address, sizeof(uint32_t), &r));
+    r->tells_of_failure = true;
+    return CUDA_SUCCESS;
+}
+
 EXPORTED int arrsim_recycle(CUdeviceptr address, size_t bytes, CUstream stream) {
     ENTER(NEEDS_CONTEXT);
-    Region *r = space_find(&driver.space, address);
-    if (!r || r->released || r->kind != REGION_ALLOCATION || r->base != address ||
-        bytes > r->capacity)
-        return misuse(CUDA_ERROR_INVALID_VALUE, "no live allocation of %zu bytes starts at 0x%llx",
-                      bytes, address);
+    Region *r = NULL;
+    TRY(allocation_at(address, bytes, &r));
     r->promised = bytes;
     return stream_submit(
         stream, &(Work){.kind = WORK_RECYCLE, .to = {address, SIDE_DEVICE}, .bytes = bytes}, NULL);

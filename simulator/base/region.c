@@ -95,6 +95,16 @@ static bool all_written(const Region *r, uint64_t offset, uint64_t bytes) {
     return true;
 }
 
+bool space_has_failure(const AddressSpace *space) {
+    EACH (i, space->regions) {
+        const Region *r = space->regions.at[i];
+        uint32_t word = 0;
+        if (r->tells_of_failure && r->size >= sizeof word) memcpy(&word, r->data, sizeof word);
+        if (word) return true;
+    }
+    return false;
+}
+
 void region_mark(Region *r, uint64_t offset, uint64_t bytes, bool written) {
     if (!r->written) return;
     for (uint64_t at = offset, end = offset + bytes; at < end;) {

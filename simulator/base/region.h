@@ -54,6 +54,7 @@ typedef struct {
     uint64_t last_user; // If not 0, the number of the last work that may use it.
     bool released;      // The host has asked to free it; queued work may still use it.
     bool freed;
+    bool tells_of_failure; // See arrsim_watch_failures.
 } Region;
 
 typedef struct {
@@ -80,6 +81,8 @@ Region *space_adopt(AddressSpace *space, RegionKind kind, void *host, uint64_t b
 void space_free(AddressSpace *space, Region *region);
 // The region that `address` is in or, for device memory, close to; or NULL.
 Region *space_find(const AddressSpace *space, uint64_t address);
+// Whether some region tells of a failure now.
+bool space_has_failure(const AddressSpace *space);
 
 void region_mark(Region *r, uint64_t offset, uint64_t bytes, bool written);
 // Copies bytes together with whether they were written.

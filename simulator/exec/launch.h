@@ -126,6 +126,7 @@ struct Launch {
     jmp_buf escape;
     Fault fault;
     uint64_t give_up_at; // With FAULT_UNWRITTEN: the effort at which to stop looking for its race.
+    bool given_up;       // The program has reported a failure of its own.
     uint32_t block_threads, block_warps;
     uint64_t block_count, random;
     Region parameters, *workspace;

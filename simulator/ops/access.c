@@ -133,7 +133,9 @@ static void check_written(const Access *a) {
         uint64_t offset = a->offsets[lane];
         unsigned written = r->written[offset / 16] >> offset % 16 & wanted;
         if (written == wanted || may_read_unwritten(a, r, written)) continue;
-        note_unwritten(a, lane);
+        Launch *launch = a->warp->launch;
+        launch->given_up = space_has_failure(launch->space);
+        if (!launch->given_up) note_unwritten(a, lane);
         return;
     }
 }
@@ -157,7 +159,7 @@ void access_begin(Access *a, Warp *w, const Instr *in, MemoryForm form, Mask act
     // Races first: a read that comes too early for its write is better explained as one.
     shadow_check(a);
     w->launch->accesses += lane_count(active);
-    if (form.loads && !w->launch->fault) check_written(a);
+    if (form.loads && !w->launch->fault && !w->launch->given_up) check_written(a);
     // A read-modify-write of part of a word leaves the rest of it as unwritten as it was.
     if (form.stores && (!form.loads || in->variant == ATOMIC_EXCHANGE)) mark_written(a);
     if (w->launch->plan.counting) count_request(w->launch->counters, a);
