@@ -34,6 +34,10 @@ static bool is_uniform(const Surveyor *s, Linear x) {
     return true;
 }
 
+static Linear anything(const Surveyor *s) {
+    return (Linear){.slopes = NEW_ARRAY(s->l->arena, ImpExp *, s->depth), .loaded = true};
+}
+
 // Some unknown function of both.
 static Linear mix(Surveyor *s, Linear x, Linear y) {
     Linear z = uniform(s->l, s->depth, NULL);
@@ -79,9 +83,7 @@ static Linear linear_of(Surveyor *s, const Value *v) {
     Linear *known = map_get(&s->linears, v);
     if (known) return *known;
     if (v->type.kind != CORE_SCALAR || !prim_is_int(v->type.elem)) {
-        Linear other = uniform(s->l, s->depth, NULL);
-        other.exact = true; // So a token from the host holds nothing back.
-        return other;
+        return uniform(s->l, s->depth, NULL);
     }
     return uniform(s->l, s->depth, imp_convert(s->l->b, PRIM_I64, lower_scalar(s->l, v)));
 }
@@ -211,11 +213,7 @@ static void survey_block(Surveyor *s, const Block *block);
 // The index, if there is one, is the last parameter.
 static void survey_repeated(Surveyor *s, const Block *body, Linear carried, const Value *count) {
     EACH (i, body->params) define(s, body->params.at[i], carried);
-    if (count) {
-        Linear index = uniform(s->l, s->depth, NULL);
-        s->found.trusts_memory |= linear_of(s, count).loaded;
-        define(s, LAST(body->params), index);
-    }
+    if (count) define(s, LAST(body->params), uniform(s->l, s->depth, NULL));
     ImpExp *repeats = s->repeats;
     Linear trips = count ? linear_of(s, count) : (Linear){0};
     s->repeats = repeats && trips.base && is_uniform(s, trips)
@@ -244,36 +242,30 @@ static bool view_is_loaded(Surveyor *s, View view) {
     return any_loaded(s, view.offsets);
 }
 
-static void survey_stm(Surveyor *s, Stm *stm) {
-    Linear result = uniform(s->l, s->depth, NULL);
-    Values operands = stm_free_values(s->l->arena, stm);
-    EACH (i, operands) result = mix(s, result, linear_of(s, operands.at[i]));
-    result.loaded |= stm_contains(stm, STM_INDEX);
-    bool *trusts = &s->found.trusts_memory;
+// Whether garbage in memory could make the statement go out of bounds, or loop for ever.
+static bool trusts_memory(Surveyor *s, const Stm *stm, Linear inputs) {
+    EACH (i, stm->results)
+        if (any_loaded(s, value_dims(stm->results.at[i]))) return true;
     switch (stm->kind) {
-    case STM_PRIM: result = survey_prim(s, stm, result); break;
-    case STM_ASSERT: s->found.can_fail = true; break;
-    case STM_CALL: s->found.can_fail = *trusts = true; break;
+    case STM_CALL: return true;
+    case STM_INDEX: return any_loaded(s, stm->index.indices);
+    case STM_VIEW: return view_is_loaded(s, stm->view.view);
+    case STM_UPDATE: return view_is_loaded(s, stm->update.view);
+    case STM_LOOP: return stm->loop.count ? linear_of(s, stm->loop.count).loaded : inputs.loaded;
+    case STM_PAR: return linear_of(s, stm->par.width).loaded;
+    default: return false;
+    }
+}
+
+// Notes what the statement reads and emits, at any depth.
+static void survey_accesses(Surveyor *s, Stm *stm, Linear inputs) {
+    switch (stm->kind) {
     case STM_GUARD:
-        if (value_is_array(stm->operand)) {
-            survey_guarded_array(s, stm);
-        } else {
-            result = linear_of(s, stm->operand);
-            result.exact &= !is_guarded_inside(s, stm);
-        }
+        if (value_is_array(stm->operand)) survey_guarded_array(s, stm);
         break;
-    case STM_INDEX:
-        *trusts |= any_loaded(s, stm->index.indices);
-        survey_read(s, stm);
-        break;
-    case STM_VIEW:
-        *trusts |= view_is_loaded(s, stm->view.view);
-        survey_view(s, stm);
-        break;
-    case STM_UPDATE:
-        *trusts |= view_is_loaded(s, stm->update.view);
-        survey_whole_uses(s, VALUES(stm->update.value));
-        break;
+    case STM_INDEX: survey_read(s, stm); break;
+    case STM_VIEW: survey_view(s, stm); break;
+    case STM_UPDATE: survey_whole_uses(s, VALUES(stm->update.value)); break;
     case STM_COPY: survey_whole_uses(s, VALUES(stm->operand)); break;
     case STM_EMIT:
         survey_whole_uses(s, stm->emit.values);
@@ -284,28 +276,42 @@ static void survey_stm(Surveyor *s, Stm *stm) {
         survey_block(s, stm->branch.arms[1]);
         break;
     case STM_LOOP:
-        *trusts |= !stm->loop.count && result.loaded;
         survey_whole_uses(s, stm->loop.initial);
-        survey_repeated(s, stm->loop.body, result, stm->loop.count);
+        survey_repeated(s, stm->loop.body, inputs, stm->loop.count);
         break;
     case STM_PAR:
-        survey_repeated(s, stm->par.body, result, stm->par.width);
-        EACH (i, stm->par.reductions) survey_combiner(s, &stm->par.reductions.at[i], result);
+        survey_repeated(s, stm->par.body, inputs, stm->par.width);
+        EACH (i, stm->par.reductions) survey_combiner(s, &stm->par.reductions.at[i], inputs);
         break;
     case STM_SCAN:
-        result = mix(s, result, (Linear){.slopes = NEW_ARRAY(s->l->arena, ImpExp *, s->depth)});
-        result.loaded = true;
-        if (s->loops)
-            EACH (i, stm->scan.combiners) survey_combiner(s, &stm->scan.combiners.at[i], result);
+        EACH (i, stm->scan.combiners) survey_combiner(s, &stm->scan.combiners.at[i], inputs);
         break;
-    case STM_ACCUMULATE:
-        result.loaded = true;
-        survey_combiner(s, &stm->accumulate.combiner, result);
-        break;
+    case STM_ACCUMULATE: survey_combiner(s, &stm->accumulate.combiner, inputs); break;
     default: break;
     }
+}
+
+// `inputs` is some unknown function of all that the statement uses.
+static Linear result_of(Surveyor *s, const Stm *stm, Linear inputs) {
+    if (stm->kind == STM_PRIM) return survey_prim(s, stm, inputs);
+    if (stm->kind == STM_SCAN) return anything(s);
+    if (stm->kind == STM_ACCUMULATE) inputs.loaded = true;
+    if (stm->kind != STM_GUARD || value_is_array(stm->operand)) return inputs;
+    Linear operand = linear_of(s, stm->operand);
+    operand.exact &= !is_guarded_inside(s, stm);
+    return operand;
+}
+
+static void survey_stm(Surveyor *s, Stm *stm) {
+    Linear inputs = uniform(s->l, s->depth, NULL);
+    Values operands = stm_free_values(s->l->arena, stm);
+    EACH (i, operands) inputs = mix(s, inputs, linear_of(s, operands.at[i]));
+    inputs.loaded |= stm_contains(stm, STM_INDEX);
+    survey_accesses(s, stm, inputs);
+    Linear result = result_of(s, stm, inputs);
     EACH (i, stm->results) define(s, stm->results.at[i], result);
-    EACH (i, stm->results) *trusts |= any_loaded(s, value_dims(stm->results.at[i]));
+    s->found.can_fail |= stm->kind == STM_ASSERT || stm->kind == STM_CALL;
+    s->found.trusts_memory |= trusts_memory(s, stm, inputs);
 }
 
 static void survey_block(Surveyor *s, const Block *block) {
@@ -320,7 +326,7 @@ Survey survey_code(Lowering *l, const Block *code, Values totals, Stms epilogue)
         define(&s, code->params.at[level], index);
     }
     survey_block(&s, code);
-    Linear total = {.slopes = NEW_ARRAY(l->arena, ImpExp *, s.depth), .loaded = true};
+    Linear total = anything(&s);
     total.slopes[s.depth - 1] = imp_i64(l->b, 0);
     EACH (i, totals) define(&s, totals.at[i], total);
     survey_block(&s, &(Block){.stms = epilogue});

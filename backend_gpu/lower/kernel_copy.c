@@ -1,6 +1,7 @@
 // kernel_copy.c: a copy between strided arrays is the map that reads each element. Its axes are
 // first joined where both arrays allow it, and the destination's densest goes innermost.
-#include "backend_gpu/lower/kernel_nest.h"
+// Copies of one kind share a host function, and so their kernels and sizes.
+#include "backend_gpu/lower/kernel_launch.h"
 
 // The array with axis `last` moved to the end.
 static ArrayRef with_innermost(Arena *arena, ArrayRef array, size_t last) {
@@ -43,10 +44,9 @@ static void simplify_axes(Lowering *l, ArrayRef *to, ArrayRef *from) {
     *from = with_innermost(l->arena, *from, densest);
 }
 
-void kernel_copy(Lowering *l, ArrayRef to, ArrayRef from) {
+static void launch_copy(Lowering *l, ArrayRef to, ArrayRef from, bool tiny) {
     Program *p = l->program;
-    simplify_axes(l, &to, &from);
-    Nest n = {.l = l, .b = l->b, .span = l->b->span, .kind = "copy"};
+    Nest n = {.l = l, .b = l->b, .span = l->b->span, .kind = "strided", .tiny = tiny};
     Values dims = {0};
     for (size_t axis = 0; axis < to.rank; axis++) {
         PUSH(l->arena, &n.indices, core_value(p, core_scalar_type(PRIM_I64), NULL));
@@ -64,4 +64,85 @@ void kernel_copy(Lowering *l, ArrayRef to, ArrayRef from) {
     PUSH(l->arena, &n.body.stms, read);
     PUSH(l->arena, &n.body.outputs, (Output){element, to});
     nest_generate(&n);
+}
+
+// Called for each thing that a copy function takes; the result stands in for it.
+typedef ImpExp *OperandMap(ImpBuilder *b, void *list, const char *name, ImpExp *value);
+
+static ArrayRef map_placement(ImpBuilder *b, ArrayRef array, OperandMap *each, void *list) {
+    array.memory = each(b, list, "array", imp_use(b, array.memory))->var;
+    array.offset = each(b, list, "offset", array.offset);
+    array.strides = arena_copy(b->arena, array.strides, array.rank, sizeof *array.strides);
+    for (size_t axis = 0; axis < array.rank; axis++)
+        if (!imp_is_int(array.strides[axis], 1))
+            array.strides[axis] = each(b, list, "stride", array.strides[axis]);
+    return array;
+}
+
+static void map_operands(ImpBuilder *b, ArrayRef *to, ArrayRef *from, OperandMap *each,
+                         void *list) {
+    *to = map_placement(b, *to, each, list);
+    *from = map_placement(b, *from, each, list);
+    ImpExp **dims = NEW_ARRAY(b->arena, ImpExp *, to->rank);
+    for (size_t axis = 0; axis < to->rank; axis++)
+        dims[axis] = each(b, list, "size", to->dims[axis]);
+    to->dims = from->dims = dims;
+}
+
+static ImpExp *as_parameter(ImpBuilder *b, void *list, const char *name, ImpExp *value) {
+    ImpVars *params = list;
+    bool is_memory = value->kind == IMP_VAR && value->var->is_memory;
+    PUSH(b->arena, params,
+         is_memory ? imp_memory_var(b, name, SPACE_GLOBAL) : imp_scalar_var(b, name, PRIM_I64));
+    return imp_use(b, LAST(*params));
+}
+
+static ImpExp *as_argument(ImpBuilder *b, void *list, const char *name, ImpExp *value) {
+    (void)name;
+    ImpExps *args = list;
+    PUSH(b->arena, args, value);
+    return value;
+}
+
+// Says how wide the elements are and which strides are 1, as in "copy32_n1_1n" for a transpose.
+static const char *kind_of_copy(Lowering *l, ArrayRef to, ArrayRef from, bool tiny) {
+    Text name = {.arena = l->arena};
+    text_format(&name, "%scopy%zu", tiny ? "tiny_" : "", 8 * prim_type_bytes(to.elem));
+    const ArrayRef sides[] = {to, from};
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        text_char(&name, '_');
+        for (size_t axis = 0; axis < to.rank; axis++)
+            text_char(&name, imp_is_int(sides[side].strides[axis], 1) ? '1' : 'n');
+    }
+    return text_string(&name);
+}
+
+static ImpFunction *copy_function(Lowering *l, ArrayRef to, ArrayRef from) {
+    ImpBuilder *b = l->b;
+    int64_t count = 0;
+    bool tiny = imp_as_int(ref_count(b, to), &count) && count <= TINY_ITEMS;
+    const char *kind = kind_of_copy(l, to, from, tiny);
+    ImpFunction *f = kernel_recall(l, kind);
+    if (f) return f;
+    f = NEW(b->arena, ImpFunction);
+    f->name = intern(l->program->c, kind);
+    to.elem = from.elem = prim_unsigned_of_bytes(prim_type_bytes(to.elem));
+    map_operands(b, &to, &from, as_parameter, &f->params);
+    const char *caller = l->function_name;
+    l->function_name = f->name;
+    gen_enter(b, &f->body);
+    launch_copy(l, to, from, tiny);
+    gen_leave(b);
+    l->function_name = caller;
+    PUSH(b->arena, &b->program->functions, f);
+    kernel_remember(l, kind, f);
+    return f;
+}
+
+void kernel_copy(Lowering *l, ArrayRef to, ArrayRef from) {
+    simplify_axes(l, &to, &from);
+    ImpFunction *f = copy_function(l, to, from);
+    ImpExps args = {0};
+    map_operands(l->b, &to, &from, as_argument, &args);
+    gen_call(l->b, f, args, (ImpVars){0});
 }

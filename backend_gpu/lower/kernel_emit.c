@@ -26,8 +26,8 @@ static size_t member_bytes(const Part *part) {
 // A part's words, from a value for every component of the operator.
 static ImpExps to_words(const Part *part, ImpExps values) {
     ImpBuilder *b = part->owner->nest->b;
-    ImpExps words = {0};
-    EACH (i, part->members) PUSH(b->arena, &words, values.at[part->members.at[i]]);
+    ImpExps words = exps_new(b->arena, part->members.len);
+    EACH (i, words) words.at[i] = values.at[part->members.at[i]];
     if (!part->packs) return words;
     PrimType type = member_bytes(part) > sizeof(uint32_t) ? PRIM_U64 : PRIM_U32;
     ImpExp *word = imp_int(b, type, 0);
@@ -74,21 +74,22 @@ typedef struct {
     ImpExps indices;
     ImpVar *locks;
     ImpExp *lock;
+    Fence fence; // That reaches every thread which may take the lock.
 } Cell;
 
 static Cell cell_at(ImpBuilder *b, Columns columns, ImpExp *index) {
-    Cell cell = {.columns = columns};
+    Cell cell = {.columns = columns, .indices = exps_new(b->arena, columns.len)};
     index = gen_let(b, "cell", index);
-    EACH (i, columns) PUSH(b->arena, &cell.indices, index);
+    EACH (i, columns) cell.indices.at[i] = index;
     return cell;
 }
 
 static void update_exclusively(const Part *part, Cell cell, ImpExps words) {
     ImpBuilder *b = part->owner->nest->b;
-    ImpExps old = {0};
+    ImpExps old = exps_new(b->arena, cell.columns.len);
     EACH (i, cell.columns) {
         Column column = cell.columns.at[i];
-        PUSH(b->arena, &old, gen_read(b, "old", column.type, column.memory, cell.indices.at[i]));
+        old.at[i] = gen_read(b, "old", column.type, column.memory, cell.indices.at[i]);
     }
     ImpExps combined = part_combine(part, old, words);
     EACH (i, combined) gen_write(b, cell.columns.at[i].memory, cell.indices.at[i], combined.at[i]);
@@ -118,14 +119,14 @@ static void update_under_lock(const Part *part, Cell cell, ImpExps words) {
     ImpExp *pending = gen_var(b, "pending", imp_bool(b, true));
     GEN_WHILE (b, pending) {
         ImpExp *held = gen_cmpxchg(b, cell.locks, cell.lock, imp_i32(b, 0), imp_i32(b, 1));
-        Fence fence = cell.locks->space == SPACE_SHARED ? FENCE_LOCAL : FENCE_GLOBAL;
+
         GEN_IF (b, is_zero(b, held)) {
-            gen_fence(b, fence);
+            gen_fence(b, cell.fence);
             if (combiner_is_harmless(combiner_of(part->owner)))
                 update_exclusively(part, cell, words);
             else
                 GEN_ATTEMPT (b) update_exclusively(part, cell, words);
-            gen_fence(b, fence);
+            gen_fence(b, cell.fence);
             gen_atomic(b, ATOMIC_WRITE, cell.locks, cell.lock, imp_i32(b, 0));
             gen_set(b, pending, imp_bool(b, false));
         }
@@ -161,12 +162,16 @@ void part_update_result(const Part *part, ImpExps indices, ImpExps words) {
         update(part, cell_at(b, part->packed, bin_of(a, indices)), words);
         return;
     }
-    Cell cell = {.locks = a->locks,
-                 .lock = low_part(b, bin_of(a, indices), imp_i64(b, GLOBAL_LOCKS))};
+    size_t count = part->members.len;
+    Cell cell = {{NEW_ARRAY(b->arena, Column, count), count, count},
+                 exps_new(b->arena, count),
+                 a->locks,
+                 low_part(b, bin_of(a, indices), imp_i64(b, GLOBAL_LOCKS)),
+                 FENCE_GLOBAL};
     EACH (i, part->members) {
         ArrayRef array = a->arrays[part->members.at[i]];
-        PUSH(b->arena, &cell.columns, (Column){array.memory, array.elem});
-        PUSH(b->arena, &cell.indices, gen_let(b, "cell", address_of(b, array, indices)));
+        cell.columns.at[i] = (Column){array.memory, array.elem};
+        cell.indices.at[i] = gen_let(b, "cell", address_of(b, array, indices));
     }
     update(part, cell, words);
 }
@@ -189,6 +194,7 @@ static void update_nearest(const Part *part, ImpExps indices, ImpExps words) {
             Cell cell = cell_at(b, part->shared, imp_add(b, first, a->copy));
             cell.locks = part->shared_locks;
             cell.lock = cell.indices.at[0];
+            cell.fence = FENCE_LOCAL;
             update(part, cell, words);
         }
         GEN_ELSE (b) part_update_result(part, indices, words);

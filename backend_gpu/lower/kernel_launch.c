@@ -13,19 +13,19 @@ enum {
     CPU_BLOCKS_PER_UNIT = 16,
 };
 
-static void *state_of(Lowering *l, const char *key) {
+void *kernel_recall(Lowering *l, const char *key) {
     return map_get(&l->kernel_state, intern(l->program->c, key));
 }
 
-static void keep_state(Lowering *l, const char *key, const void *state) {
+void kernel_remember(Lowering *l, const char *key, const void *state) {
     map_put(l->arena, &l->kernel_state, intern(l->program->c, key), state);
 }
 
 const char *kernel_name(Lowering *l, const char *pattern) {
     const char *name = arena_format(l->arena, "%s_%s", l->function_name, pattern);
     const char *key = arena_format(l->arena, "kernels named %s", name);
-    size_t *count = state_of(l, key);
-    if (!count) keep_state(l, key, count = NEW(l->arena, size_t));
+    size_t *count = kernel_recall(l, key);
+    if (!count) kernel_remember(l, key, count = NEW(l->arena, size_t));
     return ++*count == 1 ? name : arena_format(l->arena, "%s_%zu", name, *count);
 }
 
@@ -134,8 +134,9 @@ void kernel_barrier_if(Kernel *k, ImpExp *needed) {
 }
 
 ImpExp *kernel_persistent_count(Lowering *l, const char *name) {
-    ImpVar *count = state_of(l, name);
-    if (!count) keep_state(l, name, count = imp_global(l->b, imp_scalar_var(l->b, name, PRIM_I64)));
+    ImpVar *count = kernel_recall(l, name);
+    if (!count)
+        kernel_remember(l, name, count = imp_global(l->b, imp_scalar_var(l->b, name, PRIM_I64)));
     return imp_use(l->b, count);
 }
 
@@ -149,8 +150,9 @@ void kernel_forget(Lowering *l, const char *name) {
 
 ImpVar *kernel_persistent(Lowering *l, const char *name, PrimType type, ImpExp *count) {
     ImpBuilder *b = l->b;
-    ImpVar *memory = state_of(l, name);
-    if (!memory) keep_state(l, name, memory = imp_global(b, imp_memory_var(b, name, SPACE_GLOBAL)));
+    ImpVar *memory = kernel_recall(l, name);
+    if (!memory)
+        kernel_remember(l, name, memory = imp_global(b, imp_memory_var(b, name, SPACE_GLOBAL)));
     ImpExp *room = room_of(l, name);
     GEN_IF (b, imp_lt(b, room, count)) {
         ImpExp *wanted = gen_let(b, "wanted", imp_max(b, count, imp_add(b, room, room)));
@@ -193,7 +195,7 @@ ImpExp *high_part(ImpBuilder *b, ImpExp *x, ImpExp *power) {
 // With s = log2_above(d), it gives m = 2^(63 + s) / d + 1, so that n / d = (2n * m) >> (64 + s) for
 // every n below 2^63 (Granlund and Montgomery, 1994). The quotient comes by long division.
 static ImpFunction *reciprocal_function(Lowering *l) {
-    ImpFunction *f = state_of(l, "reciprocal");
+    ImpFunction *f = kernel_recall(l, "reciprocal");
     if (f) return f;
     ImpBuilder *b = l->b;
     f = NEW(b->arena, ImpFunction);
@@ -215,7 +217,7 @@ static ImpFunction *reciprocal_function(Lowering *l) {
     gen_set(b, imp_use(b, f->results.at[0]), imp_add(b, quotient, one));
     gen_leave(b);
     PUSH(b->arena, &b->program->functions, f);
-    keep_state(l, "reciprocal", f);
+    kernel_remember(l, "reciprocal", f);
     return f;
 }
 
@@ -244,7 +246,7 @@ ImpExp *unflattener_size(ImpBuilder *b, const Unflattener *u) {
 
 ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat) {
     size_t count = u->extents.len, outermost = 0;
-    ImpExps indices = {NEW_ARRAY(b->arena, ImpExp *, count), count, 0};
+    ImpExps indices = exps_new(b->arena, count);
     for (; outermost < count && imp_is_int(u->extents.at[outermost], 1); outermost++)
         indices.at[outermost] = imp_i64(b, 0);
     if (outermost == count) return indices;

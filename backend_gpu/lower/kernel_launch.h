@@ -56,6 +56,10 @@ ImpExp *kernel_close_blocks(Kernel *k);
 // A barrier that the whole block takes or skips.
 void kernel_barrier_if(Kernel *k, ImpExp *needed);
 
+// What the patterns keep for the whole program, by name. The first gives NULL if there is nothing.
+void *kernel_recall(Lowering *l, const char *key);
+void kernel_remember(Lowering *l, const char *key, const void *state);
+
 // Global memory that lasts for the context's life, and is zero when new. Kernels that use it as
 // counters or locks leave it zero.
 ImpVar *kernel_persistent(Lowering *l, const char *name, PrimType type, ImpExp *count);

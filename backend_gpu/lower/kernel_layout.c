@@ -127,15 +127,14 @@ static void consider_output(Planner *p, Output *output) {
         if (n->survey.rows.at[i].memory == output->place.memory) return;
     Access write = access_of_place(n->l, output->place, n->indices.len);
     Order order = order_for(n, output->place, &write.address);
+    if (!order.row_length) return;
     ImpExp *pays = exceeds(n->b, order.row_length, SHORTEST_ROW - 1);
     output->place = relayout(p, NULL, output->place, order, pays);
 }
 
 Relayouts layouts_open(Nest *n) {
     Planner p = {.n = n};
-    int64_t items = 0;
-    if (!n->par || (imp_as_int(nest_size(n, n->indices.len), &items) && items < WARP_SIZE))
-        return p.made;
+    if (!n->par || n->tiny) return p.made;
     Map seen = {0};
     EACH (i, n->survey.reads) {
         const Access *read = &n->survey.reads.at[i];

@@ -176,13 +176,8 @@ static void stream(Kernel *k, TileShape rows) {
     }
 }
 
-static bool is_tiny(const Nest *n) {
-    int64_t total = 0;
-    return imp_as_int(nest_size(n, n->indices.len), &total) && total <= WARP_SIZE;
-}
-
 static KernelDefaults defaults_for(const Nest *n, bool light) {
-    if (is_tiny(n)) return (KernelDefaults){.block_size = WARP_SIZE, .blocks_per_unit = 1};
+    if (n->tiny) return (KernelDefaults){.block_size = WARP_SIZE, .blocks_per_unit = 1};
     // Large blocks keep a multiprocessor busy when its shared memory holds just one histogram.
     if (light && histogram_is_possible(n))
         return (KernelDefaults){.block_size = 1024, .blocks_per_unit = 2};
@@ -191,9 +186,9 @@ static KernelDefaults defaults_for(const Nest *n, bool light) {
 
 void kernel_map(Nest *n) {
     TileShape rows = streaming_shape(n, false);
-    bool light = rows.items > 1 && !n->needs_scratch && !is_tiny(n);
+    bool light = rows.items > 1 && !n->needs_scratch && !n->tiny;
     Transposition transposition = {0};
-    if (!is_tiny(n) && !n->needs_scratch && !histogram_is_possible(n))
+    if (!n->tiny && !n->needs_scratch && !histogram_is_possible(n))
         transposition = transposition_find(n);
     const char *pattern = histogram_is_possible(n)    ? "histogram"
                           : transposition.streams.len ? "transpose"

@@ -54,12 +54,11 @@ void nest_close_user_code(Nest *n) {
 }
 
 static ImpExps declare_copies(Nest *n, Values values, ImpExps initial) {
-    ImpExps copies = {0};
+    ImpExps copies = exps_new(n->l->arena, values.len);
     EACH (i, values) {
         const Value *v = values.at[i];
         ImpExp *first = i < initial.len ? initial.at[i] : imp_int(n->b, v->type.elem, 0);
-        ImpExp *copy = gen_var(n->b, v->name ? v->name : "value", first);
-        PUSH(n->l->arena, &copies, copy);
+        copies.at[i] = gen_var(n->b, v->name ? v->name : "value", first);
     }
     return copies;
 }
@@ -306,7 +305,9 @@ static void run_pattern(Nest *n) {
 
 void nest_generate(Nest *n) {
     n->inner = n->indices.len - 1;
-    n->at = (ImpExps){NEW_ARRAY(n->l->arena, ImpExp *, n->indices.len), n->indices.len, 0};
+    n->at = exps_new(n->l->arena, n->indices.len);
+    int64_t items = 0;
+    n->tiny |= imp_as_int(nest_size(n, n->indices.len), &items) && items <= TINY_ITEMS;
     hoist_invariants(n);
     survey_nest(n);
     find_streams(n);
@@ -337,7 +338,8 @@ typedef VEC(Tier) Tiers;
 
 static Tiers tiers_of(Lowering *l, Stm *outermost) {
     Tiers tiers = {0};
-    for (Stm *par = outermost; par;) {
+    Stm *par = outermost;
+    do {
         Tier tier = {.par = par};
         Stms stms = par->par.body->stms;
         par = NULL;
@@ -349,7 +351,7 @@ static Tiers tiers_of(Lowering *l, Stm *outermost) {
                 PUSH(l->arena, side, stms.at[i]);
         }
         PUSH(l->arena, &tiers, tier);
-    }
+    } while (par);
     return tiers;
 }
 

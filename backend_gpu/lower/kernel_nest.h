@@ -6,6 +6,8 @@
 
 #include "backend_gpu/lower/kernel_access.h"
 
+enum { TINY_ITEMS = 256 };
+
 typedef struct Accumulator Accumulator;
 
 // `value` goes to the element or row of `place` at the nest's leading indices.
@@ -27,6 +29,7 @@ typedef struct {
     ImpBuilder *b;
     Span span;
     const char *kind; // Names the kernels of a plain map.
+    bool tiny;        // It evidently has so few items that the simplest kernel is best.
     Values indices;   // Outermost first.
     ImpExps widths;
     size_t inner;   // The innermost level.
@@ -45,6 +48,15 @@ typedef struct {
     bool rehearsing; // The code will run again, so it must not emit now.
     ImpExps at;      // The indices that are bound now.
 } Nest;
+
+// `count` NULLs.
+static inline ImpExps exps_new(Arena *arena, size_t count) {
+    return (ImpExps){NEW_ARRAY(arena, ImpExp *, count), count, count};
+}
+
+static inline ImpExps exps_copy(Arena *arena, ImpExps from) {
+    return (ImpExps){arena_copy(arena, from.at, from.len, sizeof *from.at), from.len, from.len};
+}
 
 // The product of the widths of the first `levels` levels.
 ImpExp *nest_size(const Nest *n, size_t levels);

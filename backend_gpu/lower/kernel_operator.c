@@ -2,20 +2,20 @@
 #include "backend_gpu/lower/kernel_operator.h"
 
 ImpExps tuple_like(ImpBuilder *b, Values values) {
-    ImpExps zeros = {0};
-    EACH (i, values) PUSH(b->arena, &zeros, imp_int(b, values.at[i]->type.elem, 0));
+    ImpExps zeros = exps_new(b->arena, values.len);
+    EACH (i, values) zeros.at[i] = imp_int(b, values.at[i]->type.elem, 0);
     return zeros;
 }
 
 ImpExps tuple_like_accesses(ImpBuilder *b, Accesses accesses) {
-    ImpExps zeros = {0};
-    EACH (i, accesses) PUSH(b->arena, &zeros, imp_int(b, accesses.at[i].elem, 0));
+    ImpExps zeros = exps_new(b->arena, accesses.len);
+    EACH (i, accesses) zeros.at[i] = imp_int(b, accesses.at[i].elem, 0);
     return zeros;
 }
 
 ImpExps tuple_vars(ImpBuilder *b, const char *name, ImpExps initial) {
-    ImpExps vars = {0};
-    EACH (i, initial) PUSH(b->arena, &vars, gen_var(b, name, initial.at[i]));
+    ImpExps vars = exps_new(b->arena, initial.len);
+    EACH (i, initial) vars.at[i] = gen_var(b, name, initial.at[i]);
     return vars;
 }
 
@@ -24,9 +24,8 @@ void tuple_set(ImpBuilder *b, ImpExps vars, ImpExps values) {
 }
 
 ImpExps tuple_shuffle(ImpBuilder *b, Shuffle mode, ImpExps values, ImpExp *lane) {
-    ImpExps others = {0};
-    EACH (i, values)
-        PUSH(b->arena, &others, gen_shuffle(b, mode, values.at[i], lane, imp_i32(b, WARP_SIZE)));
+    ImpExps others = exps_new(b->arena, values.len);
+    EACH (i, values) others.at[i] = gen_shuffle(b, mode, values.at[i], lane, imp_i32(b, WARP_SIZE));
     return others;
 }
 
@@ -56,9 +55,9 @@ Columns columns_new(ImpBuilder *b, const char *name, Space space, ImpExps like, 
 }
 
 ImpExps columns_read(ImpBuilder *b, Columns columns, ImpExp *index) {
-    ImpExps values = {0};
+    ImpExps values = exps_new(b->arena, columns.len);
     EACH (i, columns)
-        PUSH(b->arena, &values, gen_read(b, "x", columns.at[i].type, columns.at[i].memory, index));
+        values.at[i] = gen_read(b, "x", columns.at[i].type, columns.at[i].memory, index);
     return values;
 }
 
@@ -89,16 +88,17 @@ Operator operator_of_sums(Nest *n, PrimType type, size_t count) {
 
 static ImpExps combine(const Operator *op, ImpExps left, ImpExps right) {
     Lowering *l = op->nest->l;
-    ImpExps results = {0};
+    ImpExps results = exps_new(l->arena, op->neutral.len);
+    size_t done = 0;
     EACH (i, op->combiners) {
-        size_t first = results.len, count = op->combiners.at[i].neutral.len;
+        size_t first = done, count = op->combiners.at[i].neutral.len;
         ImpExps part = lower_combine(l, &op->combiners.at[i], (ImpExps){left.at + first, count, 0},
                                      (ImpExps){right.at + first, count, 0});
-        PUSH_ALL(l->arena, &results, part);
+        EACH (k, part) results.at[done++] = part.at[k];
     }
-    for (size_t i = results.len; i < left.len; i++) {
+    for (size_t i = done; i < results.len; i++) {
         ImpExp *sum = imp_add(l->b, left.at[i], imp_convert(l->b, left.at[i]->type, right.at[i]));
-        PUSH(l->arena, &results, gen_let(l->b, "sum", sum));
+        results.at[i] = gen_let(l->b, "sum", sum);
     }
     return results;
 }

@@ -15,7 +15,7 @@ typedef VEC(Column) Columns;
 ImpExps tuple_like(ImpBuilder *b, Values values);
 ImpExps tuple_like_accesses(ImpBuilder *b, Accesses accesses);
 static inline ImpExps tuple_from(ImpExps all, size_t first) {
-    return (ImpExps){first < all.len ? all.at + first : NULL, all.len - first, 0};
+    return (ImpExps){first ? all.at + first : all.at, all.len - first, 0};
 }
 ImpExps tuple_vars(ImpBuilder *b, const char *name, ImpExps initial);
 void tuple_set(ImpBuilder *b, ImpExps vars, ImpExps values);

@@ -88,7 +88,8 @@ static bool is_within(const Product *p, size_t cost, size_t bytes) {
 
 static bool find_sides(Product *p) {
     const Nest *n = p->n;
-    if (n->needs_scratch || n->body.outputs.len || block_contains(n->par->par.body, STM_EMIT))
+    if (n->tiny || n->needs_scratch || n->body.outputs.len ||
+        block_contains(n->par->par.body, STM_EMIT))
         return false;
     EACH (i, n->survey.reads) {
         const Access *read = &n->survey.reads.at[i];
@@ -175,8 +176,7 @@ static ImpExp *tiles_fit(const Product *p) {
 // in shared memory.
 
 static ImpExps indices_at(const Product *p, const Side *side, ImpExp *row, ImpExp *step) {
-    ImpExps indices = {0};
-    PUSH_ALL(p->k->arena, &indices, p->origin);
+    ImpExps indices = exps_copy(p->k->arena, p->origin);
     if (side->level != NO_LEVEL)
         indices.at[side->level] = imp_add(p->k->b, side->first, as_i64(p->k->b, row));
     LAST(indices) = step;
@@ -291,7 +291,7 @@ typedef struct {
 static Spot open_patch(const Product *p) {
     ImpBuilder *b = p->k->b;
     Spot spot = {.slot = imp_i32(b, 0), .is_new = imp_bool(b, true)};
-    PUSH_ALL(b->arena, &spot.indices, p->origin);
+    spot.indices = exps_copy(b->arena, p->origin);
     for (size_t s = 0; s < 2; s++) {
         const Side *side = &p->sides[s];
         ImpExp *patch = as_i32(b, side->patch);
@@ -411,8 +411,7 @@ static void enter_side(Product *p, Side *side, ImpExp *place) {
 static void launch_tiles(Product *p) {
     Kernel *k = p->k;
     ImpBuilder *b = k->b;
-    ImpExps tiles = {0};
-    PUSH_ALL(k->arena, &tiles, p->n->widths);
+    ImpExps tiles = exps_copy(k->arena, p->n->widths);
     LAST(tiles) = imp_i64(b, 1);
     for (const Side *side = p->sides; side < p->sides + 2; side++)
         if (side->level != NO_LEVEL)

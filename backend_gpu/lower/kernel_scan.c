@@ -229,11 +229,10 @@ static ImpExps narrowed(const Scanner *s, ImpExps operands) {
 static ImpExps widened(const Scanner *s, ImpExps words) {
     ImpBuilder *b = s->n->b;
     if (!s->counts) return words;
-    ImpExps counts = {0};
+    ImpExps counts = exps_new(b->arena, s->op.neutral.len);
     EACH (i, s->op.neutral) {
         ImpExp *count = imp_binary(b, OP_LSHR, words.at[i / 2], imp_i32(b, i % 2 ? COUNT_BITS : 0));
-        PUSH(b->arena, &counts,
-             imp_convert(b, s->op.neutral.at[i]->type, imp_convert(b, PRIM_U16, count)));
+        counts.at[i] = imp_convert(b, s->op.neutral.at[i]->type, imp_convert(b, PRIM_U16, count));
     }
     return counts;
 }

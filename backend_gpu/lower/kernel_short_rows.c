@@ -82,7 +82,7 @@ static void store_rows(const Staging *s, Columns shared) {
     ImpBuilder *b = k->b;
     GEN_FOR_STEP (b, item, k->thread, s->count, k->threads) {
         ImpExps values = columns_read(b, shared, cell_of(s, item));
-        EACH (i, values)
+        EACH (i, s->stores)
             gen_write(b, s->stores.at[i].memory, address_of(s, &s->stores.at[i], item),
                       values.at[i]);
     }
@@ -139,8 +139,9 @@ size_t kernel_short_rows_open(const Operator *op, ImpExp *unless, ShortRowStep *
     Nest *n = op->nest;
     ImpBuilder *b = n->b;
     Staging s = {0};
-    if (!n->l->target.has_warps || nest_has_one_row(n) || n->needs_scratch || n->accumulators.len ||
-        n->cost + op->cost > MOST_COST || imp_is_int(unless, 1) || !is_stageable(n, &s.stores))
+    if (!n->l->target.has_warps || nest_has_one_row(n) || n->tiny || n->needs_scratch ||
+        n->accumulators.len || n->cost + op->cost > MOST_COST || imp_is_int(unless, 1) ||
+        !is_stageable(n, &s.stores))
         return 0;
     s.k = kernel_new(n, "short_rows", (KernelDefaults){BLOCK_SIZE, 1, 0});
     size_t bytes = tuple_bytes(tuple_like_accesses(b, n->streams)) +

@@ -62,7 +62,7 @@ TileShape tile_shape(Nest *n, TileNeeds needs) {
     EACH (i, needs.blocked)
         shape.widest = larger(shape.widest, prim_type_bytes(needs.blocked.at[i]->type));
     size_t held = larger(larger(loaded, stored), tuple_bytes(needs.blocked));
-    size_t affordable = larger(UNROLLED_COST / (n->cost + needs.cost + 1), 1);
+    size_t affordable = n->tiny ? 1 : larger(UNROLLED_COST / (n->cost + needs.cost + 1), 1);
     bool vectors = !shape.needs.scalar && shape.only_streams && loaded + stored > 0;
     shape.vector = vectors ? VECTOR_BYTES / shape.widest : 1;
     while (shape.vector > affordable) shape.vector /= 2;
@@ -270,11 +270,14 @@ static void move(const Tile *tile, const Transfer *t, ImpExp *by_vectors, bool b
 static void move_global(const Tile *tile, Accesses accesses, Columns columns, bool to_memory) {
     ImpBuilder *b = tile->k->b;
     Transfer t = {.columns = columns, .filled = tile->filled, .to_memory = to_memory};
+    t.starts = exps_new(b->arena, columns.len);
+    t.steps = exps_new(b->arena, columns.len);
+    t.memory = (Columns){NEW_ARRAY(b->arena, Column, columns.len), columns.len, 0};
     EACH (i, accesses) {
         const Access *access = &accesses.at[i];
-        PUSH(b->arena, &t.memory, (Column){access->memory, access->elem});
-        PUSH(b->arena, &t.starts, gen_let(b, "start", access_address(b, access, tile->origin)));
-        PUSH(b->arena, &t.steps, access->address.slopes[tile->origin.len - 1]);
+        t.memory.at[i] = (Column){access->memory, access->elem};
+        t.starts.at[i] = gen_let(b, "start", access_address(b, access, tile->origin));
+        t.steps.at[i] = access->address.slopes[tile->origin.len - 1];
     }
     ImpExp *vector = imp_i32(b, (int32_t)tile->shape.vector);
     ImpExp *whole = imp_and(b, tile->aligned, is_zero(b, low_part(b, tile->count, vector)));
@@ -364,9 +367,11 @@ void tile_reorder(Tile *tile, Columns columns, Columns exchange, bool to_blocked
     ImpExp *first_thread = imp_sub(b, tile->k->thread, tile->lane);
     ImpExp *start = gen_let(b, "team_start", imp_mul(b, first_thread, as_i32(b, tile->items)));
     Transfer t = {.columns = columns, .memory = exchange, .to_memory = true};
+    t.starts = exps_new(b->arena, columns.len);
+    t.steps = exps_new(b->arena, columns.len);
     EACH (i, columns) {
-        PUSH(b->arena, &t.starts, start);
-        PUSH(b->arena, &t.steps, imp_i32(b, 1));
+        t.starts.at[i] = start;
+        t.steps.at[i] = imp_i32(b, 1);
     }
     move(tile, &t, to_blocked ? tile->in_vectors : imp_bool(b, true), !to_blocked);
     kernel_barrier_if(tile->k, imp_not(b, tile->k->alone));

@@ -96,7 +96,7 @@ static Spot open_spots(const Transposer *x, const Side *fast, const Side *slow, 
     Kernel *k = x->k;
     ImpBuilder *b = k->b;
     Spot spot = {.cell = imp_i32(b, 0), .scopes = 2};
-    PUSH_ALL(k->arena, &spot.indices, x->indices);
+    spot.indices = exps_copy(k->arena, x->indices);
     ImpExp *length = as_i32(b, fast->length), *near, *far;
     if (k->target.has_warps) {
         spot.slot = gen_open_for(b, "slot", NULL, as_i32(b, x->items), NULL, unroll);

@@ -166,7 +166,7 @@ for entry in total ordered row_sums prefixes; do has_ptx $entry 'shfl\.sync'; do
 has_ptx saxpy 'st\.global\.v4'
 has_ptx product 'ld\.shared\.v4'
 has_ptx counts '(atom|red)\.shared\.add'
-for entry in saxpy row_sums column_sums row_prefixes below transposed product; do
+for entry in saxpy row_sums column_sums row_prefixes below copy32 product; do
     lacks_ptx $entry '(div|rem)\.[su]64'
 done
 
