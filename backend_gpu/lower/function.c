@@ -67,9 +67,7 @@ void lower_call(Lowering *l, const Stm *s) {
     ImpVars results = passing_vars(l, f, s->results, f->name);
     EACH (i, results) gen_stm(b, IMP_DECLARE, results.at[i]);
     gen_call(b, callee, args, results);
-    Text location = {.arena = b->arena};
-    core_put_call(l->program->c, &location, f->name, s->span);
-    LAST(*b->block)->call.location = text_string(&location);
+    LAST(*b->block)->call.location = core_failure_places(l->program->c, s);
     bind_passed(l, f, s->results, results);
 }
 
@@ -149,7 +147,11 @@ ImpProgram *lower_program(Program *p, Target target) {
     l.facts = memory_analyse(p);
     l.bindings.at = NEW_ARRAY(p->c->scratch, Binding, p->value_count);
     l.bindings.len = l.bindings.cap = p->value_count;
+    // The constants may call functions, and only entry points see the constants.
+    EACH (i, p->functions)
+        if (!p->functions.at[i]->entry) lower_function(&l, p->functions.at[i]);
     lower_init(&l);
-    EACH (i, p->functions) lower_function(&l, p->functions.at[i]);
+    EACH (i, p->functions)
+        if (p->functions.at[i]->entry) lower_function(&l, p->functions.at[i]);
     return imp;
 }

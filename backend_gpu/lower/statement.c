@@ -76,7 +76,7 @@ static void lower_prim(Lowering *l, const Stm *s) {
 static void lower_assert(Lowering *l, const Stm *s) {
     Compilation *c = l->program->c;
     gen_assert(l->b, lower_scalar(l, s->check.holds), s->check.message,
-               lower_scalars(l, s->check.args), core_failure_location(c, s));
+               lower_scalars(l, s->check.args), core_failure_places(c, s));
 }
 
 static void trace_array(Lowering *l, ArrayRef array) {

@@ -30,11 +30,15 @@ static void add_member(Checker *k, Body *body, const Dec *dec, Member member) {
     scope_add(k, member);
 }
 
+static bool is_entry_point(const Body *body, const ValueDef *def) {
+    return body->program && (def->declared_entry || !strcmp(def->id.name, "main"));
+}
+
 static void check_value_dec(Checker *k, Body *body, const Dec *dec) {
     ValueDef *def = dec->value;
     if (def->declared_entry && body->nested)
         diag_error(k->c, def->id.span, "an entry point cannot be declared inside a module");
-    bool is_entry = body->program && (def->declared_entry || !strcmp(def->id.name, "main"));
+    bool is_entry = is_entry_point(body, def);
     check_value_def(k, def, is_entry);
     emit_item(k, (Item){ITEM_VALUE, .value = def});
     if (is_entry) PUSH(k->arena, &body->program->entry_points, def);
@@ -79,11 +83,21 @@ static void check_dec(Checker *k, Body *body, Dec *dec) {
     }
 }
 
+// Only what follows in the same file or braces can use a `local` definition.
+static void warn_of_unused_definitions(Checker *k, Decs decs, const Body *body) {
+    EACH (i, decs) {
+        if (decs.at[i]->kind != DEC_VALUE || !decs.at[i]->local) continue;
+        const ValueDef *def = decs.at[i]->value;
+        if (!is_entry_point(body, def)) warn_if_unused(k, def->binder);
+    }
+}
+
 static Module *check_decs(Checker *k, Decs decs, Body body) {
     size_t mark = scope_mark(k);
     bool incomplete = k->scope.incomplete;
     body.exported = NEW(k->c->scratch, Module);
     EACH (i, decs) check_dec(k, &body, decs.at[i]);
+    if (k->in_main_file && !k->c->error_count) warn_of_unused_definitions(k, decs, &body);
     scope_restore(k, mark);
     if (k->scope.incomplete != incomplete) body.exported = k->error_module;
     k->scope.incomplete = incomplete;

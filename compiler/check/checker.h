@@ -122,7 +122,8 @@ typedef struct {
     ValueDef *def;
     Binder *shadowed_self; // What the definition's own name means in its body, if not itself.
     Exps recursive_uses;
-    Binders solved; // Flexible sizes, in the order of their solution.
+    Type *assumed_type; // What those uses take the type of `def` to be.
+    Binders solved;     // Flexible sizes, in the order of their solution.
     Mismatch mismatch;
 } Definition;
 
@@ -252,6 +253,7 @@ WrittenType check_type_exp(Checker *k, TypeExp *exp);
 
 void definition_begin(Checker *k);
 void check_value_def(Checker *k, ValueDef *def, bool is_entry);
+void warn_if_unused(Checker *k, const Binder *binder);
 
 // coverage.c, causality.c, consume.c
 

@@ -25,12 +25,9 @@ static void infer_definition(Checker *k, ValueDef *def) {
     finish_inference(k, def->binder);
 }
 
-static void warn_of_unused(Checker *k) {
-    EACH (i, k->current.locals) {
-        const Binder *local = k->current.locals.at[i];
-        if (!local->facts->used && local->name[0] != '_')
-            diag_warning(k->c, local->span, "`%s` is never used", local->name);
-    }
+void warn_if_unused(Checker *k, const Binder *binder) {
+    if (!binder->facts->used && binder->name[0] != '_')
+        diag_warning(k->c, binder->span, "`%s` is never used", binder->name);
 }
 
 // Functions are resolved at compile time, so recursion must not make new ones.
@@ -67,10 +64,22 @@ static void find_recursive_calls(Exp **operand, void *data) {
     EACH (i, args) find_recursive_calls(&args.at[i], k);
 }
 
+// After a use was sized, an anonymous size may have been found to depend on a size parameter. That
+// parameter has another value in the call, so the use's type must be checked again.
+static void recheck_recursive_use(Checker *k, const Exp *use, size_t declared) {
+    Binders params = {use->name.binder->params.at, declared, 0};
+    Type *type = instantiate(k, k->current.assumed_type, params, use->name.args);
+    if (types_unify(k, use->type, type)) return;
+    diag_error(k->c, use->span, "`%s` is used at the type `%s`, but here it has the type `%s`",
+               use->name.binder->name, show_type(k, use->type), show_type(k, type));
+    explain_mismatch(k);
+}
+
 // `declared` parameters were known when the uses were sized; the rest they leave as they are.
 static void finish_recursion(Checker *k, ValueDef *def, size_t declared) {
     EACH (i, k->current.recursive_uses) {
         Exp *use = k->current.recursive_uses.at[i];
+        if (declared) recheck_recursive_use(k, use, declared);
         TypeArgs args = identity_args(k, def->binder->params);
         for (size_t j = 0; j < declared; j++) args.at[j] = use->name.args[j];
         use->name.args = args.at;
@@ -154,7 +163,8 @@ void check_value_def(Checker *k, ValueDef *def, bool is_entry) {
         def->binder->type = k->error;
         def->binder->params.len = 0;
     }
-    if (k->in_main_file && !definition_failed(k)) warn_of_unused(k);
+    if (k->in_main_file && !definition_failed(k))
+        EACH (i, k->current.locals) warn_if_unused(k, k->current.locals.at[i]);
     k->current.def = NULL;
     k->current.sizing = true;
 }

@@ -59,6 +59,7 @@ static Type *size_name(Checker *k, Exp *exp) {
     const TypeArg *skeletons = exp->name.args;
     if (recursive) {
         PUSH(k->c->scratch, &k->current.recursive_uses, exp);
+        k->current.assumed_type = binder->type;
         skeletons = identity_args(k, params).at;
     }
     if (params.len) exp->name.args = NEW_ARRAY(k->arena, TypeArg, params.len);
@@ -194,11 +195,22 @@ static Type *size_updated(Checker *k, Exp *exp, Type *part, size_t next) {
     return type_new(k, (Type){.kind = TYPE_RECORD, .fields = fields});
 }
 
+static void note_anonymous_recursion(Checker *k, const Exp *function) {
+    const ValueDef *def = k->current.def;
+    if (!def || function->kind != EXP_NAME || function->name.binder != def->binder) return;
+    if (k->current.mismatch.expected) return; // Two known sizes differ.
+    diag_note(
+        k->c, def->id.span,
+        "a size can change in a recursive call only if it is a size parameter, such as `[n]`");
+}
+
 // Passes `arg` to `arrow`, which is what remains of `function` after `index` arguments.
 static Type *size_argument(Checker *k, const Exp *function, Type *arrow, size_t index, Exp *arg) {
     arrow = type_force(k, arrow);
-    if (!expect_sized(k, arg->span, arrow->function.param, arg->type))
+    if (!expect_sized(k, arg->span, arrow->function.param, arg->type)) {
         note_parameter(k, function, index);
+        note_anonymous_recursion(k, function);
+    }
     if (!arrow->function.binder) return arrow->function.result;
     Exp *size = size_from_exp(k, arg);
     if (!size) {

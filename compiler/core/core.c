@@ -119,20 +119,23 @@ Stm *stm_accumulate(const Stm *s) {
     return (s->kind == STM_EMIT ? s->emit.accumulator : s->operand)->def;
 }
 
-void core_put_call(Compilation *c, Text *out, Name callee, Span span) {
-    if (!span.file) return;
-    text_format(out, "\n  in %s, called at %s", callee ? callee : "a function",
-                diag_location(c, span));
-}
-
-const char *core_failure_location(Compilation *c, const Stm *check) {
+const char *core_failure_places(Compilation *c, const Stm *s) {
     enum { MOST_CALLS = 32 };
     Text text = {.arena = c->arena};
-    text_put(&text, diag_location(c, check->span));
-    const CallChain *call = check->check.calls;
-    for (size_t shown = 0; call && shown < MOST_CALLS; call = call->outer, shown++)
-        core_put_call(c, &text, call->callee, call->span);
-    if (call) text_put(&text, "\n  ...");
+    CallChain own;
+    const CallChain *call = &own;
+    if (s->kind == STM_CALL) {
+        own = (CallChain){s->span, s->call.callee->name, s->call.calls};
+    } else {
+        text_put(&text, diag_location(c, s->span));
+        call = s->check.calls;
+    }
+    for (size_t shown = 0; call && shown < MOST_CALLS; call = call->outer, shown++) {
+        if (!call->span.file) continue;
+        text_format(&text, "%s%s (a call of %s)", text.len ? "\n" : "",
+                    diag_location(c, call->span), call->callee);
+    }
+    if (call) text_put(&text, "\n...");
     return text_string(&text);
 }
 

@@ -175,6 +175,7 @@ struct Stm {
         struct {
             Function *callee;
             Values args;
+            const CallChain *calls;
         } call;
         // One element, unchecked: one i64 for each axis.
         struct {
@@ -328,10 +329,8 @@ Stm *par_scan(const Stm *par); // NULL if it has none.
 size_t combiners_width(Combiners combiners);
 // The `accumulate` that an `emit` or a `finish` belongs to.
 Stm *stm_accumulate(const Stm *s);
-// Where an `assert` stands: "file:line:col", then a line for each inlined call around it.
-const char *core_failure_location(Compilation *c, const Stm *check);
-// Appends the line for one call.
-void core_put_call(Compilation *c, Text *out, Name callee, Span span);
+// Where an `assert` or a `call` stands, then a line for each inlined call around it.
+const char *core_failure_places(Compilation *c, const Stm *s);
 const char *stm_kind_name(StmKind kind);
 
 // The one walk over the IR. Either callback may be NULL.

@@ -37,22 +37,26 @@ static _Noreturn void fault(Interpreter *in, const char *what) {
     compilation_fault(in->program->c, "the interpreter found %s: %.600s", what, text_string(&text));
 }
 
-static void put_call(Interpreter *in, Text *text, Name callee, Span span) {
-    if (span.file)
-        text_format(text, "\n  in %s, called at %s", callee ? callee : "a function",
-                    diag_location(in->program->c, span));
+static void put_places(Text *text, const char *label, const char *places) {
+    for (; *places; label = "called from") {
+        size_t length = strcspn(places, "\n");
+        text_format(text, "\n  %s %.*s", label, (int)length, places);
+        places += length + (places[length] == '\n');
+    }
 }
 
-static bool fail(Interpreter *in, const char *message, const CallChain *calls) {
+// `check` is the assert that failed, or NULL.
+static bool fail(Interpreter *in, const char *message, const Stm *check) {
     enum { CALLS_SHOWN = 16 };
+    Compilation *c = in->program->c;
     Text text = {.arena = in->arena};
     text_put(&text, message);
     if (in->current && in->current->span.file)
-        text_format(&text, "\n  at %s", diag_location(in->program->c, in->current->span));
-    for (; calls; calls = calls->outer) put_call(in, &text, calls->callee, calls->span);
+        put_places(&text, "at",
+                   check ? core_failure_places(c, check) : diag_location(c, in->current->span));
     for (size_t i = 0; i < in->calls.len && i < CALLS_SHOWN; i++) {
         const Stm *call = in->calls.at[in->calls.len - 1 - i];
-        put_call(in, &text, call->call.callee->name, call->span);
+        put_places(&text, "called from", core_failure_places(c, call));
     }
     in->failure = text_string(&text);
     return false;
@@ -200,7 +204,7 @@ static bool run_assert(Interpreter *in, const Stm *s) {
         text_char(&text, *at);
         if (at[0] == '{' && at[1] == '{') at++;
     }
-    return fail(in, text_string(&text), s->check.calls);
+    return fail(in, text_string(&text), s);
 }
 
 static void show_axes(Text *text, const HeapArray *array, size_t axis, int64_t place) {

@@ -180,7 +180,8 @@ static void verify_loop(Verifier *v, const Stm *s) {
 
 static void verify_call(const Verifier *v, const Stm *s) {
     const Function *callee = s->call.callee;
-    require(v, v->function_seen[callee->id] || (callee == v->function && callee->recursive),
+    bool is_earlier = !v->function || v->function_seen[callee->id]; // Constants may call any.
+    require(v, is_earlier || (callee == v->function && callee->recursive),
             "the callee does not come before its caller");
     require(v, !callee->entry, "an entry point is called");
     require_like(v, s->call.args, callee->body->params);

@@ -181,6 +181,7 @@ static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Stat
     }
     Stm *call = stm_new(el->b, STM_CALL);
     call->call.callee = s->function;
+    call->call.calls = el->calls;
     call->call.args = values_copy(el->c->arena, sizes_and_leaves(el, inputs));
     Values sizes = static_sizes(el, s->result);
     EACH (i, sizes) {

@@ -17,10 +17,35 @@ static void count_call(Visitor *v, Stm *s) {
     if (s->kind == STM_CALL) in->calls[s->call.callee->id]++;
 }
 
+typedef struct {
+    Compilation *c;
+    const CallChain *site;
+    Map extended; // Chains share their outer parts, and so do their extensions.
+} Extension;
+
+static const CallChain *extended(Extension *e, const CallChain *chain) {
+    if (!chain) return e->site;
+    CallChain *longer = map_get(&e->extended, chain);
+    if (longer) return longer;
+    longer = arena_copy(e->c->arena, chain, 1, sizeof *chain);
+    longer->outer = extended(e, chain->outer);
+    map_put(e->c->scratch, &e->extended, chain, longer);
+    return longer;
+}
+
+static void extend_chain(Visitor *v, Stm *s) {
+    if (s->kind == STM_ASSERT) s->check.calls = extended(v->data, s->check.calls);
+    if (s->kind == STM_CALL) s->call.calls = extended(v->data, s->call.calls);
+}
+
 static void inline_call(Builder *b, const Stm *call) {
     build_open(b);
     Values yields = build_inline(b, &(Map){0}, call->call.callee->body, call->call.args);
-    build_in_place_of(b, call, build_close(b, (Values){0})->stms);
+    Block *inlined = build_close(b, (Values){0});
+    CallChain site = {call->span, call->call.callee->name, call->call.calls};
+    Extension extension = {.c = b->program->c, .site = arena_copy(b->arena, &site, 1, sizeof site)};
+    block_visit(&(Visitor){.block = block_visit, .stm = extend_chain, .data = &extension}, inlined);
+    build_in_place_of(b, call, inlined->stms);
     build_forward(b, call, yields);
 }
 

@@ -4,8 +4,9 @@
 
 enum {
     MOST_UPDATES_PASSED = 16,
-    MOST_CHOSEN_ITEMS = 4,   // Of a literal that is read by a chain of selects.
-    MOST_REBUILT_ITEMS = 16, // Of a literal that is written again to be updated or viewed.
+    MOST_COMPOSED_GUARDS = 16, // Or each of a chain of slices would wait for all earlier checks.
+    MOST_CHOSEN_ITEMS = 4,     // Of a literal that is read by a chain of selects.
+    MOST_REBUILT_ITEMS = 16,   // Of a literal that is written again to be updated or viewed.
 };
 
 // A definition can be looked through only if its user waits for the same checks.
@@ -184,7 +185,8 @@ Value *simplify_view(Simplifier *sm, Stm *s) {
     Value *array = s->view.array;
     size_t rank = array->type.rank;
     if (s->view.view.steps.len == rank && keeps_inner_axes(s, rank)) return array;
-    if (value_def(array, STM_VIEW)) return view_of_view(sm, s, array->def);
+    if (value_def(array, STM_VIEW) && array->def->guards.len <= MOST_COMPOSED_GUARDS)
+        return view_of_view(sm, s, array->def);
     return value_def(array, STM_FLATTEN) ? view_of_flatten(sm, s, array->def) : NULL;
 }
 

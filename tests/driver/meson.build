@@ -9,6 +9,7 @@ foreach name, suite : {
   'compile': 'programs',
   'dataset': 'programs',
   'executable': 'programs',
+  'failures': 'programs',
   'run': 'programs',
   'server': 'programs',
   'test': 'programs',

@@ -106,7 +106,35 @@ static Values apply(Builder *b, const Block *op, Values left, Values right) {
     return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
 }
 
-// The first element that equals the result takes the whole adjoint.
+// The adjoints of the operator's left operands.
+static Values pull_to_left(Reverse *r, const Block *op, Values left, Values right, Values seeds) {
+    Builder *b = r->b;
+    build_open(b);
+    Values params = mirror_params(b, &(Map){0}, left);
+    Block *step = build_close(b, apply(b, op, params, right));
+    return values_slice(reverse_mode(b, r->derivatives, step, left, seeds), seeds.len, seeds.len);
+}
+
+static bool any_active(const Reverse *r, Values values) {
+    EACH (k, values) {
+        if (map_get(&r->active, values.at[k])) return true;
+    }
+    return false;
+}
+
+// A neutral element that depends on the point counts as the leftmost operand.
+static void reverse_neutral(Reverse *r, Combiner combiner, Values right, Values seeds) {
+    Builder *b = r->b;
+    Combiner constant = clone_combiner(b, &r->primal, combiner);
+    seeds = values_copy(b->arena, seeds);
+    EACH (k, seeds) {
+        if (!seeds.at[k]) seeds.at[k] = build_zero(b, right.at[k]->type);
+    }
+    Values parts = pull_to_left(r, constant.op, constant.neutral, right, seeds);
+    EACH (k, parts) contribute(r, combiner.neutral.at[k], (Adjoint){parts.at[k], true});
+}
+
+// The first element that equals the result takes the whole adjoint; if none does, the neutral one.
 static void reverse_extremum(Reverse *r, const Stm *s, Value *array, Value *seed) {
     Builder *b = r->b;
     Value *count = primal_of(r, s->par.width), *i = build_open_par(b);
@@ -118,6 +146,9 @@ static void reverse_extremum(Reverse *r, const Stm *s, Value *array, Value *seed
     Value *chosen = build_binary(b, OP_EQ, build_open_par(b), winner);
     Value *part = build_select(b, chosen, seed, build_zero(b, seed->type));
     contribute(r, array, (Adjoint){build_map(b, count, build_close(b, VALUES(part))).at[0], true});
+    Value *none = build_binary(b, OP_LE, count, winner);
+    Value *rest = build_select(b, none, seed, build_zero(b, seed->type));
+    contribute(r, s->par.reductions.at[0].neutral.at[0], (Adjoint){rest, false});
 }
 
 // The result is before[i] * x[i] * after[i] for every i, with the outer two held constant.
@@ -129,6 +160,8 @@ static void reverse_reduction(Reverse *r, const Stm *s, Values seeds) {
         reverse_extremum(r, s, arrays.at[0], seeds.at[0]);
         return;
     }
+    if (any_active(r, combiner.neutral))
+        reverse_neutral(r, combiner, renamed_all(b, &r->primal, s->results), seeds);
     Combiner constant = clone_combiner(b, &r->primal, combiner);
     Values elements = renamed_all(b, &r->primal, arrays);
     Values before = build_array_scan(b, constant, elements, false, true);
@@ -152,11 +185,7 @@ typedef struct {
 static Values pull_back(const ScanSteps *scan, Value *i, Values seeds) {
     Builder *b = scan->r->b;
     Values point = rows_at(b, scan->before, i), elements = rows_at(b, scan->elements, i);
-    build_open(b);
-    Values left = mirror_params(b, &(Map){0}, point);
-    Block *step = build_close(b, apply(b, scan->combiner.op, left, elements));
-    return values_slice(reverse_mode(b, scan->r->derivatives, step, point, seeds), seeds.len,
-                        seeds.len);
+    return pull_to_left(scan->r, scan->combiner.op, point, elements, seeds);
 }
 
 static Values total_adjoints_in_order(const ScanSteps *scan, Values seeds) {
@@ -234,6 +263,19 @@ static bool suits_jacobians(Values neutral) {
     return neutral.len <= MOST_JACOBIAN_ROWS;
 }
 
+// The neutral element is the prefix before the first, if there is a first.
+static void reverse_scan_neutral(const ScanSteps *scan, Values neutral, Values totals) {
+    Builder *b = scan->r->b;
+    Value *zero = core_i64(b->program, 0), *has_first = build_binary(b, OP_LT, zero, scan->count);
+    build_open(b);
+    Block *then = build_close(b, pull_back(scan, zero, rows_at(b, totals, zero)));
+    build_open(b);
+    Values zeros = {0};
+    EACH (k, totals) PUSH(b->arena, &zeros, build_zero(b, core_row_type(totals.at[k]->type, 1)));
+    Values parts = build_if(b, has_first, then, build_close(b, zeros));
+    EACH (k, neutral) contribute(scan->r, neutral.at[k], (Adjoint){parts.at[k], true});
+}
+
 static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds) {
     Builder *b = r->b;
     Combiner combiner = scan->scan.combiners.at[0];
@@ -257,6 +299,7 @@ static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds
     steps.before = build_array_scan(b, steps.combiner, steps.elements, false, true);
     Values totals = suits_jacobians(combiner.neutral) ? total_adjoints_by_scan(&steps, seeds)
                                                       : total_adjoints_in_order(&steps, seeds);
+    if (any_active(r, combiner.neutral)) reverse_scan_neutral(&steps, combiner.neutral, totals);
     Value *i = build_open_par(b);
     Values left = rows_at(b, steps.before, i);
     Block *body = build_close(b, apply(b, combiner.op, left, rows_at(b, arrays, i)));

@@ -11,3 +11,13 @@ def locals (x: i32) =
 -- An earlier definition wins over recursion.
 def reverse (xs: []i32) = reverse (reverse xs)
 --! warning at 27 <reverse>: `reverse` means its earlier definition here, and is not recursive
+
+-- A `local` definition has no user but its own file or module.
+local def forgotten (x: i32) = x
+--! warning at 11 <forgotten>: `forgotten` is never used
+local def remembered (x: i32) = x
+module counter = {
+  local def step = 1i32
+--! warning at 13 <step>: `step` is never used
+  def next (x: i32) = remembered x + 1
+}

@@ -1,6 +1,6 @@
 -- Derivatives through each parallel operator and each kind of view.
 -- ==
--- entry: gathers views reductions scans wide_scan scatters clashes histograms filters
+-- entry: gathers views reductions scans wide_scan scatters clashes histograms filters neutrals
 -- input { [0.5, -1.25, 2.0, 0.75, 1.5, -0.25] } output { true true }
 import "gradient_check"
 
@@ -51,3 +51,15 @@ entry histograms (xs: [6]f64) =
            xs
 
 entry filters (xs: [6]f64) = agree (\xs -> weighed (filter (> 0) (map f64.sin xs))) xs
+
+-- A neutral element may depend on the point, and is the whole result where there is no operand.
+entry neutrals (xs: [6]f64) =
+  agree (\xs ->
+           let zero = xs[0]
+           let shifted_sum x y = x + y - zero
+           let none = filter (> 100) xs
+           in weighed ([reduce shifted_sum zero xs, reduce shifted_sum zero none]
+                       ++ [reduce f64.max zero none, reduce f64.max zero xs]
+                       ++ scan shifted_sum zero xs
+                       ++ scan shifted_sum zero none))
+        xs

@@ -71,3 +71,20 @@ entry not_inlined [n] (xs: [n]i32) =
 def nothing 'a (steps: i64) : [0]a = if steps == 0 then [] else nothing (steps - 1)
 
 entry shape_passed (n: i64) : [0][n]i32 = nothing n
+
+-- A constant may call functions that stay functions, and they may use earlier constants.
+-- ==
+-- entry: from_constants
+-- input { 4i64 } output { 7i64 [17i64, 7i64, 3i64, 1i64, 1i64] 12i64 }
+def weight = opaque 2i64
+def pell (n: i64) : i64 = if n < 2 then 1 else weight * pell (n - 1) + pell (n - 2)
+def pell_numbers = map pell (iota 5)
+
+def backward [n] (xs: [n]i64) : [n]i64 = sized n (if n == 0 then xs else backward xs[1:] ++ xs[:1])
+def reversed_numbers = backward pell_numbers
+
+#[noinline]
+def tripled (x: i64) = 3 * x
+def multiples = map tripled (iota 5)
+
+entry from_constants (i: i64) = (pell_numbers[i - 1], copy reversed_numbers, multiples[i])
