@@ -58,4 +58,18 @@ write_sum "./$odd/$odd.arr"
 prints '' arrc -- "$odd/$odd.arr"
 prints 6i32 "./$odd/$odd"
 holds [ ! -e expanded ]
+
+# Each level of this recursion would need a derivative of one more order.
+echo 'def slope (k: i32) (x: f64) : f64 = if k == 0 then f64.sin x else jvp (slope (k - 1)) x 1
+entry main x = slope 2 x' >slope.arr
+says 1 'slope.arr:1:67: error: a recursive function cannot take its own' arrc --emit=core slope.arr
+
+# No slice of a long chain waits for the checks of all before it, and none of the checks is lost.
+{ echo 'entry main (xs: []i32) ='; seq 200 | sed 's/.*/let xs = xs[1:]/'; echo 'in xs'; } >tails.arr
+prints '' arrc --emit=core tails.arr -o tails.core
+holds [ "$(grep view tails.core | awk -F, 'NF > most { most = NF } END { print most }')" -le 40 ]
+given "[$(seq -s, 201)]"
+prints '[201i32]' arrc run --backend=interpreter tails.arr
+given "[$(seq -s, 100)]"
+says 1 'tails.arr:102:' arrc run --backend=interpreter tails.arr
 finish

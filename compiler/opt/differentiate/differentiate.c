@@ -1,5 +1,6 @@
 #include "compiler/opt/differentiate/differentiate.h"
 
+#include "compiler/base/diag.h"
 #include "compiler/opt/differentiate/ad.h"
 #include "compiler/opt/opt.h"
 
@@ -23,16 +24,51 @@ static bool inline_into_region(Builder *b, Stm *s, void *unused) {
 
 typedef struct {
     Derivatives derivatives;
-    Map innermost; // The regions that this round expands.
+    Map unexpanded; // The functions from which a region can be reached.
+    Map innermost;  // The regions that this round expands.
+    Span waiting;   // The first of the others.
     Arena *arena;
 } Round;
 
-static bool find_innermost(Builder *b, Stm *s, void *data) {
-    (void)b;
-    Round *round = data;
-    if (s->kind == STM_DIFFERENTIATE && !block_contains(s->differentiate.body, STM_DIFFERENTIATE))
+typedef struct {
+    const Round *round;
+    bool found;
+} RegionSearch;
+
+static void note_region(Visitor *v, Stm *s) {
+    RegionSearch *search = v->data;
+    search->found |= s->kind == STM_DIFFERENTIATE ||
+                     (s->kind == STM_CALL && map_get(&search->round->unexpanded, s->call.callee));
+}
+
+static bool reaches_region(const Round *round, Block *block) {
+    RegionSearch search = {round, false};
+    block_visit(&(Visitor){.block = block_visit, .stm = note_region, .data = &search}, block);
+    return search.found;
+}
+
+static void sort_region(Visitor *v, Stm *s) {
+    Round *round = v->data;
+    if (s->kind != STM_DIFFERENTIATE) return;
+    if (!reaches_region(round, s->differentiate.body))
         map_add(round->arena, &round->innermost, s);
-    return false;
+    else if (!round->waiting.file)
+        round->waiting = s->span;
+}
+
+static void find_innermost(Program *p, Round *round) {
+    Visitor visitor = {.block = block_visit, .stm = sort_region, .data = round};
+    EACH (i, p->functions) {
+        Function *f = p->functions.at[i];
+        if (reaches_region(round, f->body)) map_add(round->arena, &round->unexpanded, f);
+        block_visit(&visitor, f->body);
+    }
+    block_visit(&visitor, p->init);
+    if (round->innermost.len || !round->unexpanded.len) return;
+    diag_error(p->c, round->waiting,
+               "a recursive function cannot take its own derivative: the order of a derivative "
+               "must be known at compile time");
+    compilation_reject(p->c);
 }
 
 static bool expand_region(Builder *b, Stm *s, void *data) {
@@ -82,7 +118,7 @@ void core_differentiate(Program *p) {
         core_operators(p);
         core_simplify(p);
         Round round = {.arena = p->c->scratch};
-        rewrite_program(p, find_innermost, &round);
+        find_innermost(p, &round);
         rewrite_program(p, expand_region, &round);
         list_called_functions(p);
         core_remove_dead(p);
