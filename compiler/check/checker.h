@@ -122,8 +122,9 @@ typedef struct {
     ValueDef *def;
     Binder *shadowed_self; // What the definition's own name means in its body, if not itself.
     Exps recursive_uses;
-    Type *assumed_type; // What those uses take the type of `def` to be.
-    Binders solved;     // Flexible sizes, in the order of their solution.
+    Type *assumed_type;  // What those uses take the type of `def` to be.
+    Binders solved;      // Flexible sizes, in the order of their solution.
+    Map regular_results; // See demand_regular_result.
     Mismatch mismatch;
 } Definition;
 

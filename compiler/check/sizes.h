@@ -120,6 +120,9 @@ void finish_sizing(Checker *k);
 // Gives the function's type, and generalises its binder (if any) over the sizes left open.
 Type *size_function(Checker *k, ValueDef *def);
 Type *size_lets(Checker *k, Exp *exp);
+// Says that the expression, or the lambda's result, can hide no size. Branches that give it then
+// make their sizes equal where they can, which other branches do only to sizes of their own.
+void demand_regular_result(Checker *k, const Exp *exp);
 Type *size_if(Checker *k, Exp *exp);
 Type *size_match(Checker *k, Exp *exp);
 Type *size_loop(Checker *k, Exp *exp);

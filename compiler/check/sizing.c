@@ -222,13 +222,25 @@ static Type *size_argument(Checker *k, const Exp *function, Type *arrow, size_t 
     return replace_binder(k, arrow->function.result, arrow->function.binder, size);
 }
 
+// Whether the next parameter is a function whose result can hide no size, as `map`'s is.
+static bool takes_regular_function(Checker *k, Type *arrow) {
+    Type *type = type_resolve(type_force(k, arrow)->function.param);
+    if (type->kind != TYPE_FUNCTION) return false;
+    while (type->kind == TYPE_FUNCTION) type = type_resolve(type->function.result);
+    if (type->kind == TYPE_VARIABLE) return !type->variable.facts->may_hide_sizes;
+    return !type_hides_sizes(type);
+}
+
 static Type *size_apply(Checker *k, Exp *exp) {
     const char *origin = "a size of this result that is known only at run time";
     Exp *function = exp->apply.function;
     Type *type = size_exp(k, function);
     EACH (i, exp->apply.args) {
-        size_exp(k, exp->apply.args.at[i]);
-        type = size_argument(k, function, type, i, exp->apply.args.at[i]);
+        Exp *arg = exp->apply.args.at[i];
+        if (arg->kind == EXP_LAMBDA && takes_regular_function(k, type))
+            demand_regular_result(k, arg);
+        size_exp(k, arg);
+        type = size_argument(k, function, type, i, arg);
     }
     return size_result(k, exp, type, origin);
 }

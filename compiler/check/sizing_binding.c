@@ -299,23 +299,62 @@ static bool mentions_later(Checker *k, Exp *size, uint32_t stamp) {
     return false;
 }
 
+void demand_regular_result(Checker *k, const Exp *exp) {
+    while (let_body(exp)) exp = let_body(exp);
+    map_add(k->c->scratch, &k->current.regular_results, exp);
+    if (exp->kind == EXP_LAMBDA) demand_regular_result(k, exp->lambda->body);
+    if (exp->kind == EXP_RECORD)
+        EACH (i, exp->fields) demand_regular_result(k, exp->fields.at[i].value);
+    if (exp->kind == EXP_MATCH)
+        EACH (i, exp->match.cases) demand_regular_result(k, exp->match.cases.at[i].body);
+    if (exp->kind != EXP_IF) return;
+    demand_regular_result(k, exp->branch.then);
+    demand_regular_result(k, exp->branch.otherwise);
+}
+
+typedef struct {
+    uint32_t start;   // Of the branches.
+    uint32_t last_id; // Of the binders that existed before their types were compared.
+    bool regular;     // An unknown size would be rejected, so any may be tied to another.
+} Merge;
+
+// Whether a size is flexible only because its array's maker is not known yet, as a parameter's is.
+static bool comes_from_outside(const Binder *flexible, Merge merge) {
+    return flexible->id <= merge.last_id && flexible->facts->stamp < merge.start;
+}
+
+// Whether the last unification has made demands of a size from outside the branches.
+static bool ties_outer_size(const Checker *k, Merge merge) {
+    EACH (i, k->current.solved) {
+        const Binder *solved = k->current.solved.at[i], *other = size_flexible(solved->solution);
+        if (comes_from_outside(solved, merge) && (!other || comes_from_outside(other, merge)))
+            return true;
+    }
+    return false;
+}
+
 // A size from outside the branches is never made to depend on one of them.
-static bool branch_sizes_agree(Checker *k, Exp *a, Exp *b, uint32_t start) {
+static bool branch_sizes_agree(Checker *k, Exp *a, Exp *b, Merge merge) {
     const Binder *in_a = size_flexible(a), *in_b = size_flexible(b);
-    if (in_a && in_a->facts->stamp < start && mentions_later(k, b, start)) return false;
-    if (in_b && in_b->facts->stamp < start && mentions_later(k, a, start)) return false;
-    return sizes_unify(k, a, b);
+    if (in_a && in_a->facts->stamp < merge.start && mentions_later(k, b, merge.start)) return false;
+    if (in_b && in_b->facts->stamp < merge.start && mentions_later(k, a, merge.start)) return false;
+    if (!sizes_unify(k, a, b)) return false;
+    if (merge.regular || !ties_outer_size(k, merge)) return true;
+    EACH (i, k->current.solved) k->current.solved.at[i]->solution = NULL;
+    return false;
 }
 
 // Where two branches differ in a size it becomes unknown; equal differences give equal unknowns.
-static Type *merge_branches(Checker *k, Type *first, const Exp *second, uint32_t start) {
+static Type *merge_branches(Checker *k, const Exp *whole, Type *first, const Exp *second,
+                            uint32_t start) {
     Type *other = second->type;
     if (type_resolve(first) == type_resolve(other)) return first;
+    Merge merge = {start, k->binder_count, map_get(&k->current.regular_results, whole) != NULL};
     Exps a = value_sizes(k, type_force_all(k, first), false);
     Exps b = value_sizes(k, type_force_all(k, other), false);
     Exps merged = {0};
     for (size_t i = 0; a.len == b.len && i < a.len; i++) {
-        Exp *size = branch_sizes_agree(k, a.at[i], b.at[i], start) ? a.at[i] : NULL;
+        Exp *size = branch_sizes_agree(k, a.at[i], b.at[i], merge) ? a.at[i] : NULL;
         for (size_t j = 0; !size && j < i; j++) {
             if (sizes_equal(k, a.at[i], a.at[j]) && sizes_equal(k, b.at[i], b.at[j]))
                 size = merged.at[j];
@@ -338,7 +377,8 @@ Type *size_if(Checker *k, Exp *exp) {
     uint32_t start = tick(k);
     Type *type = size_exp(k, exp->branch.then);
     size_exp(k, exp->branch.otherwise);
-    return leave_branches(k, exp, merge_branches(k, type, exp->branch.otherwise, start), start);
+    return leave_branches(k, exp, merge_branches(k, exp, type, exp->branch.otherwise, start),
+                          start);
 }
 
 Type *size_match(Checker *k, Exp *exp) {
@@ -349,7 +389,7 @@ Type *size_match(Checker *k, Exp *exp) {
         MatchCase one = exp->match.cases.at[i];
         match_pattern((Matcher){k, scrutinee->span, NULL}, one.pattern, matched);
         Type *found = size_exp(k, one.body);
-        type = type ? merge_branches(k, type, one.body, start) : found;
+        type = type ? merge_branches(k, exp, type, one.body, start) : found;
     }
     check_match_coverage(k, exp);
     return leave_branches(k, exp, type, start);
