@@ -218,9 +218,30 @@ static bool all_related(Checker *k, Exps a, Exps b, SizeRelation *related) {
     return true;
 }
 
+static bool is_read_from_argument(Checker *k, Type *type, const Binder *size) {
+    for (type = type_resolve(type); type->kind == TYPE_FUNCTION;
+         type = type_resolve(type->function.result)) {
+        if (sizes_witness(value_sizes(k, type->function.param, true), size)) return true;
+    }
+    return false;
+}
+
+// A size that comes from the context, as that of `rep` does, is as much an operand as any other.
+static bool same_instance(Checker *k, const Exp *a, const Exp *b, SizeRelation *related) {
+    const Binder *binder = a->name.binder;
+    if (binder != b->name.binder || !a->name.args || !b->name.args) return true;
+    EACH (i, binder->params) {
+        Exp *x = a->name.args[i].size, *y = b->name.args[i].size;
+        if (!x || !y || is_read_from_argument(k, binder->type, binder->params.at[i])) continue;
+        if (!related(k, x, y)) return false;
+    }
+    return true;
+}
+
 bool sizes_correspond(Checker *k, Exp *a, Exp *b, SizeRelation *related) {
     if (a == b) return true;
     if (a->kind != b->kind || !same_head(a, b)) return false;
+    if (a->kind == EXP_NAME) return same_instance(k, a, b, related);
     if (a->kind == EXP_APPLY) { // Infix or not.
         return related(k, a->apply.function, b->apply.function) &&
                all_related(k, a->apply.args, b->apply.args, related);

@@ -94,10 +94,10 @@ static void reverse_map(Reverse *r, const Stm *s, Block *body, Values seeds, siz
 }
 
 static Values arrays_of_rows(Builder *b, Values rows) {
-    Values arrays = {0};
+    Values arrays = values_copy(b->arena, rows);
     EACH (k, rows) {
         const Stm *read = rows.at[k]->def;
-        PUSH(b->arena, &arrays, read->kind == STM_INDEX ? read->index.array : read->view.array);
+        arrays.at[k] = read->kind == STM_INDEX ? read->index.array : read->view.array;
     }
     return arrays;
 }
@@ -285,7 +285,7 @@ static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds
                        {0},
                        renamed_all(b, &r->primal, arrays),
                        primal_of(r, s->par.width)};
-    seeds = values_slice(seeds, 0, arrays.len);
+    seeds.len = arrays.len;
     EACH (k, seeds) {
         if (!seeds.at[k]) seeds.at[k] = build_zero(b, steps.elements.at[k]->type);
     }
@@ -308,8 +308,8 @@ static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds
 
 void reverse_par(Reverse *r, Stm *s) {
     Builder *b = r->b;
-    Values seeds = {0};
-    EACH (k, s->results) PUSH(b->arena, &seeds, take_adjoint(r, s->results.at[k]).value);
+    Values seeds = values_copy(b->arena, s->results);
+    EACH (k, seeds) seeds.at[k] = take_adjoint(r, s->results.at[k]).value;
     const Stm *scan = par_scan(s);
     if (scan) {
         reverse_scan(r, s, scan, seeds);

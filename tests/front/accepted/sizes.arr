@@ -24,3 +24,9 @@ def ignores_size : (k: i64) -> [k]i32 -> i32 = \_ _ -> 0
 
 def evens = filter (\x -> x % 2 == 0) (iota 10)
 def constant_has_one_size = zip evens evens
+
+-- Sizes agree where the functions in them take the same sizes from their contexts.
+def same_instances (k: i64) (xs: []i32) =
+  ( map2 (+) (iota (length (rep 0 : [k]i32))) (iota (length (rep 0 : [k]i32)))
+  , map2 (+) (iota (length (filter (> 0) xs))) (iota (length (filter (> 0) xs)))
+  )

@@ -54,3 +54,12 @@ def argument_with_binding (n: i64) : [n]i64 = iota (let m = n in m)
 --!   note at 28 <n>: `n` is bound here
 --!   note at 53 <let m = n in m>: `size1` is the value of this argument
 --!   note at 38 <[n]i64>: the result's type is declared here
+
+-- Two sizes of one form differ if a function in them takes different sizes from its context.
+def instances (k: i64) =
+  map2 (+) (iota (length (rep 0 : [9]i32))) (iota (length (rep 0 : [k]i32)))
+--! error at 46 <iota (length (rep 0 : [k]i32))>: expected `[length (rep 0)]i64`, found `[length (rep 0)]i64`
+--!   note: the sizes `length (rep 0)` and `length (rep 0)` differ; `:>` compares sizes at run time
+--!   note at 19 <length (rep 0 : [9]i32)>: the size `length (rep 0)` comes from here
+--!   note at 52 <length (rep 0 : [k]i32)>: the size `length (rep 0)` comes from here
+--!   note at 3 <map2>: it is argument 3 of `map2`, which here has the type `(i64 -> i64 -> i64) -> [length (rep 0)]i64 -> [length (rep 0)]i64 -> *[length (rep 0)]i64`
