@@ -11,6 +11,8 @@
 // In Core values, or in the evaluator's steps where those make few values. A call costs little
 // between scalars, but hides arrays and pars from fusion.
 enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000, STEPS_PER_VALUE = 32 };
+// Each par that does not fuse becomes a kernel, which is far larger than its Core.
+enum { MANY_PARS = 256 };
 
 static uint64_t hash_structure(uint64_t hash, const Static *s) {
     hash = hash_mix(hash, s->kind == STATIC_FUNCTION ? (uintptr_t)s->callable
@@ -41,7 +43,7 @@ Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
     bool is_scalar = el->par_count == par_count && !static_contains(result, STATIC_ARRAY) &&
                      !has_attribute(call->def->attributes, "inline");
     EACH (i, call->args) is_scalar &= !static_contains(call->args.at[i], STATIC_ARRAY);
-    if (is_scalar || cost >= LARGE_FUNCTION) {
+    if (is_scalar || cost >= LARGE_FUNCTION || el->par_count - par_count >= MANY_PARS) {
         map_add(el->arena, &el->large_definitions, call->def);
         map_put_int(el->arena, &el->large_calls, hash_call(call), call->def);
     }

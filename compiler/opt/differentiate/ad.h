@@ -5,7 +5,7 @@
 
 #include "compiler/opt/rewrite.h"
 
-// The derivatives of recursive functions, made once each.
+// The derivatives of the functions that are not inlined, made once each.
 typedef struct {
     Map forward, reverse;
 } Derivatives;
@@ -46,7 +46,7 @@ Values mirror_params(Builder *b, Map *renaming, Values models);
 typedef bool Rewrite(Builder *b, Stm *s, void *data);
 // At every depth, inner statements first.
 void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data);
-// All but recursive ones.
+// All but recursive ones, and those that would grow exponentially.
 void inline_calls(Program *p, Block *block);
 void strip_custom_derivatives(Program *p, Block *block);
 // The arrays from outside `s` that it may kill.

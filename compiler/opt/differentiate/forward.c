@@ -281,7 +281,7 @@ Function *forward_function(Program *p, Derivatives *d, const Function *original)
     Function *made = map_get(&d->forward, original);
     if (made) return made;
     made = function_new(p, original->name, original->span);
-    made->recursive = true;
+    made->recursive = original->recursive;
     map_put(p->c->scratch, &d->forward, original, made);
     Builder b = builder_start(p, made->body);
     Forward f = {.b = &b, .derivatives = d};

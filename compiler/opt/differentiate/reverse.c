@@ -242,7 +242,7 @@ Function *reverse_function(Program *p, Derivatives *d, const Function *original)
     Function *made = map_get(&d->reverse, original);
     if (made) return made;
     made = function_new(p, original->name, original->span);
-    made->recursive = true;
+    made->recursive = original->recursive;
     map_put(p->c->scratch, &d->reverse, original, made);
     Builder b = builder_start(p, made->body);
     Values point = mirror_params(&b, &(Map){0}, original->body->params), seeds = {0};

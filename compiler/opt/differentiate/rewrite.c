@@ -1,5 +1,6 @@
 // rewrite.c: replacing statements in place, and running a statement a second time without harm.
 #include "compiler/opt/differentiate/ad.h"
+#include "compiler/opt/traits.h"
 
 typedef struct {
     Program *program;
@@ -23,9 +24,26 @@ void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data) 
     rewrite_block(&(Visitor){.block = rewrite_block, .data = &r}, block);
 }
 
+// Inlining can be exponential. A callee that would bring in more through its own calls stays, and
+// gets a derivative function.
+enum { MOST_NESTED_STMS = 4000 };
+
+static void add_callee_size(Visitor *v, Stm *s) {
+    size_t *size = v->data;
+    if (s->kind != STM_CALL || s->call.callee->recursive || *size > MOST_NESTED_STMS) return;
+    *size += 1 + traits_of_block(s->call.callee->body).size;
+    block_visit(v, s->call.callee->body);
+}
+
+static bool is_worth_inlining(const Function *f) {
+    size_t size = 0;
+    block_visit(&(Visitor){.block = block_visit, .stm = add_callee_size, .data = &size}, f->body);
+    return !f->recursive && size <= MOST_NESTED_STMS;
+}
+
 static bool inline_call(Builder *b, Stm *s, void *unused) {
     (void)unused;
-    if (s->kind != STM_CALL || s->call.callee->recursive) return false;
+    if (s->kind != STM_CALL || !is_worth_inlining(s->call.callee)) return false;
     build_open(b);
     Block *inlined = build_close(b, build_inline(b, &(Map){0}, s->call.callee->body, s->call.args));
     inline_calls(b->program, inlined);
