@@ -25,6 +25,7 @@ class Checker:
     backend: str
     elements: int
     environment: dict[str, str]
+    options: tuple[str, ...] = ()
 
 
 def find_oclgrind() -> Path:
@@ -47,12 +48,11 @@ def least_seconds(
     dataset = [str(arrc), "dataset", "-b", vector, vector]
     values = subprocess.run(dataset, check=True, stdout=subprocess.PIPE).stdout
     environment = os.environ | checker.environment
+    command = [str(executable), "-n", *SIZES, *checker.options]
     times = []
     for _ in range(runs):
         before = child_seconds()
-        run = subprocess.run(
-            [str(executable), "-n", *SIZES], input=values, env=environment, capture_output=True
-        )
+        run = subprocess.run(command, input=values, env=environment, capture_output=True)
         times.append(child_seconds() - before)
         if run.returncode or run.stderr:
             sys.exit(f"{executable.name} failed on {checker.name}:\n{run.stderr.decode()}")
@@ -86,6 +86,7 @@ def main() -> None:
             "ARR_DEVICE": "Oclgrind",
             "ARR_SCHEDULE": "gpu",
         },
+        ("--build-option=-O2",),  # At its fastest; by default it gets unoptimised kernels.
     )
     print("| Program | Simulator, elements/s | Oclgrind, elements/s | Ratio |\n|---|--:|--:|--:|")
     for program in PROGRAMS:

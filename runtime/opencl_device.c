@@ -130,6 +130,10 @@ static ArrStatus opencl_options(ArrOpencl *cl, const ArrBuild *build, ArrBuffer 
     ArrStatus status = OPENCL_CALL(cl, device_info, cl->place.id, ARR_CL_DEVICE_SINGLE_FP_CONFIG,
                                    sizeof floats, &floats, NULL);
     arr_buffer_put(options, "-w "); // PoCL prints a count of the warnings on standard error.
+    // Oclgrind executes some of what the optimiser makes wrongly, such as a switch on two bits.
+    // So it gets the code as written, unless the user names a level.
+    if (cl->base.info.is_checker && !strstr(build->options, "-O"))
+        arr_buffer_put(options, "-cl-opt-disable ");
     if (floats & ARR_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         arr_buffer_put(options, "-cl-fp32-correctly-rounded-divide-sqrt ");
     for (const char *c = build->options; *c; c++)
