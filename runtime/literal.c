@@ -78,6 +78,7 @@ static ArrLiteralResult integer_of(const Numeral *n, ArrPrim prim, bool wrap, Ar
     }
     uint64_t mask = UINT64_MAX >> (64 - 8 * arr_prim_bytes(prim));
     uint64_t largest = arr_prim_is_signed(prim) ? mask / 2 + n->negative : n->negative ? 0 : mask;
+    if (n->base != 10 && !n->negative) largest = mask; // Hexadecimal and binary spell the bits.
     scalar->u64 = (n->negative ? -magnitude : magnitude) & mask;
     return wrap || (!overflows && magnitude <= largest) ? ARR_LITERAL_OK : ARR_LITERAL_OUT_OF_RANGE;
 }

@@ -50,6 +50,7 @@ static void test_spellings(Tally *t) {
     static const char *const rows[][2] = {
         {"7", "7i32"},
         {"-0x80i8", "-128i8"},
+        {"0x8001i16", "-32767i16"},
         {"0b1111_0000u8", "240u8"},
         {"0x1f32", "7986i32"},
         {"010", "10i32"},
@@ -80,6 +81,7 @@ static void test_refusals(Tally *t) {
     static const char *const rows[][2] = {
         {"", "line 1, column 1: expected a value, found the end of the input"},
         {"128i8", "line 1, column 1: 128i8 does not fit in i8"},
+        {"0x100i8", "line 1, column 1: 0x100i8 does not fit in i8"},
         {"-1u64", "line 1, column 1: -1u64 does not fit in u64"},
         {"18446744073709551616u64", "line 1, column 1: 18446744073709551616u64 does not fit"},
         {"1e39f32", "line 1, column 1: 1e39f32 does not fit in f32"},
