@@ -61,4 +61,10 @@ printf 'width=8\nheight=2\n' >bad.tuning
 refuses 1 'bad.tuning:2: there is no size "height"' ./program -e sized --tuning bad.tuning
 refuses 1 'cannot read the tuning file absent' ./program --tuning absent
 refuses 1 'not "-1"' ./program --param width=-1
+
+# The number of elements wraps to zero.
+echo 'def main (n: i64) : [n][n]i8 = replicate n (replicate n 1)' >square.arr
+holds arrc --backend=c square.arr
+given '4294967296i64'
+refuses 1 'out of host memory' ./square
 finish

@@ -28,12 +28,14 @@ ways = {
 }
 foreach way, how : ways
   foreach name, folder : program_folders
+    # PoCL takes seconds over each kernel with barriers.
+    is_slow = way == 'opencl with gpu sizes' and name not in ['workloads', 'examples', 'cases']
     test(
       '@0@ on @1@'.format(name, way),
       arrc,
       args: ['test', '--runs=2', how[1], folder],
       env: how[2],
-      suite: how[0],
+      suite: is_slow ? 'long' : how[0],
       timeout: 1200,
     )
   endforeach

@@ -40,8 +40,3 @@ entry constants (i: i64) = (squares[i], odd_squares[i], [2 * i + 1, odd_squares[
 -- input { 2i64 [2i64, 2i64] } output { [[0i64, 1i64], [0i64, 1i64]] }
 -- input { 2i64 [2i64, 90000i64] } error: .
 entry wrong_row (width: i64) (lengths: []i64) = map (\n -> iota n :> [width]i64) lengths
-
--- ==
--- entry: too_large
--- compiled input { 4294967296i64 } error: memory
-entry too_large (n: i64) : [n][n]i8 = replicate n (replicate n 1)
