@@ -100,6 +100,8 @@ static void on_fault(int number, siginfo_t *details, void *context) {
     if (explained) return;
     const struct sigaction *previous = &driver.previous_handler;
     if (previous->sa_flags & SA_SIGINFO) {
+        // A handler that runs once may return, and count on the repeated fault to end the process.
+        if ((unsigned)previous->sa_flags & SA_RESETHAND) signal(number, SIG_DFL);
         previous->sa_sigaction(number, details, context);
     } else {
         sigaction(number, previous, NULL);

@@ -21,4 +21,20 @@ prints 6i32 ./sum -d sim --cache-dir /dev/null/cache
 says 0 'running with cuda' arrc run -d sim sum.arr
 refuses 1 'set ARR_NVRTC' env ARR_NVRTC=absent.so ./sum -d sim
 refuses 1 'the driver lacks cuInit' env ARR_SIMULATOR=libm.so.6 ./sum -d sim
+
+# A fault in host code ends the process, though the simulator's handler sees it first.
+cat >wild.imp <<'END'
+entry main() -> i32
+function main() -> (x: i32) {
+    let nowhere: host
+    let found = read i32 nowhere[0]
+    set x = found
+}
+END
+holds arrc --backend=cuda wild.imp
+given ''
+timeout 20 ./wild -d sim <input >/dev/null 2>&1
+status=$?
+holds test "$status" -ne 0
+holds test "$status" -ne 124
 finish
