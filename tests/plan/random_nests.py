@@ -106,7 +106,7 @@ class Generator:
             body = self.update_of(state, inner, shape, fuel)
             return f"loop {state} = copy {first} for {index} < {count} do {body}"
         body = f"{adder(shape)} {state} {self.expression(inner, shape, fuel)}"
-        return f"loop {state} = {first} for {index} < {count} do {body}"
+        return f"loop ({state}: {type_of(shape)}) = {first} for {index} < {count} do {body}"
 
     def operator(self, shape):
         if not shape:
