@@ -350,7 +350,8 @@ static ArrStatus opencl_absent(ArrOpencl *cl, const char *cause, const char *det
 }
 
 static ArrStatus opencl_describe(ArrOpencl *cl, ArrClPlace place, ArrDeviceInfo *info) {
-    *info = (ArrDeviceInfo){.lockstep_width = 1, .max_grid = {INT32_MAX, INT32_MAX, INT32_MAX}};
+    *info = (ArrDeviceInfo){.lockstep_width = 1};
+    for (int d = 0; d < 3; d++) info->max_grid[d] = INT32_MAX;
     uint64_t type = 0;
     uint32_t units = 0;
     int64_t block[OPENCL_MOST_DIMENSIONS] = {0};

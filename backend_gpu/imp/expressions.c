@@ -1,5 +1,7 @@
 // expressions.c: builds Imp expressions, folding constants and integer identities. Every rule
 // returns something smaller than it was given, so folding ends.
+#include <assert.h>
+
 #include "backend_gpu/imp/builder.h"
 
 static ImpExp *new_exp(ImpBuilder *b, ImpExp contents) {
@@ -112,7 +114,9 @@ static ImpExp *fold_identity(ImpBuilder *b, PrimOp op, ImpExp *const *args, Prim
 
 ImpExp *imp_prim_as_written(ImpBuilder *b, PrimOp op, ImpExp *const *args, PrimType result) {
     ImpExp *e = new_exp(b, (ImpExp){.kind = IMP_PRIM, .type = result, .prim.op = op});
-    for (size_t i = 0; i < prim_info(op)->arity; i++) e->prim.args[i] = args[i];
+    size_t arity = prim_info(op)->arity;
+    assert(arity <= PRIM_MAX_ARITY);
+    for (size_t i = 0; i < arity; i++) e->prim.args[i] = args[i];
     return e;
 }
 

@@ -1,5 +1,7 @@
 // function.c: lowers functions, calls and the program's constants. An array is passed dense, as a
 // block and an offset; an entry point's arrays fill their blocks from the start.
+#include <assert.h>
+
 #include "backend_gpu/lower/sequential.h"
 
 static Layout passing_layout(const Function *f) {
@@ -25,6 +27,7 @@ static ImpVars passing_vars(Lowering *l, const Function *f, Values values, const
 // Scalars first, since they may be the arrays' dimensions.
 static void bind_passed(Lowering *l, const Function *f, Values values, ImpVars vars) {
     ImpBuilder *b = l->b;
+    assert(vars.len >= values.len);
     size_t array_width = f->entry ? 1 : 2;
     ImpVar **var = vars.at;
     EACH (i, values) {
@@ -72,6 +75,7 @@ void lower_call(Lowering *l, const Stm *s) {
 }
 
 static void set_vars(ImpBuilder *b, ImpVars vars, ImpExps values) {
+    assert(vars.len == values.len);
     EACH (i, vars) {
         if (vars.at[i]->is_memory)
             gen_share(b, vars.at[i], values.at[i]->var);

@@ -1,4 +1,6 @@
 // statement.c: the bindings of Core values, and the statements that need no file of their own.
+#include <assert.h>
+
 #include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/plan/plan.h"
 #include "compiler/base/diag.h"
@@ -174,6 +176,7 @@ static ImpVar *literal_table(Lowering *l, const Value *array, Values items) {
 static void write_items(Lowering *l, ArrayRef array, Values items) {
     int64_t rows = 0;
     if (!array.rank) {
+        assert(items.len == 1);
         ref_write(l->b, array, NULL, lower_scalar(l, items.at[0]));
         return;
     }

@@ -1,4 +1,6 @@
 // build_array.c: the builder's statements that read, view, make and change arrays.
+#include <assert.h>
+
 #include "compiler/core/builder.h"
 
 Value *build_index(Builder *b, Value *array, Values indices) {
@@ -110,7 +112,9 @@ Value *build_fill(Builder *b, CoreType type, Value *element) {
     if (!type.rank) return element;
     build_open_par(b);
     Value *row = build_fill(b, core_row_type(type, 1), element);
-    return build_map(b, type.dims[0], build_close(b, VALUES(row))).at[0];
+    Values filled = build_map(b, type.dims[0], build_close(b, VALUES(row)));
+    assert(filled.len == 1);
+    return filled.at[0];
 }
 
 static Combiner own_combiner(Builder *b, Combiner combiner) {

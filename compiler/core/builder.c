@@ -1,6 +1,8 @@
 // builder.c: blocks, scalar statements and control flow. Array statements are in build_array.c.
 #include "compiler/core/builder.h"
 
+#include <assert.h>
+
 struct BuilderScope {
     BuilderScope *outer;
     Block *block;
@@ -142,7 +144,11 @@ static Value *share_prim(Builder *b, PrimOp op, Value *const *args, PrimType res
 Value *build_prim(Builder *b, PrimOp op, Value *const *args, PrimType result, Values guards) {
     const PrimInfo *info = prim_info(op);
     PrimType types[PRIM_MAX_ARITY] = {0};
-    for (size_t i = 0; i < info->arity; i++) types[i] = args[i]->type.elem;
+    assert(info->arity <= PRIM_MAX_ARITY);
+    for (size_t i = 0; i < info->arity; i++) {
+        assert(args[i]);
+        types[i] = args[i]->type.elem;
+    }
     if (info->signature != SIGNATURE_CAST) result = prim_result_type(op, types);
     // Folding a guarded operation would lose its check.
     if (any_needed(guards)) return build_guarded(b, append_prim(b, op, args, result), guards);

@@ -1,5 +1,7 @@
 // Reading and updating parts of arrays: indices, slices and flat slices, with their bounds checks.
 // Each is a Region, which becomes a view of every leaf.
+#include <assert.h>
+
 #include "compiler/elaborate/intrinsic.h"
 
 // A part of the leading axes of an array; the other axes are taken whole.
@@ -233,6 +235,7 @@ Static *evaluate_update(Elaborator *el, Frame *frame, const Exp *e) {
 static Region flat_region(Elaborator *el, Value *size, Value *offset, Values counts,
                           Values strides) {
     Builder *b = el->b;
+    assert(counts.len == strides.len);
     Region region = {0};
     PUSH(el->arena, &region.view.offsets, offset);
     Value *zero = literal_size(el, 0), *lowest = offset, *highest = offset;

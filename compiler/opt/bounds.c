@@ -3,6 +3,8 @@
 // earlier values; it is done when intervals alone suffice. The search has a fixed budget.
 #include "compiler/opt/bounds.h"
 
+#include <assert.h>
+
 #include "compiler/opt/rewrite.h"
 
 __extension__ typedef __int128 Wide; // Holds any 64-bit integer, and small sums of products.
@@ -390,6 +392,7 @@ static bool prove(Bounds *k, Linear goal) {
     if (!goal.len) return false;
     size_t last = last_term(k, &goal), tokens = k->tokens ? k->tokens->len : 0;
     Term term = goal.terms[last];
+    assert(term.value);
     Linear rest = goal;
     rest.terms[last] = rest.terms[--rest.len];
     if (prove_by_facts(k, goal, term)) return true;

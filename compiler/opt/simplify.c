@@ -201,7 +201,7 @@ static void simplify_contents(Simplifier *sm, Block *block, bool sees_outside) {
     SimplifyScope *scope = NEW(sm->scratch, SimplifyScope), *outer = sm->scope;
     scope->outer = outer;
     scope->depth = outer ? outer->depth + 1 : 0;
-    scope->visible_depth = sees_outside ? outer->visible_depth : scope->depth;
+    scope->visible_depth = outer && sees_outside ? outer->visible_depth : scope->depth;
     sm->scope = scope;
     define(sm, block->params);
     EACH (i, block->stms) simplify_stm(sm, block->stms.at[i]);

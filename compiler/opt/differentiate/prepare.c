@@ -1,5 +1,7 @@
 // prepare.c: finds what depends on the point of differentiation, and brings loops and pars into the
 // few forms that reverse mode has rules for. Fusion later joins what is split here.
+#include <assert.h>
+
 #include "compiler/opt/differentiate/ad.h"
 
 typedef struct {
@@ -112,6 +114,7 @@ static Values prefix_of(Builder *b, Values prefixes, Values neutrals, Value *cou
     build_open(b);
     Value *last = build_binary(b, OP_SUB, count, core_i64(b->program, 1));
     Values prefix = build_if(b, none, then, build_close(b, rows_at(b, prefixes, last)));
+    assert(prefix.len == neutrals.len);
     EACH (k, prefix) prefix.at[k]->type = renamed_type(b, &(Map){0}, neutrals.at[k]->type);
     return prefix;
 }

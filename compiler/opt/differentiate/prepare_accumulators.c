@@ -2,6 +2,8 @@
 // distinct elements. A histogram of minima or maxima becomes a gather of each bin's winner, and a
 // scatter lets only the last writer of each element write. In any other case the emits become
 // updates, in order, and the pars around them become loops.
+#include <assert.h>
+
 #include "compiler/opt/differentiate/ad.h"
 
 static bool uses_value(Builder *b, Stm *s, const Value *v) {
@@ -18,6 +20,7 @@ typedef struct {
 } Threading;
 
 static Values apply_operator(Builder *b, const Block *op, Values left, Values right) {
+    assert(left.len);
     if (value_is_array(op->params.at[0]) || !value_is_array(left.at[0]))
         return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
     Values rows = rows_at(b, values_concat(b->arena, left, right), build_open_par(b));
@@ -141,8 +144,7 @@ static Value *find_winners(Builder *b, Value *best, Values keys, Value *values) 
     Combiner first = build_combiner(b, OP_MIN, core_i64(b->program, INT64_MAX));
     Value *winners = build_accumulate(b, VALUES(none), first, false);
     Value *i = build_open_par(b);
-    Values bin = values_copy(b->arena, keys);
-    EACH (d, bin) bin.at[d] = build_index(b, keys.at[d], VALUES(i));
+    Values bin = rows_at(b, keys, i);
     Value *inside = build_in_range(b, best, bin);
     build_open(b);
     Value *value = build_index(b, values, VALUES(i));

@@ -1,5 +1,7 @@
 // reverse_loop.c: reverse mode for a counted loop. One run records the iterations on tapes; a
 // second goes through them backward, replaying each from its record.
+#include <assert.h>
+
 #include "compiler/opt/differentiate/tape.h"
 
 // Each array, after its dimensions, so that a loop can carry it whatever its shape becomes.
@@ -43,6 +45,7 @@ static Values run_backward(const Tapes *t, Block *replay, Values start, Values c
     size_t carried = s->results.len;
     build_open(b);
     Values adjoints = add_carried_params(b, start), yields = {0};
+    assert(carried <= adjoints.len && captured.len == adjoints.len - carried);
     Value *done = build_param(b, count->type, NULL);
     Value *last = build_binary(b, OP_SUB, count, core_int(b->program, count->type.elem, 1));
     Value *index = build_binary(b, OP_SUB, last, done);
@@ -76,6 +79,7 @@ void reverse_loop(Reverse *r, Stm *s) {
     Captures captures = begin_captures(r, block_free_values(ad_scratch(b), replay), (Values){0});
     EACH (i, captures.passed) PUSH(b->arena, &start, build_zero(b, captures.passed.at[i]->type));
     Values results = run_backward(&tapes, replay, start, captures.passed);
+    assert(results.len >= s->results.len);
     end_captures(r, captures, values_slice(results, s->results.len, captures.passed.len));
     EACH (i, s->results) contribute(r, s->loop.initial.at[i], (Adjoint){results.at[i], true});
 }
