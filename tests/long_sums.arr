@@ -1,8 +1,8 @@
 -- Long f32 sums depend on the order of addition, so two backends need not agree on them. These
 -- cases hold the workloads' sums against the same sums in f64, at the sizes of their "cpu" data.
--- Plain C adds from left to right, which over 2^24 terms is itself off by more than this allows.
+-- The interpreter adds from left to right, which over 2^24 terms is off by more than this allows.
 -- ==
--- tags { no_c no_interpreter }
+-- tags { no_interpreter }
 -- entry: dot_is_close
 -- notest cpu random input { [16777216]f32 [16777216]f32 } output { true }
 -- entry: rowsums_are_close

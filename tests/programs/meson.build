@@ -79,6 +79,12 @@ foreach way, how : {
   )
 endforeach
 test(
+  'long sums on c',
+  arrc,
+  args: ['test', '--backend=c', '--tag=cpu', files('../long_sums.arr')],
+  suite: 'long',
+)
+test(
   'programs on c, optimised',
   arrc,
   args: ['test', '--backend=c', meson.current_source_dir(), workloads],
