@@ -74,6 +74,8 @@ Static *evaluate_attributed(Elaborator *el, Frame *frame, const Exp *e) {
     Static *value = evaluate(el, frame, e->attributed.body);
     el->hints = outer;
     if (is_named(attribute, "opaque")) return static_map(el, value, build_opaque);
+    // Only the shape is used, so the checks die, as `#[blank] xs[0]` needs when xs is empty.
+    if (is_named(attribute, "blank")) return static_zeros(el, value);
     if (is_named(attribute, "scratch")) return static_map(el, value, blank_if_array);
     if (is_named(attribute, "param")) return tunable_value(el, attribute, value);
     if (is_named(attribute, "trace")) trace_value(el, attribute, value);

@@ -60,3 +60,11 @@ entry hinted (rows: [][]i32) =
   , scatter (#[scratch] replicate 2 0) [1, 0] (#[opaque] rows[0] :> [2]i32)
   , #[param(chunk)] 5i64
   )
+
+-- A blank expression gives some value of its type, and cannot fail.
+-- ==
+-- entry: blank_filler
+-- input { empty([0][2]i32) } output { 2i64 }
+entry blank_filler [n] [m] (rows: [n][m]i32) : i64 =
+  let (row, _) = if n == 0 then (#[blank] rows[0], #[blank] rows[0, 0]) else (rows[0], 1)
+  in length (filter (\x -> x <= i32.highest) (opaque row))
