@@ -7,6 +7,7 @@ the programs are the workloads and four stress programs that are generated here.
 
 import argparse
 import math
+import multiprocessing
 import os
 import shutil
 import statistics
@@ -51,6 +52,11 @@ STRESS: dict[str, Callable[[], str]] = {
     "doubling_calls": doubling_calls,
     "chained_stencils": chained_stencils,
 }
+
+
+def write_stress_programs(folder: Path) -> None:
+    for name, text in STRESS.items():
+        (folder / f"{name}.fut").write_text(text())
 
 
 @dataclass
@@ -157,8 +163,10 @@ def main() -> int:
         work = Path(folder)
         if options.paths:
             return int(not report(options, "program", options.paths, work))
-        for name, write in STRESS.items():
-            (work / f"{name}.fut").write_text(write())
+        # In a process of its own: a child's peak memory is never below its parent's.
+        writer = multiprocessing.Process(target=write_stress_programs, args=(work,))
+        writer.start()
+        writer.join()
         workloads = report(options, "workload", sorted(WORKLOADS.glob("*.arr")), work)
         stress = report(options, "stress program", [work / f"{n}.fut" for n in STRESS], work)
         return int(not (workloads and stress))
