@@ -2,7 +2,11 @@
 # meson is configured, and programs when the tests run.
 source_root = meson.project_source_root()
 workloads = source_root / 'bench' / 'workloads'
-program_folders = {'workloads': workloads, 'examples': source_root / 'examples'}
+program_folders = {
+  'workloads': workloads,
+  'polybench': source_root / 'bench' / 'polybench',
+  'examples': source_root / 'examples',
+}
 listing = run_command('ls', '-p', meson.current_source_dir(), check: true).stdout()
 foreach name : listing.split()
   if name.endswith('/')
