@@ -206,7 +206,7 @@ static void add_intrinsics_to_scope(Checker *k, Module *module) {
     scope_add(k, (Member){SPACE_TERM, {.name = intern(k->c, "intrinsics")}, .module = module});
 }
 
-// The rest have unchecked preconditions, which only the prelude is trusted with.
+// The rest have unchecked preconditions, which only the standard library is trusted with.
 static bool is_public_intrinsic(Name name) {
     static const char public_prefixes[][16] = {"acc", "scatter_stream", "hist_stream",
                                                "flat_index_", "flat_update_"};
@@ -240,11 +240,12 @@ bool check_program(Compilation *c, SourceProgram *program) {
     k->error_binder = builtin_binder(k, BINDER_GLOBAL, "_");
     k->error_binder->type = k->error;
     k->error_module = NEW(c->scratch, Module);
-    Module *public_intrinsics = define_intrinsics(k, program);
+    Module *public_intrinsics = define_intrinsics(k, program), *all_intrinsics = k->intrinsics;
     EACH (i, program->files) {
         const SourceFile *file = program->files.at[i];
-        if (!source_of(&c->sources, file->source)->builtin && k->intrinsics != public_intrinsics)
-            add_intrinsics_to_scope(k, public_intrinsics);
+        Module *allowed =
+            source_of(&c->sources, file->source)->builtin ? all_intrinsics : public_intrinsics;
+        if (k->intrinsics != allowed) add_intrinsics_to_scope(k, allowed);
         k->in_main_file = i + 1 == program->files.len;
         Module *module =
             check_decs(k, file->decs, (Body){.program = k->in_main_file ? program : NULL});

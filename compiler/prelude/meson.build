@@ -15,3 +15,12 @@ foreach part : [
     command: [embed, '@OUTPUT@', 'prelude_text_' + part, '@INPUT@'],
   )
 endforeach
+
+foreach part : ['random']
+  compiler_sources += custom_target(
+    'std_' + part,
+    input: '../std' / part + '.arr',
+    output: 'std_' + part + '.c',
+    command: [embed, '@OUTPUT@', 'std_text_' + part, '@INPUT@'],
+  )
+endforeach

@@ -10,11 +10,22 @@
 AS_DECLARATION(intrinsics)
 PRELUDE_PARTS(AS_DECLARATION)
 
+#define STD_PARTS(X) X(random)
+#define AS_STD_DECLARATION(part) extern const char std_text_##part[];
+#define AS_STD_FILE(part) {"std/" #part, {"<std>/" #part ".arr", std_text_##part}},
+
+STD_PARTS(AS_STD_DECLARATION)
+
 PreludeFile prelude_intrinsics(void) {
     return (PreludeFile){"<prelude>/intrinsics.arr", prelude_text_intrinsics};
 }
 
 const PreludeFile *prelude_file(size_t position) {
     static const PreludeFile files[] = {PRELUDE_PARTS(AS_FILE)};
+    return position < COUNT_OF(files) ? &files[position] : NULL;
+}
+
+const StdFile *std_file(size_t position) {
+    static const StdFile files[] = {STD_PARTS(AS_STD_FILE)};
     return position < COUNT_OF(files) ? &files[position] : NULL;
 }

@@ -1,5 +1,6 @@
 // Finds the files of a program. An import is relative to the file that holds it and has no
-// extension; a file reached twice, by any path, is one module.
+// extension; a file reached twice, by any path, is one module. "std/..." is built in, unless the
+// program has a file of that name.
 #include "compiler/syntax/parse.h"
 
 #include <errno.h>
@@ -55,8 +56,22 @@ static const char *import_stem(Arena *arena, const char *importer, const char *n
     return arena_format(arena, "%.*s%s", folder, importer, name);
 }
 
-// Where both extensions exist, the importer's own wins.
-static const char *find_import(Loader *l, const SourceFile *importer, const ModuleExp *import) {
+static const PreludeFile *find_std_import(const char *name) {
+    for (size_t i = 0; std_file(i); i++)
+        if (strcmp(std_file(i)->name, name) == 0) return &std_file(i)->file;
+    return NULL;
+}
+
+static void note_std_imports(Compilation *c, Span span) {
+    Text names = {.arena = c->arena};
+    for (size_t i = 0; std_file(i); i++)
+        text_format(&names, "%s\"%s\"", i ? ", " : "", std_file(i)->name);
+    diag_note(c, span, "the standard library has %s", text_string(&names));
+}
+
+// Where both extensions exist, the importer's own wins. Sets `*std` if the import is built in.
+static const char *find_import(Loader *l, const SourceFile *importer, const ModuleExp *import,
+                               const PreludeFile **std) {
     Compilation *c = l->c;
     const char *name = import->import.path;
     const char *stem = import_stem(c->arena, path_of(l, importer), name);
@@ -65,10 +80,13 @@ static const char *find_import(Loader *l, const SourceFile *importer, const Modu
     const char *second = arena_format(c->arena, "%s%s", stem, from_futhark ? ".arr" : ".fut");
     if (identity_of(c, first)) return first;
     if (identity_of(c, second)) return second;
+    *std = find_std_import(name);
+    if (*std) return (*std)->path;
     diag_error(c, import->span, "cannot find the import \"%s\": neither %s nor %s exists", name,
                first, second);
     if (has_suffix(name, ".arr") || has_suffix(name, ".fut"))
         diag_note(c, import->span, "an import is written without the file's extension");
+    if (strncmp(name, "std/", strlen("std/")) == 0) note_std_imports(c, import->span);
     return NULL;
 }
 
@@ -78,19 +96,27 @@ static void report_cycle(Loader *l, const Visit *importer, Span import, const Vi
         diag_note(l->c, step->import, "through %s, imported here", path_of(l, step->file));
 }
 
+static uint32_t add_builtin(Compilation *c, PreludeFile file) {
+    uint32_t source = source_add(c->arena, &c->sources, file.path, file.text, strlen(file.text));
+    source_of(&c->sources, source)->builtin = true;
+    return source;
+}
+
 static SourceFile *load_file(Loader *l, uint32_t source, const Visit *importer, Span import);
 
 static SourceFile *load_import(Loader *l, const Visit *importer, const ModuleExp *import) {
-    const char *path = find_import(l, importer->file, import);
+    const PreludeFile *std = NULL;
+    const char *path = find_import(l, importer->file, import, &std);
     if (!path) return NULL;
-    const Visit *known = map_get(&l->visits, identity_of(l->c, path));
+    const Visit *known = map_get(&l->visits, std ? intern(l->c, path) : identity_of(l->c, path));
     if (known && !known->finished) report_cycle(l, importer, import->span, known);
     if (known) return known->file;
     if (importer->depth == MAX_NESTING) {
         diag_error(l->c, import->span, "imports are nested more than %d deep", MAX_NESTING);
         return NULL;
     }
-    uint32_t source = source_load(l->c->arena, &l->c->sources, path);
+    uint32_t source =
+        std ? add_builtin(l->c, *std) : source_load(l->c->arena, &l->c->sources, path);
     if (source) return load_file(l, source, importer, import->span);
     diag_error(l->c, import->span, "cannot read %s: %s", path, describe_errno(l->c));
     return NULL;
@@ -99,10 +125,11 @@ static SourceFile *load_import(Loader *l, const Visit *importer, const ModuleExp
 static SourceFile *load_file(Loader *l, uint32_t source, const Visit *importer, Span import) {
     Compilation *c = l->c;
     SourceFile *file = NEW(c->arena, SourceFile);
-    *file = (SourceFile){.source = source, .is_prelude = source_of(&c->sources, source)->builtin};
+    bool builtin = source_of(&c->sources, source)->builtin;
+    *file = (SourceFile){.source = source, .is_prelude = builtin && !importer};
     Visit *visit = NEW(c->arena, Visit);
     *visit = (Visit){file, importer, import, importer ? importer->depth + 1 : 0, false};
-    Name identity = file->is_prelude ? NULL : identity_of(c, path_of(l, file));
+    Name identity = builtin ? intern(c, path_of(l, file)) : identity_of(c, path_of(l, file));
     if (identity) map_put(c->arena, &l->visits, identity, visit);
 
     Parser parser = parser_start(c, source);
@@ -115,12 +142,6 @@ static SourceFile *load_file(Loader *l, uint32_t source, const Visit *importer, 
     visit->finished = true;
     PUSH(c->arena, &l->program->files, file);
     return file;
-}
-
-static uint32_t add_builtin(Compilation *c, PreludeFile file) {
-    uint32_t source = source_add(c->arena, &c->sources, file.path, file.text, strlen(file.text));
-    source_of(&c->sources, source)->builtin = true;
-    return source;
 }
 
 static void load_prelude(Loader *l) {
