@@ -229,6 +229,20 @@ ImpExp *gen_open_for(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end
     return imp_use(b, s->var);
 }
 
+ImpExp *gen_open_independent(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end,
+                             ImpExp *step) {
+    ImpBlock *around = b->block;
+    ImpExp *counter = gen_open_for(b, name, start, end, step, false);
+    LAST(*around)->loop.independent = true;
+    return counter;
+}
+
+void gen_open_exclusive(ImpBuilder *b) {
+    ImpBlock *around = b->block;
+    gen_open_for(b, "once", NULL, imp_i32(b, 1), NULL, false);
+    LAST(*around)->loop.exclusive = true;
+}
+
 void gen_open_while(ImpBuilder *b, ImpExp *condition) {
     ImpStm *s = gen_stm(b, IMP_WHILE, NULL);
     s->loop.end = condition;

@@ -111,6 +111,9 @@ void gen_open_if(ImpBuilder *b, ImpExp *condition);
 void gen_open_else(ImpBuilder *b); // Of the `if` that is the current block's last statement.
 ImpExp *gen_open_for(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end, ImpExp *step,
                      bool unroll); // A NULL start is 0 and a NULL step is 1; the type is end's.
+ImpExp *gen_open_independent(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end,
+                             ImpExp *step);
+void gen_open_exclusive(ImpBuilder *b);
 void gen_open_while(ImpBuilder *b, ImpExp *condition);
 void gen_open_attempt(ImpBuilder *b);
 
@@ -127,6 +130,13 @@ void gen_open_attempt(ImpBuilder *b);
 #define GEN_FOR(b, i, count) GEN_LOOP(b, i, NULL, count, NULL, false)
 #define GEN_UNROLLED(b, i, count) GEN_LOOP(b, i, NULL, count, NULL, true)
 #define GEN_FOR_STEP(b, i, start, end, step) GEN_LOOP(b, i, start, end, step, false)
+// A loop that sets no outer variable, and whose iterations use no element that another writes. An
+// OpenCL CPU device takes IMP_LANES of them at a time if the step is 1, and the rest one by one.
+enum { IMP_LANES = 16 };
+#define GEN_INDEPENDENT(b, i, start, end, step)                                                    \
+    for (ImpExp *i = gen_open_independent(b, #i, start, end, step); i; gen_leave(b), i = NULL)
+// Code in such a loop that iterations run one at a time, so that it may update shared elements.
+#define GEN_EXCLUSIVE(b) GEN_SCOPE(b, gen_open_exclusive(b))
 
 // Host ops.
 ImpExp *gen_get_size(ImpBuilder *b, const char *name, const ImpSize *size);

@@ -182,6 +182,9 @@ struct ImpStm {
         struct {
             ImpExp *start, *end, *step;
             bool unroll;
+            // No iteration depends on another, so a CPU may run neighbours in the lanes of vectors.
+            // Those may still share memory in atomics and in `exclusive` loops, which take turns.
+            bool independent, exclusive;
             ImpBlock body;
         } loop;
         struct {

@@ -139,6 +139,8 @@ static void parse_for(ImpParser *p, ImpStm *s) {
     s->loop.end = end;
     s->loop.step = step ? imp_give_type(p, step, end->type) : imp_int(&p->b, end->type, 1);
     s->loop.unroll = imp_accept(p, "unroll");
+    s->loop.independent = imp_accept(p, "independent");
+    s->loop.exclusive = imp_accept(p, "exclusive");
     s->var = imp_scalar_var(&p->b, name, end->type);
     size_t mark = p->scope.len;
     imp_bind(p, s->var);
