@@ -121,14 +121,17 @@ typedef enum {
     ARR_ROUND_WHOLE_WARPS = 2, // A multiple of the lockstep width.
 } ArrRounding;
 
-// A value is clamped to its class's limit on the device. The defaults of a grid size count blocks
-// per compute unit; a shared-memory default of 0 means all there is.
+// A value is clamped to its range, and to its class's limit on the device. The defaults of a grid
+// size count blocks per compute unit; a shared-memory default of 0 means all there is.
 typedef struct {
     const char *name;
     const char *macro; // Defined when the kernels are compiled; NULL if no kernel needs it.
     ArrSizeClass size_class;
     int64_t gpu_default, cpu_default;
-    unsigned rounding; // ArrRounding flags.
+    unsigned rounding;       // ArrRounding flags.
+    int64_t least, most;     // 0 for no bound but the class's.
+    const char *former_name; // In tuning files of format 0.
+    const char *where;       // "file:line:col", or "".
 } ArrSize;
 
 // Each is also a macro of the same name when the kernels are compiled.
@@ -169,6 +172,9 @@ typedef struct {
     // bytes, such as "mm84".
     const char *params;
     unsigned flags;
+    const char *label;  // Its name for users.
+    const char *family; // With a dot, it starts the names of the sizes that shape it.
+    const char *where;  // "file:line:col", or "".
 } ArrKernel;
 
 typedef struct {
@@ -184,6 +190,7 @@ typedef struct {
     size_t globals_bytes;               // Each context has so many, zeroed: see arr_globals.
     ArrStatus (*init)(ArrContext *ctx); // May be NULL.
     void (*release)(ArrContext *ctx);   // May be NULL. Also called after `init` has failed.
+    const char *const *tuning; // A tuning file that gives the defaults, in pieces; or NULL.
 } ArrProgram;
 
 // What entry points call.

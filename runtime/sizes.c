@@ -51,6 +51,8 @@ const char *arr_size_class_name(ArrSizeClass size_class) { return size_classes[s
 int arr_size_index(const ArrProgram *program, const char *name) {
     for (int i = 0; i < program->size_count; i++)
         if (strcmp(program->sizes[i].name, name) == 0) return i;
+    for (int i = 0; i < program->size_count; i++)
+        if (strcmp(program->sizes[i].former_name, name) == 0) return i;
     return -1;
 }
 
@@ -87,6 +89,8 @@ static int64_t size_default(const ArrContext *ctx, const ArrSize *size) {
 
 int64_t arr_size_fitted(const ArrContext *ctx, const ArrSize *size, int64_t wanted) {
     int64_t value = wanted != 0 ? wanted : size_default(ctx, size);
+    if (value < size->least) value = size->least;
+    if (size->most) value = size_at_most(value, size->most);
     value = size_at_most(value, ctx->limits[size_classes[size->size_class].limit]);
     if (size->rounding & ARR_ROUND_POWER_OF_TWO)
         while (value & (value - 1)) value &= value - 1;

@@ -50,7 +50,8 @@ static void write_kernel_row(Writer *w, const KernelFacts *k) {
         k->can_fail        ? "ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL"
         : k->tests_pending ? "ARR_KERNEL_SEES_FAILURE"
                            : "0");
-    put(w, k->has_shared ? " | ARR_KERNEL_DYNAMIC_SHARED}," : "},");
+    put(w, k->has_shared ? " | ARR_KERNEL_DYNAMIC_SHARED" : "");
+    put(w, ", %q, %q, %q},", k->kernel->label, k->kernel->family, k->kernel->origin);
 }
 
 static void write_size_row(Writer *w, const ImpSize *size) {
@@ -69,8 +70,11 @@ static void write_size_row(Writer *w, const ImpSize *size) {
                                : "ARR_ROUND_POWER_OF_TWO";
     line(w, "    {%q, ", size->name);
     put(w, facts->macro ? "%q" : "NULL", facts->macro);
-    text_format(&w->out, ", ARR_CLASS_%s, %" PRId64 ", %" PRId64 ", %s},",
-                classes[size->size_class], size->gpu_default, size->cpu_default, rounding);
+    text_format(&w->out, ", ARR_CLASS_%s, %" PRId64 ", %" PRId64 ", %s, %" PRId64 ", %" PRId64,
+                classes[size->size_class], size->gpu_default, size->cpu_default, rounding,
+                size->least, size->most);
+    put(w, ", %q, %q},", size->former_name ? size->former_name : size->name,
+        size->span.file ? diag_location(w->e->c, size->span) : "");
 }
 
 // Lists where the leaves' parts are, as arguments. A bool result goes through a variable.

@@ -58,7 +58,11 @@ ImpSize *imp_size(ImpBuilder *b, const char *name, SizeClass size_class, int64_t
     ImpSize *size = map_get(&p->size_by_name, interned);
     if (size) return size;
     size = NEW(b->arena, ImpSize);
-    *size = (ImpSize){interned, size_class, gpu_default, cpu_default, false};
+    *size = (ImpSize){.name = interned,
+                      .size_class = size_class,
+                      .gpu_default = gpu_default,
+                      .cpu_default = cpu_default,
+                      .span = b->span};
     map_put(b->arena, &p->size_by_name, interned, size);
     PUSH(b->arena, &p->sizes, size);
     return size;
@@ -292,6 +296,7 @@ ImpKernel *gen_open_kernel(ImpBuilder *b, const char *name, ImpExps grid, ImpExp
     kernel->name = imp_kernel_name(b, name);
     map_put(b->arena, &b->program->kernel_names, kernel->name,
             arena_copy(b->arena, &(size_t){1}, 1, sizeof(size_t)));
+    kernel->label = kernel->family = kernel->name;
     kernel->origin = b->span.file ? diag_location(b->program->c, b->span) : "";
     kernel->grid = copy_exps(b, grid);
     EACH (i, block) {

@@ -34,7 +34,10 @@ typedef struct {
     Name name;
     SizeClass size_class;
     int64_t gpu_default, cpu_default;
-    bool power_of_two; // Rounded down to one; a block size, to no less than a warp.
+    bool power_of_two;       // Rounded down to one; a block size, to no less than a warp.
+    int64_t least, most;     // Its legal range; 0 for 1, and for its class's limit on the device.
+    const char *former_name; // Which tuning files of format 0 know it by; or NULL.
+    Span span;
 } ImpSize;
 
 // In scope from the statement that declares it to the end of that block. In host code, a host or
@@ -255,6 +258,8 @@ typedef struct {
 
 struct ImpKernel {
     Name name;
+    const char *label;  // For users. By default the name, as is the family.
+    const char *family; // With a dot, it starts the names of the sizes that shape this kernel.
     const char *origin; // "file:line:col" of the source it came from, or "".
     ImpExps grid;       // In blocks. An empty grid launches nothing.
     VEC(BlockDim) block;

@@ -6,6 +6,7 @@ static void parse_size(ImpParser *p) {
     Name name = imp_parse_label(p);
     if (map_get(&p->b.program->size_by_name, name))
         imp_reject(p, p->previous, "the size `%s` is declared twice", name);
+    Span span = p->previous;
     imp_expect(p, ":");
     ImpSize *size =
         imp_size(&p->b, name, (SizeClass)imp_parse_choice(p, imp_size_class_words), 0, 0);
@@ -14,6 +15,11 @@ static void parse_size(ImpParser *p) {
     imp_expect(p, "cpu");
     size->cpu_default = imp_parse_natural(p);
     size->power_of_two = imp_accept(p, "power_of_two");
+    if (imp_accept(p, "least")) size->least = imp_parse_natural(p);
+    if (imp_accept(p, "most")) size->most = imp_parse_natural(p);
+    size->span = span;
+    if (size->most && size->most < size->least)
+        imp_reject(p, span, "the size `%s` has no legal value", name);
 }
 
 // Reads a name and its colon. No variable from `first_id` on may have the name.

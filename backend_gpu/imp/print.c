@@ -416,9 +416,12 @@ static void put_declarations(Printer *p, const ImpProgram *program) {
         const ImpSize *size = program->sizes.at[i];
         put(p, "size ");
         put_label(p, size->name);
-        text_format(p->out, ": %s gpu %" PRId64 " cpu %" PRId64 "%s\n",
+        text_format(p->out, ": %s gpu %" PRId64 " cpu %" PRId64 "%s",
                     imp_size_class_words[size->size_class], size->gpu_default, size->cpu_default,
                     size->power_of_two ? " power_of_two" : "");
+        if (size->least) text_format(p->out, " least %" PRId64, size->least);
+        if (size->most) text_format(p->out, " most %" PRId64, size->most);
+        put(p, "\n");
     }
     EACH (i, program->data) put_data(p, &program->data.at[i]);
     EACH (i, program->globals) {

@@ -84,7 +84,7 @@ static void set_vars(ImpBuilder *b, ImpVars vars, ImpExps values) {
     }
 }
 
-static void lower_function(Lowering *l, const Function *f) {
+static void lower_function(Lowering *l, const Function *f, const char *entry_name) {
     ImpBuilder *b = l->b;
     ImpFunction *lowered = NEW(b->arena, ImpFunction);
     lowered->name = f->name;
@@ -95,6 +95,7 @@ static void lower_function(Lowering *l, const Function *f) {
     PUSH(b->arena, &b->program->functions, lowered);
 
     l->function_name = f->entry ? f->entry->name : f->name;
+    l->entry_name = entry_name;
     b->span = f->span;
     gen_enter(b, &lowered->body);
     bind_passed(l, f, f->body->params, lowered->params);
@@ -135,13 +136,38 @@ static void keep_as_global(Lowering *l, const Value *v) {
 
 static void lower_init(Lowering *l) {
     Program *p = l->program;
-    l->function_name = "init";
+    l->function_name = l->entry_name = "init";
     lower_block(l, p->init);
     Constants constants = {.l = l};
     Visitor visitor = {.use = note_constant, .block = block_visit, .data = &constants};
     if (p->init->stms.len)
         EACH (i, p->functions) block_visit(&visitor, p->functions.at[i]->body);
     EACH (i, constants.values) keep_as_global(l, constants.values.at[i]);
+}
+
+typedef struct {
+    const char **names; // By function id.
+    const char *entry_name;
+} Owners;
+
+static void claim_callee(Visitor *visitor, Stm *s) {
+    Owners *owners = visitor->data;
+    if (s->kind != STM_CALL || owners->names[s->call.callee->id]) return;
+    owners->names[s->call.callee->id] = owners->entry_name;
+    block_visit(visitor, s->call.callee->body);
+}
+
+// For each function, the first entry point that reaches it; NULL if only the constants do.
+static const char **find_owners(const Program *p) {
+    Owners owners = {.names = NEW_ARRAY(p->c->scratch, const char *, p->function_count)};
+    Visitor visitor = {.stm = claim_callee, .block = block_visit, .data = &owners};
+    EACH (i, p->functions) {
+        const Function *f = p->functions.at[i];
+        if (!f->entry) continue;
+        owners.names[f->id] = owners.entry_name = f->entry->name;
+        block_visit(&visitor, f->body);
+    }
+    return owners.names;
 }
 
 ImpProgram *lower_program(Program *p, Target target) {
@@ -152,10 +178,15 @@ ImpProgram *lower_program(Program *p, Target target) {
     l.bindings.at = NEW_ARRAY(p->c->scratch, Binding, p->value_count);
     l.bindings.len = l.bindings.cap = p->value_count;
     // The constants may call functions, and only entry points see the constants.
-    EACH (i, p->functions)
-        if (!p->functions.at[i]->entry) lower_function(&l, p->functions.at[i]);
+    const char **owners = find_owners(p);
+    EACH (i, p->functions) {
+        const Function *f = p->functions.at[i];
+        if (!f->entry) lower_function(&l, f, owners[f->id] ? owners[f->id] : "init");
+    }
     lower_init(&l);
-    EACH (i, p->functions)
-        if (p->functions.at[i]->entry) lower_function(&l, p->functions.at[i]);
+    EACH (i, p->functions) {
+        const Function *f = p->functions.at[i];
+        if (f->entry) lower_function(&l, f, owners[f->id]);
+    }
     return imp;
 }

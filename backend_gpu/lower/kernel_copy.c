@@ -122,20 +122,22 @@ static ImpFunction *copy_function(Lowering *l, ArrayRef to, ArrayRef from) {
     int64_t count = 0;
     bool tiny = imp_as_int(ref_count(b, to), &count) && count <= TINY_ITEMS;
     const char *kind = kind_of_copy(l, to, from, tiny);
-    ImpFunction *f = kernel_recall(l, kind);
+    const char *key = arena_format(l->arena, "%s in %s", kind, l->entry_name);
+    ImpFunction *f = kernel_recall(l, key);
     if (f) return f;
     f = NEW(b->arena, ImpFunction);
     f->name = intern(l->program->c, kind);
     to.elem = from.elem = prim_unsigned_of_bytes(prim_type_bytes(to.elem));
     map_operands(b, &to, &from, as_parameter, &f->params);
     const char *caller = l->function_name;
-    l->function_name = f->name;
+    l->function_name = l->shared_name = f->name;
     gen_enter(b, &f->body);
     launch_copy(l, to, from, tiny);
     gen_leave(b);
     l->function_name = caller;
+    l->shared_name = NULL;
     PUSH(b->arena, &b->program->functions, f);
-    kernel_remember(l, kind, f);
+    kernel_remember(l, key, f);
     return f;
 }
 

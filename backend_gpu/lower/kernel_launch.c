@@ -21,33 +21,22 @@ void kernel_remember(Lowering *l, const char *key, const void *state) {
     map_put(l->arena, &l->kernel_state, intern(l->program->c, key), state);
 }
 
-const char *kernel_name(Lowering *l, const char *pattern) {
-    const char *name = arena_format(l->arena, "%s_%s", l->function_name, pattern);
-    const char *key = arena_format(l->arena, "kernels named %s", name);
-    size_t *count = kernel_recall(l, key);
-    if (!count) kernel_remember(l, key, count = NEW(l->arena, size_t));
-    return ++*count == 1 ? name : arena_format(l->arena, "%s_%zu", name, *count);
-}
-
-static ImpSize *named_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
-                           int64_t cpu_default) {
-    const char *name = arena_format(k->arena, "%s.%s", k->name, what);
-    return imp_size(k->b, name, size_class, gpu_default, cpu_default);
+ImpExp *kernel_size_within(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
+                           int64_t cpu_default, SizeRange range) {
+    return family_size(k->nest->l, &k->family,
+                       (SizeSpec){what, size_class, gpu_default, cpu_default, range});
 }
 
 ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
                     int64_t cpu_default) {
-    ImpExp *size =
-        gen_get_size(k->b, what, named_size(k, what, size_class, gpu_default, cpu_default));
-    // These size arrays in registers, or on a CPU's stack.
-    if (size_class == SIZE_ITEMS) size = imp_min(k->b, size, imp_i64(k->b, MOST_ITEMS));
-    return at_least(k->b, size, 1);
+    // Items size arrays in registers, or on a CPU's stack.
+    SizeRange range = {.most = size_class == SIZE_ITEMS ? MOST_ITEMS : 0};
+    return kernel_size_within(k, what, size_class, gpu_default, cpu_default, range);
 }
 
 ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t gpu_default, int64_t cpu_default,
                        ImpExp *value) {
-    return gen_cmp_size_le(k->b, what,
-                           named_size(k, what, SIZE_THRESHOLD, gpu_default, cpu_default), value);
+    return family_reaches(k->nest->l, &k->family, what, gpu_default, cpu_default, value);
 }
 
 int64_t kernel_shared_budget(const Kernel *k) {
@@ -58,18 +47,15 @@ Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults) {
     ImpBuilder *b = n->b;
     Kernel *k = NEW(n->l->arena, Kernel);
     *k = (Kernel){.nest = n, .b = b, .arena = n->l->arena, .target = n->l->target};
-    k->name = kernel_name(n->l, pattern);
+    k->family = family_new(n->l, n->span, pattern);
     k->few_blocks = n->needs_scratch;
-    ImpSize *size = named_size(k, "block_size", SIZE_BLOCK, defaults.block_size, 1);
-    size->power_of_two = true;
-    k->block_size = gen_get_size(b, "block_size", size);
     int64_t most = LARGEST_BLOCK, fewest = k->target.has_warps ? WARP_SIZE : 1;
     while (most > fewest && most * (int64_t)defaults.shared_per_thread > kernel_shared_budget(k))
         most /= 2;
-    if (most < LARGEST_BLOCK)
-        k->block_size = gen_let(b, "block_size", imp_min(b, k->block_size, imp_i64(b, most)));
-    size = named_size(k, "grid_size", SIZE_GRID, defaults.blocks_per_unit, CPU_BLOCKS_PER_UNIT);
-    k->grid_size = gen_get_size(b, "grid_size", size);
+    k->block_size = kernel_size_within(k, "block_size", SIZE_BLOCK, defaults.block_size, 1,
+                                       (SizeRange){.most = most, .power_of_two = true});
+    k->grid_size =
+        kernel_size(k, "grid_size", SIZE_GRID, defaults.blocks_per_unit, CPU_BLOCKS_PER_UNIT);
     k->alone = k->target.has_warps ? imp_bool(b, false) : imp_eq(b, k->block_size, imp_i64(b, 1));
     return k;
 }
@@ -92,8 +78,10 @@ void kernel_open(Kernel *k, const char *suffix, ImpExp *blocks, ImpExp *busy) {
     ImpExp *slots = imp_mul(b, k->grid, k->block_size);
     k->context.slot_count = gen_let(b, "slots", busy ? imp_min(b, slots, busy) : slots);
     b->span = n->span;
-    const char *name = arena_format(k->arena, "%s%s", k->name, suffix);
+    const char *name = arena_format(k->arena, "%s%s", k->family.symbol, suffix);
     ImpKernel *kernel = gen_open_kernel(b, name, EXPS(k->grid), EXPS(k->block_size));
+    kernel->family = k->family.name;
+    kernel->label = arena_format(k->arena, "%s%s", k->family.name, suffix);
     kernel->failure_tolerant = !n->survey.trusts_memory;
     k->threads = as_i32(b, k->block_size);
     k->thread = gen_query(b, "thread", QUERY_LOCAL_ID, 0);

@@ -4,6 +4,7 @@
 #define ARRC_LOWER_KERNEL_LAUNCH_H
 
 #include "backend_gpu/lower/kernel_nest.h"
+#include "backend_gpu/lower/kernel_size.h"
 
 enum { WARP_SIZE = 32, SECTOR_BYTES = 32, VECTOR_BYTES = 16 };
 
@@ -13,7 +14,7 @@ typedef struct {
     ImpBuilder *b;
     Arena *arena;
     Target target;
-    const char *name;
+    Family family;
     // On the host. The block size is a power of two and a multiple of the lockstep width.
     ImpExp *block_size;
     ImpExp *grid_size; // How many blocks fill the device.
@@ -30,12 +31,12 @@ typedef struct {
     size_t shared_per_thread;            // The fewest bytes that will do.
 } KernelDefaults;
 
-// The function's name and the pattern's, with a number if that is taken.
-const char *kernel_name(Lowering *l, const char *pattern);
 Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults);
-// A named size of these kernels, never below 1.
+// A named size of these kernels, with its class's usual range: from 1, and at most 64 items.
 ImpExp *kernel_size(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
                     int64_t cpu_default);
+ImpExp *kernel_size_within(Kernel *k, const char *what, SizeClass size_class, int64_t gpu_default,
+                           int64_t cpu_default, SizeRange range);
 // Whether `value` reaches a named threshold of these kernels.
 ImpExp *kernel_reaches(Kernel *k, const char *what, int64_t gpu_default, int64_t cpu_default,
                        ImpExp *value);

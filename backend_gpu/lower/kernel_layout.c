@@ -60,10 +60,9 @@ static ArrayRef laid_out(ImpBuilder *b, ArrayRef like, ImpVar *memory, Order ord
 static ImpExp *enough_threads(Planner *p) {
     Nest *n = p->n;
     if (p->enough_threads) return p->enough_threads;
-    const char *name =
-        arena_format(n->l->arena, "%s.threads", kernel_name(n->l, "transposed_layout"));
-    const ImpSize *size = imp_size(n->b, name, SIZE_THRESHOLD, FEWEST_THREADS, INT64_MAX);
-    p->enough_threads = gen_cmp_size_le(n->b, "enough_threads", size, nest_size(n, n->indices.len));
+    Family family = family_new(n->l, n->span, "transposed_layout");
+    p->enough_threads = family_reaches(n->l, &family, "threads", FEWEST_THREADS, INT64_MAX,
+                                       nest_size(n, n->indices.len));
     return p->enough_threads;
 }
 

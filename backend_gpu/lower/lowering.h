@@ -29,7 +29,9 @@ struct Lowering {
     Target target;
     Arena *arena;
     ImpBuilder *b;
-    const char *function_name; // Starts the names of kernels and sizes.
+    const char *function_name; // Starts the names of kernels in device code.
+    const char *entry_name;    // Starts the names of sizes.
+    const char *shared_name;   // Follows it there, in code that serves many places; else NULL.
     Thread *thread;            // Set by a kernel pattern while it builds a kernel; else NULL.
     Map kernel_state;          // For the kernel patterns; lasts for the whole program.
     VEC(Binding) bindings;

@@ -17,6 +17,7 @@ backend_sources += files(
   'kernel_reduce.c',
   'kernel_scan.c',
   'kernel_short_rows.c',
+  'kernel_size.c',
   'kernel_team.c',
   'kernel_tile.c',
   'kernel_transpose.c',

@@ -59,3 +59,19 @@ Position source_position(Arena *arena, const Sources *sources, Span span) {
         column += (source->text[i] & 0xc0) != 0x80;
     return (Position){source->path, (uint32_t)line + 1, column, source->text + start, end - start};
 }
+
+const char *source_definition_at(const Sources *sources, Span span) {
+    if (!span.file) return NULL;
+    const Source *source = source_of(sources, span.file);
+    for (size_t low = 0, high = source->definitions.len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const SourceDefinition *definition = &source->definitions.at[middle];
+        if (span.begin < definition->begin)
+            high = middle;
+        else if (span.begin >= definition->end)
+            low = middle + 1;
+        else
+            return definition->name;
+    }
+    return NULL;
+}

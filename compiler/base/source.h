@@ -10,11 +10,17 @@ typedef struct {
 } Span;
 
 typedef struct {
+    const char *name;
+    uint32_t begin, end;
+} SourceDefinition;
+
+typedef struct {
     const char *path; // As the user would write it.
     const char *text; // Zero-terminated.
     size_t length;
-    bool builtin;              // Part of the prelude.
-    VEC(uint32_t) line_starts; // Found on first use.
+    bool builtin;                      // Part of the prelude.
+    VEC(uint32_t) line_starts;         // Found on first use.
+    VEC(SourceDefinition) definitions; // Of values, in files and modules; in order.
 } Source;
 
 typedef VEC(Source *) Sources;
@@ -36,6 +42,8 @@ static inline Source *source_of(const Sources *sources, uint32_t file) {
 }
 // Where the span begins.
 Position source_position(Arena *arena, const Sources *sources, Span span);
+// The name of the definition in which the span begins, or NULL.
+const char *source_definition_at(const Sources *sources, Span span);
 
 static inline Span span_join(Span first, Span last) {
     return (Span){first.file, first.begin, last.end};

@@ -297,6 +297,9 @@ static Dec *parse_dec(Parser *p) {
         dec->value = parse_value_def(p);
         dec->value->attributes = attributes;
         dec->value->declared_entry = is_entry;
+        Span span = dec->value->span;
+        PUSH(p->arena, &source_of(&p->c->sources, p->file)->definitions,
+             (SourceDefinition){dec->value->id.name, span.begin, span.end});
     } else if (accept(p, TOKEN_TYPE)) {
         dec->kind = DEC_TYPE;
         dec->type = parse_type_def(p, false);

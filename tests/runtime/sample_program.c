@@ -37,15 +37,19 @@ static const char *const cuda_source[] = {cuda_dialect, kernel_text, NULL};
 static const char *const opencl_source[] = {opencl_dialect, kernel_text, NULL};
 
 static const ArrKernel kernels[] = {
-    [SAMPLE_KERNEL_DIVIDE] = {"divide", "mm84", ARR_KERNEL_CAN_FAIL},
-    [SAMPLE_KERNEL_REVERSE] = {"reverse", "m", ARR_KERNEL_DYNAMIC_SHARED},
+    [SAMPLE_KERNEL_DIVIDE] = {"divide", "mm84", ARR_KERNEL_CAN_FAIL, "main.divide0", "main.divide0",
+                              "a.arr:1:2"},
+    [SAMPLE_KERNEL_REVERSE] = {"reverse", "m", ARR_KERNEL_DYNAMIC_SHARED, "reverse", "reverse", ""},
 };
 
 static const ArrSize sizes[] = {
     [SAMPLE_BLOCK_SIZE] = {"main.block_size", "BLOCK", ARR_CLASS_BLOCK_SIZE, 64, 1,
-                           ARR_ROUND_POWER_OF_TWO | ARR_ROUND_WHOLE_WARPS},
-    [SAMPLE_GRID_SIZE] = {"main.grid_size", NULL, ARR_CLASS_GRID_SIZE, 4, 2, 0},
-    [SAMPLE_THRESHOLD] = {"main.threshold", NULL, ARR_CLASS_THRESHOLD, 1000, 10, 0},
+                           ARR_ROUND_POWER_OF_TWO | ARR_ROUND_WHOLE_WARPS, 0, 0, "old.block_size",
+                           "a.arr:1:2"},
+    [SAMPLE_GRID_SIZE] = {"main.grid_size", NULL, ARR_CLASS_GRID_SIZE, 4, 2, 0, 0, 0,
+                          "old.grid_size", ""},
+    [SAMPLE_THRESHOLD] = {"main.threshold", NULL, ARR_CLASS_THRESHOLD, 1000, 10, 0, 0, 0,
+                          "old.rows", ""},
 };
 
 static const ArrFailureSite sites[] = {
