@@ -9,11 +9,11 @@
 enum { MOST_INLINED_STMS = 100000 };
 
 typedef struct {
+    Program *program;
     PlanTraits traits;
     size_t *sizes; // By function id: statements once inlined, or above the limit if it cannot be.
     size_t size;
-    bool counts_own, in_parallel, changed;
-    Map replaced;
+    bool counts_own, changed;
 } Inlining;
 
 static void count_stm(Visitor *v, Stm *s) {
@@ -34,38 +34,30 @@ static bool can_inline_within(Inlining *in, Stm *s) {
     return in->size <= MOST_INLINED_STMS;
 }
 
-static void inline_calls(Builder *b, Stm *s, void *data);
-
-static void inline_call(Builder *b, Inlining *in, Stm *call) {
-    Values args = values_copy(b->arena, call->call.args);
-    EACH (i, args) {
-        if (value_is_array(args.at[i])) args.at[i] = build_guard(b, args.at[i], call->guards);
-    }
-    build_open(b);
-    const Block *body = build_close(b, build_inline(b, &(Map){0}, call->call.callee->body, args));
-    EACH (i, body->stms) inline_calls(b, body->stms.at[i], in);
-    EACH (i, call->results) {
-        Value *result = build_guard(b, body->yields.at[i], call->guards);
-        map_put(builder_scratch(b), &in->replaced, call->results.at[i], result);
-    }
-    in->changed = true;
+static bool cannot_be_called(const Function *callee, void *data) {
+    Inlining *in = data;
+    bool cannot = !in->traits.callable[callee->id];
+    in->changed |= cannot;
+    return cannot;
 }
 
-static void inline_calls(Builder *b, Stm *s, void *data) {
-    Inlining *in = data;
-    bool outer = in->in_parallel;
-    if (outer && s->kind == STM_CALL && !in->traits.callable[s->call.callee->id]) {
-        inline_call(b, in, s);
-        return;
+static void inline_throughout(Visitor *v, Block *block) {
+    Inlining *in = v->data;
+    inline_chosen_calls(in->program, block, cannot_be_called, in);
+}
+
+static void inline_in_parallel_code(Visitor *v, Block *block) {
+    Visitor throughout = {.block = inline_throughout, .data = v->data};
+    EACH (i, block->stms) {
+        Stm *s = block->stms.at[i];
+        stm_visit(may_be_parallel(s) && can_inline_within(v->data, s) ? &throughout : v, s);
     }
-    in->in_parallel = outer || (may_be_parallel(s) && can_inline_within(in, s));
-    rewrite_inside(b, s, inline_calls, in);
-    in->in_parallel = outer;
 }
 
 // One function at a time, so that a callee is whole again before it is copied.
 static bool inline_program(Program *p, Target target) {
-    Inlining in = {.traits = traits_analyse(p, target)};
+    Inlining in = {.program = p, .traits = traits_analyse(p, target)};
+    Visitor inliner = {.block = inline_in_parallel_code, .data = &in};
     in.sizes = NEW_ARRAY(p->c->scratch, size_t, p->function_count);
     EACH (i, p->functions) {
         const Function *f = p->functions.at[i];
@@ -73,9 +65,9 @@ static bool inline_program(Program *p, Target target) {
         in.size = f->recursive ? MOST_INLINED_STMS + 1 : 0;
         block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &in}, f->body);
         in.sizes[f->id] = in.size > MOST_INLINED_STMS ? MOST_INLINED_STMS + 1 : in.size;
-        rewrite_function(p, f->body, inline_calls, &in, &in.replaced);
+        inline_in_parallel_code(&inliner, f->body);
     }
-    rewrite_function(p, p->init, inline_calls, &in, &in.replaced);
+    inline_in_parallel_code(&inliner, p->init);
     return in.changed;
 }
 
@@ -132,7 +124,10 @@ static void lift_tables(Builder *b, Stm *s, void *data) {
 
 void plan_calls(Program *p, Target target) {
     if (!target.has_device) return;
-    if (inline_program(p, target)) core_fuse(p);
+    if (inline_program(p, target)) {
+        core_simplify(p);
+        core_fuse(p);
+    }
     Lifting lifting = {.program = p, .aliases = alias_analyse(p)};
     rewrite_function(p, p->init, lift_tables, &lifting, &lifting.replaced);
     EACH (i, p->functions) {

@@ -3,35 +3,6 @@
 
 #include "backend_gpu/plan/plan.h"
 
-void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data) {
-    Stms old = block->stms;
-    Span outer = b->span;
-    block->stms = (Stms){0};
-    build_reopen(b, block);
-    EACH (i, old) {
-        b->span = old.at[i]->span;
-        rewrite(b, old.at[i], data);
-    }
-    build_close(b, block->yields);
-    b->span = outer;
-}
-
-typedef struct {
-    Builder *b;
-    StmRewrite rewrite;
-    void *data;
-} Descent;
-
-static void descend(Visitor *v, Block *block) {
-    const Descent *descent = v->data;
-    rewrite_block(descent->b, block, descent->rewrite, descent->data);
-}
-
-void rewrite_inside(Builder *b, Stm *s, StmRewrite rewrite, void *data) {
-    build_append(b, s);
-    stm_visit(&(Visitor){.block = descend, .data = &(Descent){b, rewrite, data}}, s);
-}
-
 static void substitute(Visitor *v, Value **slot) {
     for (Value *to; (to = renamed(v->data, *slot)) != *slot;) *slot = to;
 }

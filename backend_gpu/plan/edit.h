@@ -4,12 +4,6 @@
 
 #include "compiler/opt/rewrite.h"
 
-// Appends the statement, or what takes its place, to the builder's block.
-typedef void (*StmRewrite)(Builder *b, Stm *s, void *data);
-
-void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data);
-// Appends `s`, then rewrites the blocks directly in it.
-void rewrite_inside(Builder *b, Stm *s, StmRewrite rewrite, void *data);
 // Rewrites a function's body. Only then are the keys of `replaced` swapped for their values, so
 // analyses of the old code hold throughout, and new code may use old values.
 void rewrite_function(Program *p, Block *body, StmRewrite rewrite, void *data, const Map *replaced);

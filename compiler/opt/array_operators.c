@@ -363,30 +363,20 @@ static bool may_change(const Stm *s) {
     return is_on_arrays((Combiner){.neutral = values_slice(values, first, values.len - first)});
 }
 
-static void lower_block(Visitor *v, Block *block) {
-    Lowerer *l = v->data;
-    Stms stms = block->stms;
-    Builder b = {0};
-    EACH (i, stms) {
-        Stm *s = stms.at[i];
-        if (s->kind != STM_PRIM) stm_visit(v, s);
-        bool replaced = false;
-        if (may_change(s)) {
-            if (!b.block) b = builder_rewrite(l->program, block, i);
-            l->b = &b;
-            b.span = s->span;
-            if (s->kind == STM_ACCUMULATE) l->changed |= lower_accumulate(l, s);
-            replaced = (s->kind == STM_PAR && lower_par(l, s)) ||
-                       (s->kind == STM_EMIT && lower_emit(l, s));
-            l->changed |= replaced;
-        }
-        if (b.block && !replaced) build_append(&b, s);
-    }
+static bool lower_stm(Builder *b, Stm *s, void *data) {
+    Lowerer *l = data;
+    if (!may_change(s)) return false;
+    l->b = b;
+    if (s->kind == STM_ACCUMULATE) l->changed |= lower_accumulate(l, s);
+    bool replaced =
+        (s->kind == STM_PAR && lower_par(l, s)) || (s->kind == STM_EMIT && lower_emit(l, s));
+    l->changed |= replaced;
+    return replaced;
 }
 
 bool lower_array_operators(Program *p) {
     Lowerer l = {.program = p, .scratch = p->c->scratch};
-    program_visit(p, lower_block, &(Visitor){.block = lower_block, .data = &l});
+    replace_in_program(p, lower_stm, &l);
     arena_release(l.scratch);
     return l.changed;
 }

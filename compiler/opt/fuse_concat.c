@@ -10,11 +10,6 @@
 enum { MOST_COPIED_SIZE = 200 };
 
 typedef struct {
-    Program *program;
-    bool changed;
-} Splitter;
-
-typedef struct {
     Value *test;      // i < n
     Value *widths[2]; // n and m
     Value *token;     // Shows that the par's width is their sum; NULL if it is that very value.
@@ -88,29 +83,18 @@ static void build_half(Builder *b, const Stm *s, const Halves *halves, size_t ha
     if (halves->token) add_guards(b->program, par, VALUES(halves->token));
 }
 
-static void split_block(Visitor *v, Block *block) {
-    Splitter *splitter = v->data;
-    Stms stms = block->stms;
-    Builder b = {0};
-    EACH (i, stms) {
-        Stm *s = stms.at[i];
-        if (s->kind != STM_PRIM) stm_visit(v, s);
-        Halves halves = {0};
-        if (!can_split(splitter->program, s, &halves)) {
-            if (b.block) build_append(&b, s);
-            continue;
-        }
-        if (!b.block) b = builder_rewrite(splitter->program, block, i);
-        b.span = s->span;
-        for (size_t half = 0; half < 2; half++) build_half(&b, s, &halves, half);
-        program_remark(splitter->program, s->span, "fuse", "split at the seam of a concatenation");
-        splitter->changed = true;
-    }
+static bool split(Builder *b, Stm *s, void *data) {
+    bool *changed = data;
+    Halves halves = {0};
+    if (!can_split(b->program, s, &halves)) return false;
+    for (size_t half = 0; half < 2; half++) build_half(b, s, &halves, half);
+    program_remark(b->program, s->span, "fuse", "split at the seam of a concatenation");
+    return *changed = true;
 }
 
 bool fuse_concatenations(Fusion *f) {
-    Splitter splitter = {f->program, false};
-    program_visit(f->program, split_block, &(Visitor){.block = split_block, .data = &splitter});
+    bool changed = false;
+    replace_in_program(f->program, split, &changed);
     arena_release(f->program->c->scratch);
-    return splitter.changed;
+    return changed;
 }

@@ -7,7 +7,6 @@
 enum { SMALL_FUNCTION_SIZE = 24 };
 
 typedef struct {
-    Program *program;
     size_t *calls; // By function id.
     bool *inlined; // By function id.
 } Inliner;
@@ -38,51 +37,49 @@ static void extend_chain(Visitor *v, Stm *s) {
     if (s->kind == STM_CALL) s->call.calls = extended(v->data, s->call.calls);
 }
 
-static void inline_call(Builder *b, const Stm *call) {
+typedef struct {
+    InlineChoice wanted;
+    void *data;
+} Inlining;
+
+static bool inline_call(Builder *b, Stm *call, void *data) {
+    Inlining *in = data;
+    if (call->kind != STM_CALL || !in->wanted(call->call.callee, in->data)) return false;
     build_open(b);
-    Values yields = build_inline(b, &(Map){0}, call->call.callee->body, call->call.args);
-    Block *inlined = build_close(b, (Values){0});
+    Block *inlined =
+        build_close(b, build_inline(b, &(Map){0}, call->call.callee->body, call->call.args));
     CallChain site = {call->span, call->call.callee->name, call->call.calls};
     Extension extension = {.c = b->program->c, .site = arena_copy(b->arena, &site, 1, sizeof site)};
     block_visit(&(Visitor){.block = block_visit, .stm = extend_chain, .data = &extension}, inlined);
+    inline_chosen_calls(b->program, inlined, in->wanted, in->data);
     build_in_place_of(b, call, inlined->stms);
-    build_forward(b, call, yields);
+    build_forward(b, call, inlined->yields);
+    return true;
 }
 
-static void inline_block(Visitor *v, Block *block) {
-    Inliner *in = v->data;
-    bool has_call = false;
-    EACH (i, block->stms) {
-        Stm *s = block->stms.at[i];
-        has_call |= s->kind == STM_CALL && in->inlined[s->call.callee->id];
-        stm_visit(v, s);
-    }
-    if (!has_call) return;
-    Stms stms = block->stms;
-    Builder b = builder_rewrite(in->program, block, 0);
-    EACH (i, stms) {
-        if (stms.at[i]->kind == STM_CALL && in->inlined[stms.at[i]->call.callee->id])
-            inline_call(&b, stms.at[i]);
-        else
-            build_append(&b, stms.at[i]);
-    }
+void inline_chosen_calls(Program *p, Block *block, InlineChoice wanted, void *data) {
+    if (block_contains(block, STM_CALL))
+        replace_statements(p, block, inline_call, &(Inlining){wanted, data});
+}
+
+static bool is_marked(const Function *f, void *data) {
+    const Inliner *in = data;
+    return in->inlined[f->id];
 }
 
 void core_inline(Program *p) {
     Inliner in = {
-        .program = p,
         .calls = NEW_ARRAY(p->c->scratch, size_t, p->function_count),
         .inlined = NEW_ARRAY(p->c->scratch, bool, p->function_count),
     };
     program_visit(p, block_visit, &(Visitor){.block = block_visit, .stm = count_call, .data = &in});
-    Visitor visitor = {.block = inline_block, .data = &in};
     EACH (i, p->functions) {
         Function *f = p->functions.at[i];
-        inline_block(&visitor, f->body);
+        inline_chosen_calls(p, f->body, is_marked, &in);
         if (f->entry || f->recursive || f->noinline) continue;
         in.inlined[f->id] =
             in.calls[f->id] == 1 || traits_of_block(f->body).size <= SMALL_FUNCTION_SIZE;
     }
-    inline_block(&visitor, p->init);
+    inline_chosen_calls(p, p->init, is_marked, &in);
     core_remove_dead(p);
 }

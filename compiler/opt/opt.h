@@ -11,6 +11,10 @@
 
 // Inlines the functions that are small or called once.
 void core_inline(Program *p);
+// Inlines the calls of wanted functions at any depth of the block, and those that this brings in.
+// It leaves the scratch arena alone, and `guard` statements for simplify to remove.
+typedef bool (*InlineChoice)(const Function *callee, void *data);
+void inline_chosen_calls(Program *p, Block *block, InlineChoice wanted, void *data);
 
 // These keep the contract of backend_gpu/plan/plan.h, so they can also run after planning.
 

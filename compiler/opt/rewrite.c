@@ -25,6 +25,65 @@ Builder builder_rewrite(Program *p, Block *block, size_t first) {
     return builder_start(p, block);
 }
 
+void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data) {
+    Stms old = block->stms;
+    Span outer = b->span;
+    block->stms = (Stms){0};
+    build_reopen(b, block);
+    EACH (i, old) {
+        b->span = old.at[i]->span;
+        rewrite(b, old.at[i], data);
+    }
+    build_close(b, block->yields);
+    b->span = outer;
+}
+
+typedef struct {
+    Builder *b;
+    StmRewrite rewrite;
+    void *data;
+} Descent;
+
+static void descend(Visitor *v, Block *block) {
+    const Descent *descent = v->data;
+    rewrite_block(descent->b, block, descent->rewrite, descent->data);
+}
+
+void rewrite_inside(Builder *b, Stm *s, StmRewrite rewrite, void *data) {
+    build_append(b, s);
+    stm_visit(&(Visitor){.block = descend, .data = &(Descent){b, rewrite, data}}, s);
+}
+
+typedef struct {
+    Program *program;
+    StmReplace replace;
+    void *data;
+} Replacing;
+
+static void replace_inner_first(Builder *b, Stm *s, void *data) {
+    Visitor *v = data;
+    const Replacing *r = v->data;
+    if (s->kind != STM_PRIM) stm_visit(v, s);
+    if (!r->replace(b, s, r->data)) build_append(b, s);
+}
+
+// Each block has a builder of its own, so that an operator shares no scalar with the par's body.
+static void replace_in_block(Visitor *v, Block *block) {
+    const Replacing *r = v->data;
+    Builder b = {.program = r->program, .arena = r->program->c->arena};
+    rewrite_block(&b, block, replace_inner_first, v);
+}
+
+void replace_statements(Program *p, Block *block, StmReplace replace, void *data) {
+    replace_in_block(&(Visitor){.block = replace_in_block, .data = &(Replacing){p, replace, data}},
+                     block);
+}
+
+void replace_in_program(Program *p, StmReplace replace, void *data) {
+    replace_statements(p, p->init, replace, data);
+    EACH (i, p->functions) replace_statements(p, p->functions.at[i]->body, replace, data);
+}
+
 static void append_forward(Builder *b, const Stm *s, Value *result, Value *with) {
     Stm *guard = stm_new(b, STM_GUARD);
     guard->span = s->span;

@@ -21,6 +21,18 @@ void build_in_place_of(Builder *b, const Stm *s, Stms stms);
 // Whether two sizes, neither of them negative, are evidently equal.
 bool same_extent(Value *x, Value *y);
 
+// Appends the statement, or what takes its place, to the builder's block.
+typedef void (*StmRewrite)(Builder *b, Stm *s, void *data);
+void rewrite_block(Builder *b, Block *block, StmRewrite rewrite, void *data);
+// Appends `s`, then rewrites the blocks directly in it.
+void rewrite_inside(Builder *b, Stm *s, StmRewrite rewrite, void *data);
+
+// Appends a replacement for `s` and returns true, or returns false to keep it.
+typedef bool (*StmReplace)(Builder *b, Stm *s, void *data);
+// At every depth, inner statements first.
+void replace_statements(Program *p, Block *block, StmReplace replace, void *data);
+void replace_in_program(Program *p, StmReplace replace, void *data);
+
 // Where the element at `indices` of a view, or of the flattening of `rows`, is in the array itself.
 Values compose_offsets(Builder *b, View view, Values indices);
 Values unflatten_indices(Builder *b, const Value *rows, Values indices);

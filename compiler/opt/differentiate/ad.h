@@ -42,10 +42,6 @@ Values rows_at(Builder *b, Values arrays, Value *index);
 Values mirror_params(Builder *b, Map *renaming, Values models);
 
 // rewrite.c
-// Appends a replacement for `s` and returns true, or returns false to keep it.
-typedef bool Rewrite(Builder *b, Stm *s, void *data);
-// At every depth, inner statements first.
-void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data);
 // All but recursive ones, and those that would grow exponentially.
 void inline_calls(Program *p, Block *block);
 void strip_custom_derivatives(Program *p, Block *block);

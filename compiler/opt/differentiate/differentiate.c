@@ -11,11 +11,6 @@ static bool program_contains(Program *p, StmKind kind) {
     return block_contains(p->init, kind);
 }
 
-static void rewrite_program(Program *p, Rewrite *rewrite, void *data) {
-    rewrite_statements(p, p->init, rewrite, data);
-    EACH (i, p->functions) rewrite_statements(p, p->functions.at[i]->body, rewrite, data);
-}
-
 static bool inline_into_region(Builder *b, Stm *s, void *unused) {
     (void)unused;
     if (s->kind == STM_DIFFERENTIATE) inline_calls(b->program, s->differentiate.body);
@@ -111,7 +106,7 @@ static void list_called_functions(Program *p) {
 
 void core_differentiate(Program *p) {
     while (program_contains(p, STM_DIFFERENTIATE)) {
-        rewrite_program(p, inline_into_region, NULL);
+        replace_in_program(p, inline_into_region, NULL);
         // What does not vary must be evident, or a loop's tape has no shape.
         core_simplify(p);
         core_hoist(p);
@@ -119,7 +114,7 @@ void core_differentiate(Program *p) {
         core_simplify(p);
         Round round = {.arena = p->c->scratch};
         find_innermost(p, &round);
-        rewrite_program(p, expand_region, &round);
+        replace_in_program(p, expand_region, &round);
         list_called_functions(p);
         core_remove_dead(p);
     }

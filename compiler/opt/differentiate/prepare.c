@@ -210,6 +210,6 @@ static bool prepare_stm(Builder *b, Stm *s, void *unused) {
 
 void prepare_for_reverse(Program *p, Block *body) {
     inline_calls(p, body);
-    rewrite_statements(p, body, prepare_stm, NULL);
+    replace_statements(p, body, prepare_stm, NULL);
     prepare_accumulators(p, body);
 }

@@ -1,28 +1,7 @@
-// rewrite.c: replacing statements in place, and running a statement a second time without harm.
+// rewrite.c: making statements plain, and running a statement a second time without harm.
 #include "compiler/opt/differentiate/ad.h"
+#include "compiler/opt/opt.h"
 #include "compiler/opt/traits.h"
-
-typedef struct {
-    Program *program;
-    Rewrite *rewrite;
-    void *data;
-} Rewriting;
-
-static void rewrite_block(Visitor *v, Block *block) {
-    const Rewriting *r = v->data;
-    Stms old = block->stms;
-    Builder b = builder_rewrite(r->program, block, 0);
-    EACH (i, old) {
-        stm_visit(v, old.at[i]);
-        b.span = old.at[i]->span;
-        if (!r->rewrite(&b, old.at[i], r->data)) build_append(&b, old.at[i]);
-    }
-}
-
-void rewrite_statements(Program *p, Block *block, Rewrite *rewrite, void *data) {
-    Rewriting r = {p, rewrite, data};
-    rewrite_block(&(Visitor){.block = rewrite_block, .data = &r}, block);
-}
 
 // Inlining can be exponential. A callee that would bring in more through its own calls stays, and
 // gets a derivative function.
@@ -35,24 +14,16 @@ static void add_callee_size(Visitor *v, Stm *s) {
     block_visit(v, s->call.callee->body);
 }
 
-static bool is_worth_inlining(const Function *f) {
+static bool is_worth_inlining(const Function *f, void *unused) {
+    (void)unused;
     size_t size = 0;
     block_visit(&(Visitor){.block = block_visit, .stm = add_callee_size, .data = &size}, f->body);
     return !f->recursive && size <= MOST_NESTED_STMS;
 }
 
-static bool inline_call(Builder *b, Stm *s, void *unused) {
-    (void)unused;
-    if (s->kind != STM_CALL || !is_worth_inlining(s->call.callee)) return false;
-    build_open(b);
-    Block *inlined = build_close(b, build_inline(b, &(Map){0}, s->call.callee->body, s->call.args));
-    inline_calls(b->program, inlined);
-    EACH (i, inlined->stms) build_append(b, inlined->stms.at[i]);
-    build_forward(b, s, inlined->yields);
-    return true;
+void inline_calls(Program *p, Block *block) {
+    inline_chosen_calls(p, block, is_worth_inlining, NULL);
 }
-
-void inline_calls(Program *p, Block *block) { rewrite_statements(p, block, inline_call, NULL); }
 
 static bool strip_custom(Builder *b, Stm *s, void *unused) {
     (void)unused;
@@ -64,7 +35,7 @@ static bool strip_custom(Builder *b, Stm *s, void *unused) {
 }
 
 void strip_custom_derivatives(Program *p, Block *block) {
-    rewrite_statements(p, block, strip_custom, NULL);
+    replace_statements(p, block, strip_custom, NULL);
 }
 
 typedef struct {

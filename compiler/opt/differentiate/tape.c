@@ -42,7 +42,7 @@ static Block *copy_body(Tapes *t, Map *renaming, AtRecord *action) {
         const Record *record = &t->records.at[i];
         map_put(ad_scratch(b), &sites.records, renamed(renaming, record->value), record);
     }
-    if (sites.records.len) rewrite_statements(b->program, body, rewrite_read, &sites);
+    if (sites.records.len) replace_statements(b->program, body, rewrite_read, &sites);
     return body;
 }
 
