@@ -52,7 +52,8 @@ int arr_size_index(const ArrProgram *program, const char *name) {
     for (int i = 0; i < program->size_count; i++)
         if (strcmp(program->sizes[i].name, name) == 0) return i;
     for (int i = 0; i < program->size_count; i++)
-        if (strcmp(program->sizes[i].former_name, name) == 0) return i;
+        if (program->sizes[i].former_name && strcmp(program->sizes[i].former_name, name) == 0)
+            return i;
     return -1;
 }
 

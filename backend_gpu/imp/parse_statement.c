@@ -169,7 +169,7 @@ static void parse_kernel(ImpParser *p, ImpStm *s) {
     static const char *const dimension_words[] = {"dyn", "const", NULL};
     Arena *arena = p->c->arena;
     ImpKernel *k = s->kernel = NEW(arena, ImpKernel);
-    k->name = imp_parse_label(p);
+    k->label = k->family = k->name = imp_parse_label(p);
     s->span = span_join(s->span, p->previous);
     map_put(arena, &p->b.program->kernel_names, k->name, NEW(arena, size_t));
     k->origin = parse_location(p, s);

@@ -170,7 +170,7 @@ for entry in saxpy row_sums column_sums row_prefixes below copy32 product; do
     lacks_ptx $entry '(div|rem)\.[su]64'
 done
 
-# The transposes of `transposed` and `hashes` are one kernel.
-holds [ "$(grep -c '^\.visible \.entry .*transpose_tiles' ptx)" -eq 1 ]
+# `transposed` and `hashes` each have one transpose, with sizes of its own.
+holds [ "$(grep -c '^\.visible \.entry .*transpose_tiles' ptx)" -eq 2 ]
 
 finish
