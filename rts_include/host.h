@@ -3,7 +3,6 @@
 
 // begin prelude
 #include <inttypes.h>
-#include <stdio.h>
 
 // A program may leave values unused or compare what cannot differ; that is no fault in the C.
 #pragma GCC diagnostic ignored "-Wpragmas"

@@ -1,5 +1,5 @@
 // runtime.h: what generated host code sees of the runtime. A program is a constant ArrProgram
-// table; a context runs it on one device. A context serves one thread at a time.
+// table; a context runs it on one device. Threads share a context through arr_lock.
 //
 // Nothing here exits or unwinds. A call that fails returns a status and leaves a message in the
 // context, which stays usable. Offsets and lengths are in bytes.
@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 // A self-contained library defines ARR_PRIVATE_RUNTIME, and so exports none of these names.
 #ifdef ARR_PRIVATE_RUNTIME
@@ -57,14 +58,16 @@ typedef union {
 // With ARR_BACKEND_C the two spaces are the same.
 typedef enum { ARR_HOST, ARR_DEVICE } ArrSpace;
 
-// A counted block of memory, aligned to 64 bytes or more. Generated code reads `host` and `bytes`.
+// A counted block of memory. Generated code reads `host` and `bytes`.
 typedef struct ArrBlock {
     void *host;      // NULL on the device.
     uint64_t device; // A CUdeviceptr or a cl_mem.
     int64_t bytes;   // As asked for.
     int64_t references;
-    size_t capacity;
+    size_t capacity; // 0 if the memory is not the runtime's: see arr_wrap.
     struct ArrBlock *next_free;
+    void (*dispose)(void *owner);
+    void *owner;
 } ArrBlock;
 
 // A scalar if the rank is 0, else an array.
@@ -242,9 +245,11 @@ ARR_API void arr_fail_called_from(ArrContext *ctx, const char *where);
 // check.
 ARR_API ArrStatus arr_check_failure(ArrContext *ctx);
 
-// Prints "tag: value" on standard error. An array starts at `offset` in its block.
-ARR_API ArrStatus arr_trace(ArrContext *ctx, const char *tag, ArrLeafType type, const ArrLeaf *leaf,
-                            int64_t offset);
+// Writes part of a trace to the log, unless traces are hidden.
+ARR_API void arr_trace(ArrContext *ctx, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+// Before a recursive call: fails if the thread's stack is nearly full.
+ARR_API ArrStatus arr_check_stack(ArrContext *ctx);
 
 // What a library's API and an executable's main call.
 
@@ -265,11 +270,23 @@ ARR_API void arr_config_set_logging(ArrConfig *config, bool on);
 ARR_API void arr_config_set_debugging(ArrConfig *config, bool on);
 // Lets arr_call return without waiting; a kernel's failure is then reported by a later call.
 ARR_API void arr_config_set_async_errors(ArrConfig *config, bool on);
+// A CUstream of a primary context, or an in-order cl_command_queue. It decides the device.
+ARR_API void arr_config_set_queue(ArrConfig *config, void *queue);
+// Caps the bytes that arrays take on the device, or with ARR_BACKEND_C on the host. 0 lifts it.
+ARR_API void arr_config_set_memory_limit(ArrConfig *config, size_t bytes);
 
 // Opens the device, builds the kernels and runs `init`; `config` is not needed afterwards. After a
 // failure `*ctx` gives the message and must be freed; it is NULL if memory was exhausted.
 ARR_API ArrStatus arr_context_new(const ArrConfig *config, ArrContext **ctx);
+// The same on the device of `sibling`, with its queue, memory and lock, so that a block serves
+// both. Siblings can be freed in any order, and the last closes the device.
+ARR_API ArrStatus arr_context_new_beside(const ArrConfig *config, ArrContext *sibling,
+                                         ArrContext **ctx);
 ARR_API void arr_context_free(ArrContext *ctx);
+// Excludes other threads from the context and its siblings. It does not nest. Making and freeing a
+// context take it, and nothing else here does.
+ARR_API void arr_lock(ArrContext *ctx);
+ARR_API void arr_unlock(ArrContext *ctx);
 // The last failure's message, or NULL. The context forgets it, and the caller frees it.
 ARR_API char *arr_take_error(ArrContext *ctx);
 // Records a message for arr_take_error, and returns `status`.
@@ -285,6 +302,16 @@ ARR_API ArrStatus arr_leave(ArrContext *ctx, ArrStatus status);
 // Runs an entry point, then arr_check_failure. After a failure the results hold no blocks.
 ARR_API ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
                            const ArrLeaf *params);
+// Makes a block of the application's memory: a CUdeviceptr, a cl_mem, or with ARR_BACKEND_C a
+// pointer. `dispose` may be NULL; otherwise it is called with `owner` once the last reference has
+// gone and the queue is empty, but not if this call fails.
+ARR_API ArrStatus arr_wrap(ArrContext *ctx, ArrBlock **variable, uint64_t memory, int64_t bytes,
+                           void (*dispose)(void *owner), void *owner);
+// The CUstream or cl_command_queue; NULL with ARR_BACKEND_C.
+ARR_API void *arr_queue(const ArrContext *ctx);
+// The context's later work runs after what another queue holds now, or the other way round.
+ARR_API ArrStatus arr_order_after(ArrContext *ctx, void *queue);
+ARR_API ArrStatus arr_order_before(ArrContext *ctx, void *queue);
 // Waits for all queued work.
 ARR_API ArrStatus arr_sync(ArrContext *ctx);
 // Gives the pool's unused blocks back.

@@ -4,11 +4,13 @@
 
 #include <errno.h>
 
+#include "rts_include/runtime.h"
+
 typedef struct {
     char text[96];
 } ArrCause;
 
-ArrCause arr_cause(int error_number);
+ARR_API ArrCause arr_cause(int error_number);
 
 // A string that lasts to the end of the full expression.
 #define ARR_CAUSE(error_number) (arr_cause(error_number).text)

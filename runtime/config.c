@@ -5,9 +5,10 @@
 #include "runtime/cache.h"
 #include "runtime/context.h"
 
-static ArrStatus config_replace(ArrBuffer *setting, const char *value) {
+ArrStatus arr_config_set_text(ArrConfig *config, ArrBuffer *setting, const char *value) {
     arr_buffer_clear(setting);
     arr_buffer_put(setting, value ? value : "");
+    config->exhausted |= setting->exhausted;
     return setting->exhausted ? ARR_OUT_OF_MEMORY : ARR_OK;
 }
 
@@ -19,7 +20,8 @@ ArrConfig *arr_config_new(const ArrProgram *program) {
     // ARR_DEVICE=sim is meant for CUDA programs, and must not stop others in the same shell.
     const char *device = getenv("ARR_DEVICE");
     if (device && program->backend != ARR_BACKEND_CUDA && strcmp(device, "sim") == 0) device = NULL;
-    if (arr_config_set_device(config, device) == ARR_OK) return config;
+    if (!config->cache_directory.exhausted && arr_config_set_device(config, device) == ARR_OK)
+        return config;
     arr_config_free(config);
     return NULL;
 }
@@ -30,23 +32,27 @@ void arr_config_free(ArrConfig *config) {
     arr_buffer_free(&config->platform);
     arr_buffer_free(&config->cache_directory);
     arr_buffer_free(&config->build_options);
+    arr_buffer_free(&config->kernel_text);
+    arr_buffer_free(&config->load_path);
+    arr_buffer_free(&config->dump_path);
     free(config);
 }
 
 ArrStatus arr_config_set_device(ArrConfig *config, const char *device) {
-    return config_replace(&config->device, device);
+    return arr_config_set_text(config, &config->device, device);
 }
 
 ArrStatus arr_config_set_platform(ArrConfig *config, const char *platform) {
-    return config_replace(&config->platform, platform);
+    return arr_config_set_text(config, &config->platform, platform);
 }
 
 ArrStatus arr_config_set_cache_dir(ArrConfig *config, const char *directory) {
-    return config_replace(&config->cache_directory, directory);
+    return arr_config_set_text(config, &config->cache_directory, directory);
 }
 
 ArrStatus arr_config_add_build_option(ArrConfig *config, const char *option) {
     arr_buffer_format(&config->build_options, "%s\n", option);
+    config->exhausted |= config->build_options.exhausted;
     return config->build_options.exhausted ? ARR_OUT_OF_MEMORY : ARR_OK;
 }
 
@@ -57,6 +63,12 @@ bool arr_config_set_size(ArrConfig *config, const char *name, int64_t value) {
     return true;
 }
 
+void arr_config_set_queue(ArrConfig *config, void *queue) {
+    config->has_queue = true; // NULL is CUDA's default stream.
+    config->queue = queue;
+}
+
+void arr_config_set_memory_limit(ArrConfig *config, size_t bytes) { config->memory_limit = bytes; }
 void arr_config_set_profiling(ArrConfig *config, bool on) { config->profiling = on; }
 void arr_config_set_logging(ArrConfig *config, bool on) { config->logging = on; }
 void arr_config_set_debugging(ArrConfig *config, bool on) { config->debugging = on; }

@@ -27,23 +27,42 @@ void arr_log(ArrContext *ctx, const char *format, ...) {
     if (!ctx->logging) return;
     va_list args;
     va_start(args, format);
-    vfprintf(stderr, format, args);
+    vfprintf(ctx->log, format, args);
     va_end(args);
-    fputc('\n', stderr);
+    fputc('\n', ctx->log);
+}
+
+void arr_trace(ArrContext *ctx, const char *format, ...) {
+    if (ctx->hides_traces) return;
+    va_list args;
+    va_start(args, format);
+    vfprintf(ctx->log, format, args);
+    va_end(args);
 }
 
 void *arr_globals(ArrContext *ctx) { return ctx->globals; }
 
+void arr_lock(ArrContext *ctx) { pthread_mutex_lock(&ctx->common->lock); }
+void arr_unlock(ArrContext *ctx) { pthread_mutex_unlock(&ctx->common->lock); }
+
 ArrStatus arr_enter(ArrContext *ctx) {
-    ArrStatus status = ARR_OK;
-    if (ctx->device && ctx->entered == 0) status = ctx->device->ops->enter(ctx->device);
-    if (status == ARR_OK) ctx->entered++;
+    ArrDevice *device = ctx->device;
+    if (!device || ctx->entered++ > 0) return ARR_OK;
+    ctx->outer_error = device->error;
+    device->error = &ctx->error;
+    ArrStatus status = device->ops->enter(device);
+    if (status == ARR_OK) return ARR_OK;
+    device->error = ctx->outer_error;
+    ctx->entered = 0;
     return status;
 }
 
 ArrStatus arr_leave(ArrContext *ctx, ArrStatus status) {
-    if (ctx->entered == 0 || --ctx->entered > 0 || !ctx->device) return status;
-    return arr_first_failure(status, ctx->device->ops->leave(ctx->device));
+    ArrDevice *device = ctx->device;
+    if (!device || ctx->entered == 0 || --ctx->entered > 0) return status;
+    status = arr_first_failure(status, device->ops->leave(device));
+    device->error = ctx->outer_error;
+    return status;
 }
 
 // A kernel's failure came before whatever stopped the host, and is probably its cause.
@@ -53,8 +72,12 @@ static ArrStatus context_settle(ArrContext *ctx, ArrStatus status) {
 
 static ArrStatus context_open_device(ArrContext *ctx, const ArrConfig *config,
                                      ArrDeviceOpener *open) {
-    ArrDeviceRequest request = {arr_buffer_string(&config->device),
-                                arr_buffer_string(&config->platform), config->profiling};
+    ArrDeviceRequest request = {.device = arr_buffer_string(&config->device),
+                                .platform = arr_buffer_string(&config->platform),
+                                .profiling = config->profiling,
+                                .has_queue = config->has_queue,
+                                .queue = config->queue,
+                                .unified_memory = config->unified_memory};
     ArrDevice *device = NULL;
     ArrStatus status = open(&request, &ctx->error, &device);
     if (status == ARR_OK) {
@@ -77,19 +100,52 @@ static ArrStatus context_start(ArrContext *ctx, const ArrConfig *config) {
     ctx->globals = calloc(1, ctx->program->globals_bytes + 1);
     if (!ctx->globals) return arr_complain_of_memory(&ctx->error);
     ctx->init_started = true;
+    ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
     return ctx->program->init ? context_settle(ctx, ctx->program->init(ctx)) : ARR_OK;
 }
 
-ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *open, ArrContext **made) {
-    ArrContext *ctx = *made = calloc(1, sizeof *ctx);
-    if (!ctx) return ARR_OUT_OF_MEMORY;
+// Without `common` it makes its own. NULL if memory is exhausted.
+static ArrContext *context_allocate(const ArrConfig *config, ArrCommon *common) {
+    ArrContext *ctx = calloc(1, sizeof *ctx);
+    if (ctx && !common && (common = calloc(1, sizeof *common)))
+        pthread_mutex_init(&common->lock, NULL);
+    if (!ctx || !common) {
+        free(ctx);
+        return NULL;
+    }
+    common->contexts++;
+    ctx->common = common;
+    ctx->pools = common->pools;
     ctx->program = config->program;
     ctx->debugging = config->debugging;
     ctx->logging = config->logging || config->debugging;
+    ctx->hides_traces = config->hides_traces && !ctx->logging;
+    ctx->log = stderr;
     ctx->async_errors = config->async_errors;
-    ArrStatus status = open ? context_open_device(ctx, config, open) : ARR_OK;
-    if (status == ARR_OK) status = arr_enter(ctx);
+    return ctx;
+}
+
+static ArrStatus context_enter_and_start(ArrContext *ctx, const ArrConfig *config) {
+    ArrStatus status = config->exhausted ? arr_complain_of_memory(&ctx->error) : arr_enter(ctx);
     return status == ARR_OK ? arr_leave(ctx, context_start(ctx, config)) : status;
+}
+
+ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *open, ArrContext **made) {
+    ArrContext *ctx = *made = context_allocate(config, NULL);
+    if (!ctx) return ARR_OUT_OF_MEMORY;
+    ArrStatus status = open && !config->exhausted ? context_open_device(ctx, config, open) : ARR_OK;
+    ctx->queue_is_known = ctx->device && config->has_queue;
+    ctx->pools[ctx->device ? ARR_DEVICE : ARR_HOST].limit = config->memory_limit;
+    return status == ARR_OK ? context_enter_and_start(ctx, config) : status;
+}
+
+ArrStatus arr_context_new_beside(const ArrConfig *config, ArrContext *sibling, ArrContext **made) {
+    arr_lock(sibling);
+    ArrContext *ctx = *made = context_allocate(config, sibling->common);
+    if (ctx) ctx->device = sibling->device;
+    ArrStatus status = ctx ? context_enter_and_start(ctx, config) : ARR_OUT_OF_MEMORY;
+    arr_unlock(sibling);
+    return status;
 }
 
 ArrStatus arr_context_new(const ArrConfig *config, ArrContext **ctx) {
@@ -104,17 +160,32 @@ ArrStatus arr_context_new(const ArrConfig *config, ArrContext **ctx) {
     return arr_context_new_on(config, open, ctx);
 }
 
-ArrStatus arr_context_close(ArrContext *ctx, ArrBuffer *message) {
+static ArrStatus context_release(ArrContext *ctx, bool is_last) {
     ArrStatus status = arr_enter(ctx);
-    ctx->may_have_failed = false; // Nobody is left to ask.
+    if (status != ARR_OK) arr_enter(ctx); // Giving up would leak everything.
+    ctx->may_have_failed = false;         // Nobody is left to ask.
+    arr_doubt_drop(&ctx->doubt);
     status = arr_first_failure(status, arr_wait(ctx));
     if (ctx->init_started && ctx->program->release) ctx->program->release(ctx);
     arr_profile_free(ctx);
     status = arr_first_failure(status, arr_kernels_release(ctx));
-    status = arr_first_failure(status, arr_pool_drain(ctx, ARR_HOST));
-    status = arr_first_failure(status, arr_pool_drain(ctx, ARR_DEVICE));
+    if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_HOST));
+    if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_DEVICE));
     status = arr_leave(ctx, status);
-    if (ctx->device) status = arr_first_failure(status, ctx->device->ops->close(ctx->device));
+    if (!is_last || !ctx->device) return status;
+    ctx->device->error = &ctx->error;
+    return arr_first_failure(status, ctx->device->ops->close(ctx->device));
+}
+
+ArrStatus arr_context_close(ArrContext *ctx, ArrBuffer *message) {
+    arr_lock(ctx);
+    bool is_last = --ctx->common->contexts == 0;
+    ArrStatus status = context_release(ctx, is_last);
+    arr_unlock(ctx);
+    if (is_last) {
+        pthread_mutex_destroy(&ctx->common->lock);
+        free(ctx->common);
+    }
     if (status != ARR_OK && message)
         arr_complain(message, status, "%s", arr_buffer_string(&ctx->error));
     arr_buffer_free(&ctx->error);
@@ -141,6 +212,8 @@ ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
     ArrStatus status = arr_enter(ctx);
     if (status != ARR_OK) return status;
     ctx->running = entry;
+    ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
+    ctx->stack_floor = 0;
     status = entry->function(ctx, results, params);
     ctx->running = NULL;
     if (status != ARR_OK || !ctx->async_errors) status = context_settle(ctx, status);
@@ -149,8 +222,27 @@ ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
     return status;
 }
 
+void *arr_queue(const ArrContext *ctx) { return ctx->device ? ctx->device->queue : NULL; }
+
+static ArrStatus context_order(ArrContext *ctx, void *first, void *then) {
+    if (!ctx->device || first == then) return ARR_OK;
+    ArrStatus status = arr_enter(ctx);
+    if (status != ARR_OK) return status;
+    ctx->device->is_busy = true;
+    return arr_leave(ctx, ctx->device->ops->order(ctx->device, first, then));
+}
+
+ArrStatus arr_order_after(ArrContext *ctx, void *queue) {
+    return context_order(ctx, queue, arr_queue(ctx));
+}
+
+ArrStatus arr_order_before(ArrContext *ctx, void *queue) {
+    return context_order(ctx, arr_queue(ctx), queue);
+}
+
 ArrStatus arr_sync(ArrContext *ctx) {
     ArrStatus status = arr_enter(ctx);
+    if (ctx->queue_is_known) ctx->device->is_busy = true;
     return status == ARR_OK ? arr_leave(ctx, arr_wait(ctx)) : status;
 }
 

@@ -2,6 +2,7 @@
 #ifndef ARRC_RUNTIME_CONTEXT_H
 #define ARRC_RUNTIME_CONTEXT_H
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "runtime/device.h"
@@ -9,9 +10,17 @@
 struct ArrConfig {
     const ArrProgram *program;
     ArrBuffer device, platform, cache_directory;
-    ArrBuffer build_options; // Each is ended by a newline.
+    ArrBuffer build_options;        // Each is ended by a newline.
+    ArrBuffer kernel_text;          // If not empty, it replaces the program's.
+    ArrBuffer load_path, dump_path; // Of compiled kernels.
     bool profiling, logging, debugging, async_errors;
-    int64_t sizes[]; // 0 for the default.
+    bool hides_traces; // Unless there is logging.
+    bool has_queue;
+    void *queue;
+    int unified_memory;
+    size_t memory_limit; // 0 for none.
+    bool exhausted;      // A setting was lost for want of memory, so no context may be made.
+    int64_t sizes[];     // 0 for the default.
 };
 
 enum { ARR_POOL_CLASSES = 8 * 64, ARR_LIMIT_COUNT = ARR_CPU_SCHEDULE + 1 };
@@ -19,7 +28,21 @@ enum { ARR_POOL_CLASSES = 8 * 64, ARR_LIMIT_COUNT = ARR_CPU_SCHEDULE + 1 };
 typedef struct {
     ArrBlock *idle[ARR_POOL_CLASSES];
     size_t idle_bytes, live_bytes, peak_bytes;
+    size_t limit; // On the idle and the live together; 0 for none.
 } ArrPool;
+
+// What the contexts on one device share.
+typedef struct {
+    pthread_mutex_t lock;
+    int contexts;
+    ArrPool pools[2];
+} ArrCommon;
+
+// Shared by the values that are made while nobody knows whether a queued kernel has failed.
+typedef struct {
+    int64_t references;
+    bool failed;
+} ArrDoubt;
 
 // Operations that are timed beside kernels, whose numbers follow these.
 enum { ARR_EVENT_WRITE, ARR_EVENT_READ, ARR_EVENT_COPY, ARR_EVENT_ZERO, ARR_EVENT_FIRST_KERNEL };
@@ -32,20 +55,31 @@ struct ArrContext {
     ArrDevice *device;       // NULL with ARR_BACKEND_C.
     ArrBuffer error;
     bool logging, debugging, async_errors;
-    int entered;  // How many arr_enters are open.
-    bool is_busy; // Work has been queued since the last wait.
+    bool hides_traces;
+    bool queue_is_known; // To the application, which may have put work of its own there.
+    FILE *log;
+    int entered;            // How many arr_enters are open.
+    ArrBuffer *outer_error; // The device's before the first of those.
+    ArrCommon *common;
+    uintptr_t stack_floor; // 0 until recursion needs it.
+    uintptr_t stack_start; // Where the running entry point was called.
 
     int64_t limits[ARR_LIMIT_COUNT];
     int64_t *sizes;
-    ArrPool pools[2]; // By ArrSpace.
+    ArrPool *pools; // The common ones, by ArrSpace.
     ArrDeviceKernel *kernels;
     ArrArgument *arguments; // Room for any one launch's.
     ArrBlock *failure_record;
     bool may_have_failed;
+    ArrDoubt *doubt;     // NULL unless a value depends on the outcome.
     ArrProfile *profile; // NULL unless profiling.
     void *globals;
     bool init_started;
 };
+
+// config.c
+// Replaces one of the configuration's strings; NULL empties it.
+ARR_API ArrStatus arr_config_set_text(ArrConfig *config, ArrBuffer *setting, const char *value);
 
 // context.c
 ARR_API ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *open,
@@ -64,9 +98,13 @@ ARR_API int64_t arr_size_fitted(const ArrContext *ctx, const ArrSize *size, int6
 ARR_API void arr_sizes_as_options(const ArrContext *ctx, ArrBuffer *options);
 
 // pool.c
+// Memory that kernels cannot use as it lies: vector loads need 16-byte alignment, and narrow
+// atomics need whole words.
+ARR_API bool arr_block_is_awkward(const ArrContext *ctx, const ArrBlock *block, bool is_written);
 ARR_API ArrStatus arr_pool_drain(ArrContext *ctx, ArrSpace space);
 
-// launch.c
+// kernels.c
+ARR_API void arr_kernels_text(const ArrProgram *program, ArrBuffer *text);
 ARR_API ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config);
 ARR_API ArrStatus arr_kernels_release(ArrContext *ctx);
 
@@ -74,6 +112,9 @@ ARR_API ArrStatus arr_kernels_release(ArrContext *ctx);
 ARR_API ArrStatus arr_failure_record_new(ArrContext *ctx);
 // The only place that waits. It brings the failure record along, at the start of the staging area.
 ARR_API ArrStatus arr_wait(ArrContext *ctx);
+// Replaces the reference in `*doubt` with one to the context's, if a kernel may have failed.
+ARR_API ArrStatus arr_doubt_join(ArrContext *ctx, ArrDoubt **doubt);
+ARR_API void arr_doubt_drop(ArrDoubt **doubt);
 
 // profile.c
 ARR_API ArrStatus arr_profile_new(ArrContext *ctx);

@@ -30,10 +30,15 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(context_release,  cuDevicePrimaryCtxRelease_v2, (int)) \
     X(context_push,     cuCtxPushCurrent_v2,          (ArrCuContext)) \
     X(context_pop,      cuCtxPopCurrent_v2,           (ArrCuContext *)) \
+    X(context_device,   cuCtxGetDevice,               (int *)) \
+    X(stream_context,   cuStreamGetCtx,               (ArrCuStream, ArrCuContext *)) \
+    X(stream_follow,    cuStreamWaitEvent,            (ArrCuStream, ArrCuEvent, unsigned)) \
     X(stream_create,    cuStreamCreate,               (ArrCuStream *, unsigned)) \
     X(stream_wait,      cuStreamSynchronize,          (ArrCuStream)) \
     X(stream_destroy,   cuStreamDestroy_v2,           (ArrCuStream)) \
     X(alloc,            cuMemAlloc_v2,                (ArrCuPointer *, size_t)) \
+    X(alloc_unified,    cuMemAllocManaged,            (ArrCuPointer *, size_t, unsigned)) \
+    X(pointer_info,     cuPointerGetAttribute,        (void *, unsigned, ArrCuPointer)) \
     X(release,          cuMemFree_v2,                 (ArrCuPointer)) \
     X(alloc_pinned,     cuMemAllocHost_v2,            (void **, size_t)) \
     X(release_pinned,   cuMemFreeHost,                (void *)) \
@@ -54,7 +59,16 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(event_destroy,    cuEventDestroy_v2,            (ArrCuEvent))
 
 #define ARR_CUDA_CONSTANTS(X) \
+    X(CUDA_ERROR_INVALID_VALUE, 1) \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+    X(CUDA_ERROR_ASSERT, 710) \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+    X(CU_EVENT_DISABLE_TIMING, 2) \
+    X(CU_MEM_ATTACH_GLOBAL, 1) \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
@@ -69,6 +83,7 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83) \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)
 
 #define ARR_NVRTC_FUNCTIONS(X) /* field, symbol, parameters */ \

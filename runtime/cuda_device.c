@@ -1,6 +1,7 @@
 // cuda_device.c: the device table on the CUDA Driver API. It shares the primary context with other
-// CUDA code in the process, and queues everything on one non-blocking stream of its own, which the
-// driver's synchronous copies would not be ordered with: so it uses none of them.
+// CUDA code in the process, and queues everything on one stream: the application's, or a
+// non-blocking one of its own. The driver's synchronous copies would not be ordered with that, so
+// it uses none of them.
 #include "runtime/cuda_device.h"
 
 #include <dlfcn.h>
@@ -17,18 +18,22 @@ typedef struct {
     // Only the simulator has these two.
     unsigned (*recycle)(ArrCuPointer, size_t, ArrCuStream);
     unsigned (*watch_failures)(ArrCuPointer);
-    bool simulated;
-    int ordinal; // A CUdevice.
+    bool simulated, owns_stream, unified;
     ArrCudaTarget target;
     ArrCuContext context;
-    ArrCuStream stream;
-    ArrCuModule module;
     ArrBuffer params; // The pointers of one launch.
 } ArrCuda;
 
 #define CUDA_SYMBOL(field, symbol, parameters) {#symbol, offsetof(ArrCudaApi, field)},
 static const ArrSymbol cuda_symbols[] = {ARR_CUDA_FUNCTIONS(CUDA_SYMBOL)};
 #undef CUDA_SYMBOL
+
+static bool cuda_error_is_permanent(unsigned result) {
+    return result == ARR_CUDA_ERROR_ILLEGAL_ADDRESS || result == ARR_CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == ARR_CUDA_ERROR_ASSERT ||
+           (result >= ARR_CUDA_ERROR_HARDWARE_STACK_ERROR &&
+            result <= ARR_CUDA_ERROR_LAUNCH_FAILED);
+}
 
 static ArrStatus cuda_status(ArrCuda *cuda, unsigned result, const char *call) {
     if (result == 0) return ARR_OK;
@@ -39,6 +44,10 @@ static ArrStatus cuda_status(ArrCuda *cuda, unsigned result, const char *call) {
         result == ARR_CUDA_ERROR_OUT_OF_MEMORY ? ARR_OUT_OF_MEMORY : ARR_SYSTEM_ERROR;
     arr_complain(cuda->base.error, status, "CUDA failed in %s: %s (%s, %u)", call,
                  description ? description : "no description", name ? name : "error", result);
+    if (!cuda_error_is_permanent(result)) return status;
+    cuda->base.is_lost = true;
+    arr_buffer_put(cuda->base.error,
+                   "; this error is permanent: the process must restart to use the device again");
     return status;
 }
 
@@ -50,8 +59,18 @@ static ArrStatus cuda_enter(ArrDevice *device) {
 }
 
 static ArrStatus cuda_leave(ArrDevice *device) {
+    ArrCuda *cuda = (ArrCuda *)device;
     ArrCuContext popped;
-    return CUDA_CALL((ArrCuda *)device, context_pop, &popped);
+    ArrStatus status = CUDA_CALL(cuda, context_pop, &popped);
+    if (status != ARR_OK) cuda->api.context_pop(&popped); // The application's must come back.
+    return status;
+}
+
+static ArrStatus cuda_load(ArrCuda *cuda, ArrBuild *build, const void *image) {
+    ArrCuModule module = NULL;
+    ArrStatus status = CUDA_CALL(cuda, module_load, &module, image);
+    if (status == ARR_OK) build->module = module;
+    return status;
 }
 
 static ArrStatus cuda_build_as(ArrCuda *cuda, ArrBuild *build, const ArrCudaTarget *target,
@@ -59,10 +78,9 @@ static ArrStatus cuda_build_as(ArrCuda *cuda, ArrBuild *build, const ArrCudaTarg
     ArrBuffer image = {0};
     ArrStatus status = arr_cuda_compile(build, target, &image, NULL, cuda->base.error);
     if (status == ARR_OK) {
-        ArrCuModule module = NULL;
-        status = CUDA_CALL(cuda, module_load, &module, image.at);
+        if (build->listing) arr_buffer_append(build->listing, image.at, image.len);
+        status = cuda_load(cuda, build, image.at);
         *was_refused = status != ARR_OK;
-        if (status == ARR_OK) cuda->module = module;
     }
     arr_buffer_free(&image);
     return status;
@@ -70,7 +88,9 @@ static ArrStatus cuda_build_as(ArrCuda *cuda, ArrBuild *build, const ArrCudaTarg
 
 static ArrStatus cuda_build(ArrDevice *device, ArrBuild *build) {
     ArrCuda *cuda = (ArrCuda *)device;
+    if (build->image) return cuda_load(cuda, build, build->image);
     ArrCudaTarget target = cuda->target;
+    target.ptx |= build->listing != NULL;
     bool was_refused = false;
     ArrStatus status = cuda_build_as(cuda, build, &target, &was_refused);
     if (!was_refused || target.ptx) return status;
@@ -80,11 +100,16 @@ static ArrStatus cuda_build(ArrDevice *device, ArrBuild *build) {
     return cuda_build_as(cuda, build, &target, &was_refused);
 }
 
+static ArrStatus cuda_unload(ArrDevice *device, void *module) {
+    return CUDA_CALL((ArrCuda *)device, module_unload, module);
+}
+
 static ArrStatus cuda_prepare_kernel(ArrCuda *cuda, const ArrKernel *kernel, ArrDeviceKernel *found,
                                      int64_t shared_bytes) {
     ArrCuFunction function = found->handle;
     ArrStatus status = ARR_OK;
-    if (!function) status = CUDA_CALL(cuda, module_function, &function, cuda->module, kernel->name);
+    if (!function)
+        status = CUDA_CALL(cuda, module_function, &function, found->module, kernel->name);
     if (status != ARR_OK) return status;
     found->handle = function;
     // Beyond 48 KiB, static and dynamic together, a kernel must ask; asking for less does no harm.
@@ -107,7 +132,7 @@ static ArrStatus cuda_launch(ArrDevice *device, const ArrKernel *kernel, ArrDevi
     const int64_t *grid = launch->grid, *block = launch->block;
     return CUDA_CALL(cuda, launch, found->handle, (unsigned)grid[0], (unsigned)grid[1],
                      (unsigned)grid[2], (unsigned)block[0], (unsigned)block[1], (unsigned)block[2],
-                     (unsigned)launch->shared_bytes, cuda->stream, params, NULL);
+                     (unsigned)launch->shared_bytes, cuda->base.queue, params, NULL);
 }
 
 static ArrStatus cuda_forget_kernel(ArrDevice *device, ArrDeviceKernel *kernel) {
@@ -117,15 +142,18 @@ static ArrStatus cuda_forget_kernel(ArrDevice *device, ArrDeviceKernel *kernel) 
 }
 
 static ArrStatus cuda_alloc(ArrDevice *device, size_t bytes, uint64_t *memory) {
+    ArrCuda *cuda = (ArrCuda *)device;
     ArrCuPointer pointer = 0;
-    ArrStatus status = CUDA_CALL((ArrCuda *)device, alloc, &pointer, bytes);
+    ArrStatus status =
+        cuda->unified ? CUDA_CALL(cuda, alloc_unified, &pointer, bytes, ARR_CU_MEM_ATTACH_GLOBAL)
+                      : CUDA_CALL(cuda, alloc, &pointer, bytes);
     *memory = pointer;
     return status;
 }
 
 static ArrStatus cuda_wait(ArrDevice *device) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return CUDA_CALL(cuda, stream_wait, cuda->stream);
+    return CUDA_CALL(cuda, stream_wait, cuda->base.queue);
 }
 
 static ArrStatus cuda_release(ArrDevice *device, uint64_t memory) {
@@ -133,10 +161,30 @@ static ArrStatus cuda_release(ArrDevice *device, uint64_t memory) {
     return CUDA_CALL(cuda, release, memory);
 }
 
+// Whether the driver allocated or registered the memory, as opposed to knowing nothing of it.
+static ArrStatus cuda_knows(ArrCuda *cuda, uint64_t address, bool *knows) {
+    unsigned type = 0;
+    unsigned result = cuda->api.pointer_info(&type, ARR_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    *knows = result == 0;
+    return result == ARR_CUDA_ERROR_INVALID_VALUE ? ARR_OK
+                                                  : cuda_status(cuda, result, "pointer_info");
+}
+
+static ArrStatus cuda_check_foreign(ArrDevice *device, uint64_t memory, size_t bytes) {
+    bool has_start = false, has_end = false;
+    ArrStatus status = cuda_knows((ArrCuda *)device, memory, &has_start);
+    if (status == ARR_OK) status = cuda_knows((ArrCuda *)device, memory + bytes - 1, &has_end);
+    if (status != ARR_OK || (has_start && has_end)) return status;
+    return arr_complain(device->error, ARR_PROGRAM_ERROR,
+                        "the %zu bytes at 0x%llx are not all CUDA memory", bytes,
+                        (ArrCuPointer)memory);
+}
+
 static ArrStatus cuda_recycle(ArrDevice *device, uint64_t memory, size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return cuda->recycle ? cuda_status(cuda, cuda->recycle(memory, bytes, cuda->stream), "recycle")
-                         : ARR_OK;
+    return cuda->recycle
+               ? cuda_status(cuda, cuda->recycle(memory, bytes, cuda->base.queue), "recycle")
+               : ARR_OK;
 }
 
 static ArrStatus cuda_watch_failures(ArrDevice *device, uint64_t record) {
@@ -147,25 +195,41 @@ static ArrStatus cuda_watch_failures(ArrDevice *device, uint64_t record) {
 
 static ArrStatus cuda_write(ArrDevice *device, uint64_t to, size_t offset, const void *from,
                             size_t bytes) {
-    ArrCuda *cuda = (ArrCuda *)device; // The driver stages pageable memory before it returns.
-    return CUDA_CALL(cuda, copy_to_device, to + offset, from, bytes, cuda->stream);
+    ArrCuda *cuda = (ArrCuda *)device;
+    // The driver stages pageable memory before it returns, but reads pinned memory later.
+    bool is_pinned = false;
+    ArrStatus status = cuda_knows(cuda, (uintptr_t)from, &is_pinned);
+    if (status == ARR_OK)
+        status = CUDA_CALL(cuda, copy_to_device, to + offset, from, bytes, cuda->base.queue);
+    return status == ARR_OK && is_pinned ? cuda_wait(device) : status;
 }
 
 static ArrStatus cuda_read(ArrDevice *device, void *to, uint64_t from, size_t offset,
                            size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return CUDA_CALL(cuda, copy_to_host, to, from + offset, bytes, cuda->stream);
+    return CUDA_CALL(cuda, copy_to_host, to, from + offset, bytes, cuda->base.queue);
 }
 
 static ArrStatus cuda_copy(ArrDevice *device, uint64_t to, size_t to_offset, uint64_t from,
                            size_t from_offset, size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return CUDA_CALL(cuda, copy_on_device, to + to_offset, from + from_offset, bytes, cuda->stream);
+    return CUDA_CALL(cuda, copy_on_device, to + to_offset, from + from_offset, bytes,
+                     cuda->base.queue);
 }
 
 static ArrStatus cuda_zero(ArrDevice *device, uint64_t to, size_t offset, size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return CUDA_CALL(cuda, fill, to + offset, 0, bytes, cuda->stream);
+    return CUDA_CALL(cuda, fill, to + offset, 0, bytes, cuda->base.queue);
+}
+
+static ArrStatus cuda_order(ArrDevice *device, void *first, void *then) {
+    ArrCuda *cuda = (ArrCuda *)device;
+    ArrCuEvent event = NULL;
+    ArrStatus status = CUDA_CALL(cuda, event_create, &event, ARR_CU_EVENT_DISABLE_TIMING);
+    if (status != ARR_OK) return status;
+    status = CUDA_CALL(cuda, event_record, event, first);
+    if (status == ARR_OK) status = CUDA_CALL(cuda, stream_follow, then, event, 0);
+    return arr_first_failure(status, CUDA_CALL(cuda, event_destroy, event));
 }
 
 static ArrStatus cuda_mark_time(ArrCuda *cuda, void **mark) {
@@ -173,7 +237,7 @@ static ArrStatus cuda_mark_time(ArrCuda *cuda, void **mark) {
     ArrStatus status = CUDA_CALL(cuda, event_create, &event, 0);
     if (status != ARR_OK) return status;
     *mark = event;
-    return CUDA_CALL(cuda, event_record, event, cuda->stream);
+    return CUDA_CALL(cuda, event_record, event, cuda->base.queue);
 }
 
 static ArrStatus cuda_start_timer(ArrDevice *device, ArrTimer *timer) {
@@ -202,15 +266,14 @@ static ArrStatus cuda_read_timer(ArrDevice *device, ArrTimer *timer, double *mic
 
 static ArrStatus cuda_release_context(ArrCuda *cuda) {
     ArrStatus status = cuda_enter(&cuda->base);
-    if (status == ARR_OK) {
-        if (cuda->module) status = CUDA_CALL(cuda, module_unload, cuda->module);
+    if (status == ARR_OK || cuda_enter(&cuda->base) == ARR_OK) {
         if (cuda->base.staging)
             status = arr_first_failure(status, CUDA_CALL(cuda, release_pinned, cuda->base.staging));
-        if (cuda->stream)
-            status = arr_first_failure(status, CUDA_CALL(cuda, stream_destroy, cuda->stream));
+        if (cuda->owns_stream)
+            status = arr_first_failure(status, CUDA_CALL(cuda, stream_destroy, cuda->base.queue));
         status = arr_first_failure(status, cuda_leave(&cuda->base));
     }
-    return arr_first_failure(status, CUDA_CALL(cuda, context_release, cuda->ordinal));
+    return arr_first_failure(status, CUDA_CALL(cuda, context_release, cuda->base.info.ordinal));
 }
 
 static ArrStatus cuda_close(ArrDevice *device) {
@@ -225,10 +288,12 @@ static const ArrDeviceOps cuda_ops = {
     .enter = cuda_enter,
     .leave = cuda_leave,
     .build = cuda_build,
+    .unload = cuda_unload,
     .launch = cuda_launch,
     .forget_kernel = cuda_forget_kernel,
     .alloc = cuda_alloc,
     .release = cuda_release,
+    .check_foreign = cuda_check_foreign,
     .recycle = cuda_recycle,
     .watch_failures = cuda_watch_failures,
     .write = cuda_write,
@@ -236,6 +301,7 @@ static const ArrDeviceOps cuda_ops = {
     .copy = cuda_copy,
     .zero = cuda_zero,
     .wait = cuda_wait,
+    .order = cuda_order,
     .start_timer = cuda_start_timer,
     .stop_timer = cuda_stop_timer,
     .read_timer = cuda_read_timer,
@@ -279,7 +345,8 @@ static ArrStatus cuda_load_driver(ArrCuda *cuda) {
 }
 
 static ArrStatus cuda_describe(ArrCuda *cuda, int ordinal, ArrDeviceInfo *info) {
-    *info = (ArrDeviceInfo){.platform = "CUDA", .is_checker = cuda->simulated};
+    *info = (ArrDeviceInfo){.platform = "CUDA", .is_checker = cuda->simulated, .ordinal = ordinal};
+    int64_t major = 0, minor = 0;
     const struct {
         unsigned attribute;
         int64_t *value;
@@ -295,6 +362,8 @@ static ArrStatus cuda_describe(ArrCuda *cuda, int ordinal, ArrDeviceInfo *info) 
         {ARR_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &info->max_grid[2]},
         {ARR_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info->shared_bytes},
         {ARR_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info->cache_bytes},
+        {ARR_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+        {ARR_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
     };
     size_t memory = 0;
     ArrStatus status = CUDA_CALL(cuda, device_name, info->name, sizeof info->name - 1, ordinal);
@@ -305,6 +374,7 @@ static ArrStatus cuda_describe(ArrCuda *cuda, int ordinal, ArrDeviceInfo *info) 
         status = CUDA_CALL(cuda, device_attribute, &value, wanted[i].attribute, ordinal);
         *wanted[i].value = value;
     }
+    info->architecture = (int)(10 * major + minor);
     return status;
 }
 
@@ -328,31 +398,87 @@ ArrStatus arr_cuda_list(bool simulated, ArrDeviceList *list, ArrBuffer *error) {
 }
 
 static ArrStatus cuda_choose_target(ArrCuda *cuda) {
-    int major = 0, minor = 0, version = 0;
-    ArrStatus status = CUDA_CALL(cuda, device_attribute, &major,
-                                 ARR_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, cuda->ordinal);
-    if (status == ARR_OK)
-        status = CUDA_CALL(cuda, device_attribute, &minor,
-                           ARR_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, cuda->ordinal);
-    if (status == ARR_OK && !cuda->simulated) status = CUDA_CALL(cuda, driver_version, &version);
-    cuda->target = (ArrCudaTarget){.architecture = 10 * major + minor,
+    int version = 0;
+    ArrStatus status = cuda->simulated ? ARR_OK : CUDA_CALL(cuda, driver_version, &version);
+    cuda->target = (ArrCudaTarget){.architecture = cuda->base.info.architecture,
                                    .driver_version = version,
                                    .ptx = cuda->simulated,
                                    .line_info = cuda->simulated};
     return status;
 }
 
-static ArrStatus cuda_start(ArrCuda *cuda) {
+static ArrStatus cuda_choose_memory(ArrCuda *cuda, int unified_memory) {
+    int unified = unified_memory;
+    ArrStatus status = unified_memory == 2 ? CUDA_CALL(cuda, device_attribute, &unified,
+                                                       ARR_CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY,
+                                                       cuda->base.info.ordinal)
+                                           : ARR_OK;
+    cuda->unified = unified != 0;
+    return status;
+}
+
+// The handles 0, 1 and 2 stand for the default streams of whichever context is current.
+static bool cuda_names_stream(const ArrDeviceRequest *request) {
+    return request->has_queue && (uintptr_t)request->queue > 2;
+}
+
+static ArrStatus cuda_adopt_stream(ArrCuda *cuda, const ArrDeviceRequest *request) {
+    ArrCuContext owner = cuda->context;
+    cuda->base.queue = request->queue;
+    ArrStatus status = cuda_names_stream(request)
+                           ? CUDA_CALL(cuda, stream_context, request->queue, &owner)
+                           : ARR_OK;
+    if (status != ARR_OK || owner == cuda->context) return status;
+    return arr_complain(cuda->base.error, ARR_SYSTEM_ERROR,
+                        "the stream does not belong to the primary context of %s",
+                        cuda->base.info.name);
+}
+
+static ArrStatus cuda_create_stream(ArrCuda *cuda) {
+    ArrCuStream stream = NULL;
+    ArrStatus status = CUDA_CALL(cuda, stream_create, &stream, ARR_CU_STREAM_NON_BLOCKING);
+    cuda->owns_stream = status == ARR_OK;
+    cuda->base.queue = stream;
+    return status;
+}
+
+static ArrStatus cuda_start(ArrCuda *cuda, const ArrDeviceRequest *request) {
     ArrCuContext context = NULL;
-    ArrStatus status = CUDA_CALL(cuda, context_retain, &context, cuda->ordinal);
+    ArrStatus status = CUDA_CALL(cuda, context_retain, &context, cuda->base.info.ordinal);
     if (status != ARR_OK) return status;
     cuda->context = context;
     if ((status = cuda_enter(&cuda->base)) != ARR_OK) return status;
     void *staging = NULL;
-    status = CUDA_CALL(cuda, stream_create, &cuda->stream, ARR_CU_STREAM_NON_BLOCKING);
+    status = request->has_queue ? cuda_adopt_stream(cuda, request) : cuda_create_stream(cuda);
     if (status == ARR_OK) status = CUDA_CALL(cuda, alloc_pinned, &staging, ARR_STAGING_BYTES);
     if (status == ARR_OK) cuda->base.staging = staging;
     return arr_first_failure(status, cuda_leave(&cuda->base));
+}
+
+// Leaves `*index` alone if the driver will not say, as when this thread has no context.
+static ArrStatus cuda_find_stream(ArrCuda *cuda, ArrCuStream stream, const ArrDeviceList *list,
+                                  int *index) {
+    ArrCuContext owner = NULL;
+    int ordinal = -1;
+    if (list->len == 1 || cuda->api.stream_context(stream, &owner) != 0) return ARR_OK;
+    ArrStatus status = CUDA_CALL(cuda, context_push, owner);
+    if (status != ARR_OK) return status;
+    status = CUDA_CALL(cuda, context_device, &ordinal);
+    for (int i = 0; i < list->len; i++)
+        if (list->at[i].ordinal == ordinal) *index = i;
+    return arr_first_failure(status, cuda_leave(&cuda->base));
+}
+
+static ArrStatus cuda_choose_device(ArrCuda *cuda, const ArrDeviceRequest *request) {
+    ArrDeviceList list;
+    int index = 0;
+    ArrStatus status = cuda_find_devices(cuda, &list);
+    if (status == ARR_OK && !cuda->simulated)
+        status = arr_device_choose(&list, request, &index, cuda->base.error);
+    if (status == ARR_OK && cuda_names_stream(request))
+        status = cuda_find_stream(cuda, request->queue, &list, &index);
+    if (status == ARR_OK) cuda->base.info = list.at[index];
+    return status;
 }
 
 ArrStatus arr_cuda_open(const ArrDeviceRequest *request, ArrBuffer *error, ArrDevice **device) {
@@ -362,15 +488,8 @@ ArrStatus arr_cuda_open(const ArrDeviceRequest *request, ArrBuffer *error, ArrDe
     cuda->base.ops = &cuda_ops;
     cuda->base.error = error;
     cuda->simulated = strcmp(request->device, "sim") == 0;
-
-    ArrDeviceList list;
-    int index = 0;
-    ArrStatus status = cuda_find_devices(cuda, &list);
-    if (status == ARR_OK && !cuda->simulated)
-        status = arr_device_choose(&list, request, &index, error);
-    if (status == ARR_OK) status = CUDA_CALL(cuda, device_get, &cuda->ordinal, index);
-    if (status != ARR_OK) return status;
-    cuda->base.info = list.at[index];
-    status = cuda_choose_target(cuda);
-    return status == ARR_OK ? cuda_start(cuda) : status;
+    ArrStatus status = cuda_choose_device(cuda, request);
+    if (status == ARR_OK) status = cuda_choose_target(cuda);
+    if (status == ARR_OK) status = cuda_choose_memory(cuda, request->unified_memory);
+    return status == ARR_OK ? cuda_start(cuda, request) : status;
 }

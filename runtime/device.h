@@ -1,6 +1,6 @@
 // device.h: the one interface to CUDA and OpenCL. Driver types stay in the files that fill the
 // table. Work is queued in order; only `wait` waits. A failed operation leaves its message in
-// `error`, which the device borrows from whoever opened it.
+// `error`, which the device borrows from whoever is using it.
 #ifndef ARRC_RUNTIME_DEVICE_H
 #define ARRC_RUNTIME_DEVICE_H
 
@@ -15,6 +15,8 @@ typedef struct {
     int64_t compute_units, lockstep_width;
     int64_t max_threads, max_block[3], max_grid[3];
     int64_t shared_bytes, cache_bytes, memory_bytes;
+    int ordinal;      // On CUDA, its number.
+    int architecture; // On CUDA, 90 for sm_90.
 } ArrDeviceInfo;
 
 typedef struct {
@@ -26,6 +28,9 @@ typedef struct {
 typedef struct {
     const char *device, *platform;
     bool profiling;
+    bool has_queue; // The application's queue then decides the device.
+    void *queue;
+    int unified_memory; // 0 never, 1 always, 2 where the device has it.
 } ArrDeviceRequest;
 
 typedef struct {
@@ -33,10 +38,15 @@ typedef struct {
     const char *options; // Each is ended by a newline.
     const char *cache_directory;
     bool strict_fp;
-    bool was_cached; // Set by the build.
+    const void *image; // If not NULL, compiled code that is loaded in place of `source`.
+    size_t image_bytes;
+    ArrBuffer *listing; // If not NULL, receives the PTX or the OpenCL binary.
+    bool was_cached;    // Set by the build.
+    void *module;       // Likewise, even by one that fails. It must be unloaded unless it is NULL.
 } ArrBuild;
 
 typedef struct {
+    void *module;
     void *handle;
     int64_t shared_allowed; // The dynamic shared memory that the driver has agreed to.
 } ArrDeviceKernel;
@@ -56,12 +66,16 @@ typedef struct {
     ArrStatus (*enter)(ArrDevice *);
     ArrStatus (*leave)(ArrDevice *);
     ArrStatus (*build)(ArrDevice *, ArrBuild *);
-    // Finds `found->handle` if it is NULL. A memory argument points to the device address.
+    ArrStatus (*unload)(ArrDevice *, void *module); // After its kernels are forgotten.
+    // Finds `found->handle` in its module if it is NULL. A memory argument points to the device
+    // address.
     ArrStatus (*launch)(ArrDevice *, const ArrKernel *, ArrDeviceKernel *found, const ArrLaunch *,
                         const ArrArgument *args, size_t arg_count);
     ArrStatus (*forget_kernel)(ArrDevice *, ArrDeviceKernel *);
     ArrStatus (*alloc)(ArrDevice *, size_t bytes, uint64_t *memory);
     ArrStatus (*release)(ArrDevice *, uint64_t memory);
+    // Fails if the application's memory is plainly not the device's, or is too small.
+    ArrStatus (*check_foreign)(ArrDevice *, uint64_t memory, size_t bytes);
     // May be NULL. Says that the memory now holds a new, unwritten block of so many bytes.
     ArrStatus (*recycle)(ArrDevice *, uint64_t memory, size_t bytes);
     // May be NULL. Shows a checker the failure record, since a failure leaves arrays unwritten.
@@ -73,6 +87,8 @@ typedef struct {
                       size_t bytes);
     ArrStatus (*zero)(ArrDevice *, uint64_t to, size_t offset, size_t bytes);
     ArrStatus (*wait)(ArrDevice *);
+    // What is queued on `then` from now on runs after what `first` holds.
+    ArrStatus (*order)(ArrDevice *, void *first, void *then);
     // A timer stands round one operation. Reading it waits for that, and frees the timer.
     ArrStatus (*start_timer)(ArrDevice *, ArrTimer *);
     ArrStatus (*stop_timer)(ArrDevice *, ArrTimer *);
@@ -85,6 +101,9 @@ struct ArrDevice {
     ArrDeviceInfo info;
     char *staging; // ARR_STAGING_BYTES of host memory that `read` fills without blocking.
     ArrBuffer *error;
+    void *queue;  // A CUstream or a cl_command_queue.
+    bool is_busy; // Work has been queued since the last wait.
+    bool is_lost; // The driver has given an error that it will repeat until the process ends.
 };
 
 // After a failure `*device` is NULL or must be closed.

@@ -1,62 +1,9 @@
-// launch.c: builds a program's kernels for the device, and launches them.
+// launch.c: launches a program's kernels.
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "runtime/context.h"
 
 static const uint64_t launch_no_memory = 0;
-
-static ArrStatus kernels_compile(ArrContext *ctx, const ArrConfig *config) {
-    ArrBuffer source = {0}, options = {0};
-    for (const char *const *piece = ctx->program->kernel_source; *piece; piece++)
-        arr_buffer_put(&source, *piece);
-    arr_sizes_as_options(ctx, &options);
-    arr_buffer_put(&options, arr_buffer_string(&config->build_options));
-    ArrBuild build = {.source = arr_buffer_string(&source),
-                      .options = arr_buffer_string(&options),
-                      .cache_directory = arr_buffer_string(&config->cache_directory),
-                      .strict_fp = ctx->program->strict_fp};
-    ArrStatus status = source.exhausted || options.exhausted
-                           ? arr_complain_of_memory(&ctx->error)
-                           : ctx->device->ops->build(ctx->device, &build);
-    if (status == ARR_OK)
-        arr_log(ctx, "kernels: %s", build.was_cached ? "from the cache" : "compiled");
-    arr_buffer_free(&source);
-    arr_buffer_free(&options);
-    return status;
-}
-
-ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
-    const ArrProgram *program = ctx->program;
-    if (program->kernel_count == 0) return ARR_OK;
-    size_t most_params = 0;
-    unsigned all_flags = 0;
-    for (int i = 0; i < program->kernel_count; i++) {
-        size_t count = strlen(program->kernels[i].params);
-        if (count > most_params) most_params = count;
-        all_flags |= program->kernels[i].flags;
-    }
-    ctx->kernels = calloc((size_t)program->kernel_count, sizeof *ctx->kernels);
-    ctx->arguments = calloc(most_params + 1, sizeof *ctx->arguments);
-    if (!ctx->kernels || !ctx->arguments) return arr_complain_of_memory(&ctx->error);
-    ArrStatus status = kernels_compile(ctx, config);
-    if (status == ARR_OK && (all_flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL)))
-        status = arr_failure_record_new(ctx);
-    return status;
-}
-
-ArrStatus arr_kernels_release(ArrContext *ctx) {
-    ArrStatus status = ARR_OK;
-    for (int i = 0; ctx->kernels && i < ctx->program->kernel_count; i++)
-        if (ctx->kernels[i].handle)
-            status = arr_first_failure(
-                status, ctx->device->ops->forget_kernel(ctx->device, &ctx->kernels[i]));
-    arr_release(ctx, &ctx->failure_record);
-    free(ctx->kernels);
-    free(ctx->arguments);
-    return status;
-}
 
 static ArrStatus launch_misfit(ArrContext *ctx, const ArrKernel *kernel, int64_t needed,
                                const char *what, int64_t limit) {

@@ -3,6 +3,7 @@ library_headers = files(
   'library_prologue.h',
   '../rts_include/runtime.h',
   'buffer.h',
+  'cause.h',
   'file.h',
   'digest.h',
   'cache.h',
@@ -13,16 +14,19 @@ library_headers = files(
 library_sources = files(
   'buffer.c',
   'cache.c',
+  'cause.c',
   'config.c',
   'context.c',
   'device.c',
   'digest.c',
   'failure.c',
   'file.c',
+  'kernels.c',
   'launch.c',
   'pool.c',
   'profile.c',
   'sizes.c',
+  'stack.c',
   'transfer.c',
   'value.c',
 )
@@ -38,7 +42,6 @@ device_sources = {
 }
 executable_sources = files(
   'arguments.c',
-  'cause.c',
   'executable.c',
   'large_stack.c',
   'leaves.c',

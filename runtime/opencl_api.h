@@ -28,8 +28,11 @@ typedef struct _cl_event *ArrClEvent;
     X(device_info,     clGetDeviceInfo,           int32_t,      (ArrClDevice, ARR_CL_QUERY)) \
     X(context_create,  clCreateContext,           ArrClContext, (const intptr_t *, uint32_t, const ArrClDevice *, \
                                                                  void (*)(const char *, const void *, size_t, void *), void *, int32_t *)) \
+    X(context_retain,  clRetainContext,           int32_t,      (ArrClContext)) \
     X(context_release, clReleaseContext,          int32_t,      (ArrClContext)) \
     X(queue_create,    clCreateCommandQueue,      ArrClQueue,   (ArrClContext, ArrClDevice, uint64_t, int32_t *)) \
+    X(queue_info,      clGetCommandQueueInfo,     int32_t,      (ArrClQueue, ARR_CL_QUERY)) \
+    X(queue_retain,    clRetainCommandQueue,      int32_t,      (ArrClQueue)) \
     X(queue_release,   clReleaseCommandQueue,     int32_t,      (ArrClQueue)) \
     X(finish,          clFinish,                  int32_t,      (ArrClQueue)) \
     X(from_source,     clCreateProgramWithSource, ArrClProgram, (ArrClContext, uint32_t, const char **, const size_t *, int32_t *)) \
@@ -46,6 +49,7 @@ typedef struct _cl_event *ArrClEvent;
     X(launch,          clEnqueueNDRangeKernel,    int32_t,      (ArrClQueue, ArrClKernel, uint32_t, const size_t *, const size_t *, \
                                                                  const size_t *, ARR_CL_EVENTS)) \
     X(alloc,           clCreateBuffer,            ArrClMemory,  (ArrClContext, uint64_t, size_t, void *, int32_t *)) \
+    X(memory_info,     clGetMemObjectInfo,        int32_t,      (ArrClMemory, ARR_CL_QUERY)) \
     X(release,         clReleaseMemObject,        int32_t,      (ArrClMemory)) \
     X(write,           clEnqueueWriteBuffer,      int32_t,      (ArrClQueue, ArrClMemory, uint32_t, size_t, size_t, const void *, ARR_CL_EVENTS)) \
     X(read,            clEnqueueReadBuffer,       int32_t,      (ArrClQueue, ArrClMemory, uint32_t, size_t, size_t, void *, ARR_CL_EVENTS)) \
@@ -74,6 +78,9 @@ typedef struct _cl_event *ArrClEvent;
     X(CL_DEVICE_NAME, 0x102b) X(CL_DRIVER_VERSION, 0x102d) \
     X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(CL_QUEUE_PROFILING_ENABLE, 2) X(CL_MEM_READ_WRITE, 1) \
     X(CL_PROGRAM_BINARY_SIZES, 0x1165) X(CL_PROGRAM_BINARIES, 0x1166) X(CL_PROGRAM_BUILD_LOG, 0x1183) \
+    X(CL_QUEUE_CONTEXT, 0x1090) X(CL_QUEUE_DEVICE, 0x1091) X(CL_QUEUE_PROPERTIES, 0x1093) \
+    X(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1) X(CL_DEVICE_PLATFORM, 0x1031) \
+    X(CL_MEM_SIZE, 0x1102) X(CL_MEM_CONTEXT, 0x1106) \
     X(CL_PROFILING_COMMAND_START, 0x1282) X(CL_PROFILING_COMMAND_END, 0x1283)
 // clang-format on
 

@@ -25,8 +25,6 @@ typedef struct {
     ArrOpenclApi api;
     ArrClPlace place;
     ArrClContext context;
-    ArrClQueue queue;
-    ArrClProgram program;
     ArrBuffer retired; // The handles of released buffers that a checker is not yet told of.
     int launches_queued;
     bool is_timing;
@@ -59,7 +57,8 @@ static ArrStatus opencl_status(ArrOpencl *cl, int32_t code, const char *call) {
 
 #define OPENCL_CALL(cl, field, ...) opencl_status(cl, (cl)->api.field(__VA_ARGS__), #field)
 #define OPENCL_ENQUEUE(cl, field, ...)                                                             \
-    OPENCL_CALL(cl, field, (cl)->queue, __VA_ARGS__, 0, NULL, (cl)->is_timing ? &(cl)->event : NULL)
+    OPENCL_CALL(cl, field, (cl)->base.queue, __VA_ARGS__, 0, NULL,                                 \
+                (cl)->is_timing ? &(cl)->event : NULL)
 
 _Static_assert(sizeof(ArrClMemory) == sizeof(uint64_t), "a kernel argument is a block's `device`");
 
@@ -75,54 +74,65 @@ static ArrStatus opencl_switch_thread(ArrDevice *device) {
     return ARR_OK;
 }
 
-static ArrStatus opencl_build_source(ArrOpencl *cl, const char *source, const char *options) {
-    int32_t code = 0;
-    cl->program = cl->api.from_source(cl->context, 1, &source, NULL, &code);
-    ArrStatus status = opencl_status(cl, code, "from_source");
-    if (status != ARR_OK) return status;
-    status = OPENCL_CALL(cl, build, cl->program, 1, &cl->place.id, options, NULL, NULL);
+static ArrStatus opencl_finish_program(ArrOpencl *cl, ArrClProgram program, const char *options) {
+    ArrStatus status = OPENCL_CALL(cl, build, program, 1, &cl->place.id, options, NULL, NULL);
     size_t size = 0;
-    if (status == ARR_OK || cl->api.build_info(cl->program, cl->place.id, ARR_CL_PROGRAM_BUILD_LOG,
-                                               0, NULL, &size) != 0)
+    if (status == ARR_OK ||
+        cl->api.build_info(program, cl->place.id, ARR_CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != 0)
         return status;
     char *log = calloc(size + 1, 1);
-    if (log && cl->api.build_info(cl->program, cl->place.id, ARR_CL_PROGRAM_BUILD_LOG, size, log,
-                                  NULL) == 0)
+    if (log &&
+        cl->api.build_info(program, cl->place.id, ARR_CL_PROGRAM_BUILD_LOG, size, log, NULL) == 0)
         arr_buffer_format(cl->base.error, "\n%s", log);
     free(log);
     return status;
 }
 
-// A binary that the driver no longer takes is only a miss.
-static bool opencl_build_cached(ArrOpencl *cl, const char *directory, const ArrDigest *key,
-                                const char *options) {
-    ArrBuffer binary = {0};
-    if (arr_cache_load(directory, key, &binary)) {
-        const unsigned char *bytes = (const unsigned char *)binary.at;
-        int32_t code = 0;
-        ArrClProgram program =
-            cl->api.from_binary(cl->context, 1, &cl->place.id, &binary.len, &bytes, NULL, &code);
-        if (code == 0 && cl->api.build(program, 1, &cl->place.id, options, NULL, NULL) == 0)
-            cl->program = program;
-        else if (code == 0)
-            cl->api.program_release(program);
-    }
-    arr_buffer_free(&binary);
-    return cl->program != NULL;
+static ArrStatus opencl_build_source(ArrOpencl *cl, ArrBuild *build, const char *options) {
+    int32_t code = 0;
+    build->module = cl->api.from_source(cl->context, 1, &build->source, NULL, &code);
+    ArrStatus status = opencl_status(cl, code, "from_source");
+    return status == ARR_OK ? opencl_finish_program(cl, build->module, options) : status;
 }
 
-static void opencl_store_binary(ArrOpencl *cl, const char *directory, const ArrDigest *key) {
+static ArrStatus opencl_build_binary(ArrOpencl *cl, ArrBuild *build, const unsigned char *bytes,
+                                     size_t length, const char *options) {
+    int32_t code = 0;
+    build->module =
+        cl->api.from_binary(cl->context, 1, &cl->place.id, &length, &bytes, NULL, &code);
+    ArrStatus status = opencl_status(cl, code, "from_binary");
+    return status == ARR_OK ? opencl_finish_program(cl, build->module, options) : status;
+}
+
+// A binary that the driver no longer takes is only a miss.
+static bool opencl_build_cached(ArrOpencl *cl, ArrBuild *build, const char *directory,
+                                const ArrDigest *key, const char *options) {
+    ArrBuffer binary = {0};
+    if (arr_cache_load(directory, key, &binary) &&
+        opencl_build_binary(cl, build, (const void *)binary.at, binary.len, options) != ARR_OK) {
+        if (build->module) cl->api.program_release(build->module);
+        build->module = NULL;
+        arr_buffer_clear(cl->base.error);
+    }
+    arr_buffer_free(&binary);
+    return build->module != NULL;
+}
+
+static bool opencl_fetch_binary(ArrOpencl *cl, ArrClProgram program, ArrBuffer *binary) {
     size_t size = 0;
-    if (!*directory ||
-        cl->api.program_info(cl->program, ARR_CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
-            0 ||
-        size == 0)
-        return;
-    unsigned char *binary = malloc(size);
-    if (binary && cl->api.program_info(cl->program, ARR_CL_PROGRAM_BINARIES, sizeof binary, &binary,
-                                       NULL) == 0)
-        arr_cache_store(directory, key, binary, size);
-    free(binary);
+    if (cl->api.program_info(program, ARR_CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) != 0)
+        return false;
+    void *room = size > 0 ? arr_buffer_extend(binary, size) : NULL;
+    return room &&
+           cl->api.program_info(program, ARR_CL_PROGRAM_BINARIES, sizeof room, &room, NULL) == 0;
+}
+
+static void opencl_store_binary(ArrOpencl *cl, ArrClProgram program, const char *directory,
+                                const ArrDigest *key) {
+    ArrBuffer binary = {0};
+    if (*directory && opencl_fetch_binary(cl, program, &binary))
+        arr_cache_store(directory, key, binary.at, binary.len);
+    arr_buffer_free(&binary);
 }
 
 static ArrStatus opencl_options(ArrOpencl *cl, const ArrBuild *build, ArrBuffer *options) {
@@ -162,33 +172,54 @@ static bool opencl_caches_for_itself(const ArrDevice *device) {
            !(setting && strcmp(setting, "0") == 0);
 }
 
+static ArrStatus opencl_compile(ArrOpencl *cl, ArrBuild *build, const char *options) {
+    const char *directory = opencl_caches_for_itself(&cl->base) ? "" : build->cache_directory;
+    ArrDigest key = {0};
+    ArrStatus status = *directory ? opencl_cache_key(cl, build->source, options, &key) : ARR_OK;
+    if (status != ARR_OK) return status;
+    if ((build->was_cached = opencl_build_cached(cl, build, directory, &key, options)))
+        return ARR_OK;
+    status = opencl_build_source(cl, build, options);
+    if (status == ARR_OK) opencl_store_binary(cl, build->module, directory, &key);
+    return status;
+}
+
 static ArrStatus opencl_build(ArrDevice *device, ArrBuild *build) {
     ArrOpencl *cl = (ArrOpencl *)device;
-    const char *directory = opencl_caches_for_itself(device) ? "" : build->cache_directory;
     ArrBuffer options = {0};
-    ArrDigest key;
     ArrStatus status = opencl_options(cl, build, &options);
-    if (status == ARR_OK) status = opencl_cache_key(cl, build->source, options.at, &key);
-    if (status == ARR_OK &&
-        !(build->was_cached = opencl_build_cached(cl, directory, &key, options.at))) {
-        status = opencl_build_source(cl, build->source, options.at);
-        if (status == ARR_OK) opencl_store_binary(cl, directory, &key);
-    }
+    if (status == ARR_OK)
+        status = build->image
+                     ? opencl_build_binary(cl, build, build->image, build->image_bytes, options.at)
+                     : opencl_compile(cl, build, options.at);
+    if (status == ARR_OK && build->listing &&
+        !opencl_fetch_binary(cl, build->module, build->listing))
+        status = arr_complain(device->error, ARR_SYSTEM_ERROR, "OpenCL gives no binary to write");
     arr_buffer_free(&options);
     return status;
+}
+
+static ArrStatus opencl_unload(ArrDevice *device, void *module) {
+    return OPENCL_CALL((ArrOpencl *)device, program_release, module);
 }
 
 static ArrStatus opencl_wait(ArrDevice *device) {
     ArrOpencl *cl = (ArrOpencl *)device;
     cl->launches_queued = 0;
-    return OPENCL_CALL(cl, finish, cl->queue);
+    return OPENCL_CALL(cl, finish, cl->base.queue);
+}
+
+// The queues may be of different contexts, which no event can join.
+static ArrStatus opencl_order(ArrDevice *device, void *first, void *then) {
+    (void)then;
+    return OPENCL_CALL((ArrOpencl *)device, finish, first);
 }
 
 static ArrStatus opencl_launch(ArrDevice *device, const ArrKernel *kernel, ArrDeviceKernel *found,
                                const ArrLaunch *launch, const ArrArgument *args, size_t arg_count) {
     ArrOpencl *cl = (ArrOpencl *)device;
     int32_t code = 0;
-    if (!found->handle) found->handle = cl->api.kernel_create(cl->program, kernel->name, &code);
+    if (!found->handle) found->handle = cl->api.kernel_create(found->module, kernel->name, &code);
     ArrStatus status = opencl_status(cl, code, "kernel_create");
     for (size_t i = 0; i < arg_count && status == ARR_OK; i++)
         status =
@@ -238,6 +269,23 @@ static ArrStatus opencl_release(ArrDevice *device, uint64_t memory) {
     if (device->info.is_checker) arr_buffer_append(&cl->retired, &memory, sizeof memory);
     if (device->info.is_checker && !cl->retired.exhausted) return ARR_OK;
     return OPENCL_CALL(cl, release, opencl_memory(memory));
+}
+
+static ArrStatus opencl_check_foreign(ArrDevice *device, uint64_t memory, size_t bytes) {
+    ArrOpencl *cl = (ArrOpencl *)device;
+    ArrClContext owner = NULL;
+    size_t size = 0;
+    ArrStatus status = OPENCL_CALL(cl, memory_info, opencl_memory(memory), ARR_CL_MEM_CONTEXT,
+                                   sizeof(void *), &owner, NULL);
+    if (status == ARR_OK)
+        status = OPENCL_CALL(cl, memory_info, opencl_memory(memory), ARR_CL_MEM_SIZE, sizeof size,
+                             &size, NULL);
+    if (status == ARR_OK && owner != cl->context)
+        return arr_complain(device->error, ARR_PROGRAM_ERROR,
+                            "the buffer belongs to another OpenCL context; share a command queue");
+    if (status != ARR_OK || size >= bytes) return status;
+    return arr_complain(device->error, ARR_PROGRAM_ERROR,
+                        "the buffer has %zu bytes, but the array needs %zu", size, bytes);
 }
 
 static ArrStatus opencl_write(ArrDevice *device, uint64_t to, size_t offset, const void *from,
@@ -312,9 +360,8 @@ static ArrStatus opencl_read_timer(ArrDevice *device, ArrTimer *timer, double *m
 static ArrStatus opencl_close(ArrDevice *device) {
     ArrOpencl *cl = (ArrOpencl *)device;
     ArrStatus status = opencl_release_retired(cl);
-    if (cl->program)
-        status = arr_first_failure(status, OPENCL_CALL(cl, program_release, cl->program));
-    if (cl->queue) status = arr_first_failure(status, OPENCL_CALL(cl, queue_release, cl->queue));
+    if (cl->base.queue)
+        status = arr_first_failure(status, OPENCL_CALL(cl, queue_release, cl->base.queue));
     if (cl->context)
         status = arr_first_failure(status, OPENCL_CALL(cl, context_release, cl->context));
     free(device->staging);
@@ -326,15 +373,18 @@ static const ArrDeviceOps opencl_ops = {
     .enter = opencl_switch_thread,
     .leave = opencl_switch_thread,
     .build = opencl_build,
+    .unload = opencl_unload,
     .launch = opencl_launch,
     .forget_kernel = opencl_forget_kernel,
     .alloc = opencl_alloc,
     .release = opencl_release,
+    .check_foreign = opencl_check_foreign,
     .write = opencl_write,
     .read = opencl_read,
     .copy = opencl_copy,
     .zero = opencl_zero,
     .wait = opencl_wait,
+    .order = opencl_order,
     .start_timer = opencl_start_timer,
     .stop_timer = opencl_stop_timer,
     .read_timer = opencl_read_timer,
@@ -398,17 +448,21 @@ static ArrStatus opencl_add_devices(ArrOpencl *cl, ArrClPlatform platform, ArrDe
     return status;
 }
 
-static ArrStatus opencl_find_devices(ArrOpencl *cl, ArrDeviceList *list, ArrClPlace *places) {
-    list->len = 0;
+static ArrStatus opencl_load(ArrOpencl *cl) {
     void *library = dlopen("libOpenCL.so.1", RTLD_NOW); // Never unloaded: drivers start threads.
     if (!library) return opencl_absent(cl, "cannot load ", "libOpenCL.so.1");
     const char *missing =
         arr_load_symbols(library, opencl_symbols, ARR_COUNT_OF(opencl_symbols), &cl->api);
-    if (missing) return opencl_absent(cl, "the loader lacks ", missing);
+    return missing ? opencl_absent(cl, "the loader lacks ", missing) : ARR_OK;
+}
+
+static ArrStatus opencl_find_devices(ArrOpencl *cl, ArrDeviceList *list, ArrClPlace *places) {
+    list->len = 0;
+    ArrStatus status = opencl_load(cl);
+    if (status != ARR_OK) return status;
     ArrClPlatform platforms[OPENCL_MOST_PLATFORMS];
     uint32_t count = 0;
     if (cl->api.platforms(OPENCL_MOST_PLATFORMS, platforms, &count) != 0) count = 0;
-    ArrStatus status = ARR_OK;
     for (uint32_t i = 0; i < count && i < OPENCL_MOST_PLATFORMS && status == ARR_OK; i++)
         status = opencl_add_devices(cl, platforms[i], list, places);
     return list->len > 0 ? status : opencl_absent(cl, "the loader lists none", "");
@@ -420,16 +474,56 @@ ArrStatus arr_opencl_list(ArrDeviceList *list, ArrBuffer *error) {
     return opencl_find_devices(&cl, list, places);
 }
 
-static ArrStatus opencl_start(ArrOpencl *cl, bool profiling) {
-    cl->base.staging = malloc(ARR_STAGING_BYTES);
-    if (!cl->base.staging) return arr_complain_of_memory(cl->base.error);
+static ArrStatus opencl_create_queue(ArrOpencl *cl, const ArrDeviceRequest *request) {
+    ArrDeviceList list;
+    ArrClPlace places[ARR_MAX_DEVICES];
+    int index = 0;
+    ArrStatus status = opencl_find_devices(cl, &list, places);
+    if (status == ARR_OK) status = arr_device_choose(&list, request, &index, cl->base.error);
+    if (status != ARR_OK) return status;
+    cl->base.info = list.at[index];
+    cl->place = places[index];
     const intptr_t properties[] = {ARR_CL_CONTEXT_PLATFORM, (intptr_t)cl->place.platform, 0};
     int32_t code = 0;
     cl->context = cl->api.context_create(properties, 1, &cl->place.id, NULL, NULL, &code);
     if (code != 0) return opencl_status(cl, code, "context_create");
-    cl->queue = cl->api.queue_create(cl->context, cl->place.id,
-                                     profiling ? ARR_CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    cl->base.queue = cl->api.queue_create(
+        cl->context, cl->place.id, request->profiling ? ARR_CL_QUEUE_PROFILING_ENABLE : 0, &code);
     return opencl_status(cl, code, "queue_create");
+}
+
+static ArrStatus opencl_check_queue(ArrOpencl *cl, const ArrDeviceRequest *request) {
+    uint64_t properties = 0;
+    ArrStatus status = OPENCL_CALL(cl, queue_info, request->queue, ARR_CL_QUEUE_PROPERTIES,
+                                   sizeof properties, &properties, NULL);
+    if (status != ARR_OK) return status;
+    if (properties & ARR_CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return arr_complain(cl->base.error, ARR_SYSTEM_ERROR, "the command queue must be in order");
+    if (!request->profiling || (properties & ARR_CL_QUEUE_PROFILING_ENABLE)) return ARR_OK;
+    return arr_complain(cl->base.error, ARR_SYSTEM_ERROR,
+                        "profiling needs a command queue made with CL_QUEUE_PROFILING_ENABLE");
+}
+
+static ArrStatus opencl_adopt_queue(ArrOpencl *cl, const ArrDeviceRequest *request) {
+    ArrClQueue queue = request->queue;
+    ArrClContext context = NULL;
+    const size_t handle = sizeof(void *);
+    ArrStatus status = opencl_load(cl);
+    if (status == ARR_OK) status = opencl_check_queue(cl, request);
+    if (status == ARR_OK)
+        status = OPENCL_CALL(cl, queue_info, queue, ARR_CL_QUEUE_CONTEXT, handle, &context, NULL);
+    if (status == ARR_OK)
+        status =
+            OPENCL_CALL(cl, queue_info, queue, ARR_CL_QUEUE_DEVICE, handle, &cl->place.id, NULL);
+    if (status == ARR_OK)
+        status = OPENCL_CALL(cl, device_info, cl->place.id, ARR_CL_DEVICE_PLATFORM, handle,
+                             &cl->place.platform, NULL);
+    if (status == ARR_OK) status = opencl_describe(cl, cl->place, &cl->base.info);
+    if (status == ARR_OK && (status = OPENCL_CALL(cl, context_retain, context)) == ARR_OK)
+        cl->context = context;
+    if (status == ARR_OK && (status = OPENCL_CALL(cl, queue_retain, queue)) == ARR_OK)
+        cl->base.queue = queue;
+    return status;
 }
 
 ArrStatus arr_opencl_open(const ArrDeviceRequest *request, ArrBuffer *error, ArrDevice **device) {
@@ -438,14 +532,6 @@ ArrStatus arr_opencl_open(const ArrDeviceRequest *request, ArrBuffer *error, Arr
     *device = &cl->base;
     cl->base.ops = &opencl_ops;
     cl->base.error = error;
-
-    ArrDeviceList list;
-    ArrClPlace places[ARR_MAX_DEVICES];
-    int index = 0;
-    ArrStatus status = opencl_find_devices(cl, &list, places);
-    if (status == ARR_OK) status = arr_device_choose(&list, request, &index, error);
-    if (status != ARR_OK) return status;
-    cl->base.info = list.at[index];
-    cl->place = places[index];
-    return opencl_start(cl, request->profiling);
+    if (!(cl->base.staging = malloc(ARR_STAGING_BYTES))) return arr_complain_of_memory(error);
+    return request->has_queue ? opencl_adopt_queue(cl, request) : opencl_create_queue(cl, request);
 }

@@ -69,7 +69,7 @@ void arr_pause_profiling(ArrContext *ctx, bool paused) {
 }
 
 ArrStatus arr_event_begin(ArrContext *ctx, int event) {
-    ctx->is_busy = true;
+    ctx->device->is_busy = true;
     ArrProfile *profile = ctx->profile;
     if (!profile || profile->paused) return ARR_OK;
     ArrStatus status = profile->pending_count == PROFILE_BATCH ? profile_read_timers(ctx) : ARR_OK;

@@ -218,16 +218,3 @@ ArrStatus arr_value_from_leaf(ArrContext *ctx, ArrLeafType type, const ArrLeaf *
     return arr_leave(
         ctx, arr_read(ctx, value->data, leaf->block, offset, (int64_t)arr_value_bytes(value)));
 }
-
-ArrStatus arr_trace(ArrContext *ctx, const char *tag, ArrLeafType type, const ArrLeaf *leaf,
-                    int64_t offset) {
-    ArrValue value;
-    ArrStatus status = arr_value_from_leaf(ctx, type, leaf, offset, &value);
-    if (status == ARR_OK) {
-        fprintf(stderr, "%s: ", tag);
-        arr_value_print(stderr, &value);
-        fputc('\n', stderr);
-    }
-    arr_value_free(&value);
-    return status;
-}

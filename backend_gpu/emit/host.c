@@ -98,17 +98,17 @@ static void put_failure(Writer *w, const char *message, ImpExps args, const char
 static void write_trace(Writer *w, const ImpStm *s) {
     ImpBuilder b = imp_builder_start(w->e->program, NULL);
     ImpExp *value = s->trace.value;
-    if (*s->trace.text) line(w, "fputs(%q, stderr);", s->trace.text);
+    if (*s->trace.text) line(w, "arr_trace(ctx, \"%%s\", %q);", s->trace.text);
     if (!value) return;
     if (value->type == PRIM_BOOL)
-        line(w, "fputs(%a ? \"true\" : \"false\", stderr);", value);
+        line(w, "arr_trace(ctx, %a ? \"true\" : \"false\");", value);
     else if (prim_is_float(value->type))
-        line(w, "fprintf(stderr, \"%%.%ng\", %x);", (size_t)(value->type == PRIM_F64 ? 17 : 9),
+        line(w, "arr_trace(ctx, \"%%.%ng\", %x);", (size_t)(value->type == PRIM_F64 ? 17 : 9),
              imp_convert(&b, PRIM_F64, value));
     else if (prim_is_signed(value->type))
-        line(w, "fprintf(stderr, \"%%\" PRId64, (i64)%a);", value);
+        line(w, "arr_trace(ctx, \"%%\" PRId64, (i64)%a);", value);
     else
-        line(w, "fprintf(stderr, \"%%\" PRIu64, (u64)%a);", value);
+        line(w, "arr_trace(ctx, \"%%\" PRIu64, (u64)%a);", value);
 }
 
 static ImpExp *shared_bytes(Writer *w, const ImpKernel *k) {

@@ -21,7 +21,13 @@ static ArrStatus count_call(ArrDevice *device) {
 }
 
 static ArrStatus build(ArrDevice *device, ArrBuild *request) {
-    request->was_cached = false;
+    request->module = device;
+    state_of(device)->live_kernels++;
+    return count_call(device);
+}
+
+static ArrStatus unload(ArrDevice *device, void *module) {
+    state_of(device)->live_kernels -= module == device;
     return count_call(device);
 }
 
@@ -111,6 +117,7 @@ static const ArrDeviceOps ops = {
     .enter = count_call,
     .leave = count_call,
     .build = build,
+    .unload = unload,
     .launch = launch,
     .forget_kernel = forget_kernel,
     .alloc = alloc,
@@ -138,7 +145,8 @@ static ArrStatus open_mock(const ArrDeviceRequest *request, ArrBuffer *error, Ar
                           .max_block = {512, 512, 64},
                           .max_grid = {1 << 20, 100, 100},
                           .shared_bytes = 1 << 15};
-    mock->base = (ArrDevice){&ops, info, (char *)mock->staging, error};
+    mock->base =
+        (ArrDevice){.ops = &ops, .info = info, .staging = (char *)mock->staging, .error = error};
     mock->state = state;
     mock->state->open_devices++;
     *device = &mock->base;
