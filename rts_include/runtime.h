@@ -178,6 +178,7 @@ typedef struct {
     const char *label;  // Its name for users.
     const char *family; // With a dot, it starts the names of the sizes that shape it.
     const char *where;  // "file:line:col", or "".
+    const int *sizes;   // Those that are compiled into it, ended by -1. NULL stands for all.
 } ArrKernel;
 
 typedef struct {
@@ -193,7 +194,8 @@ typedef struct {
     size_t globals_bytes;               // Each context has so many, zeroed: see arr_globals.
     ArrStatus (*init)(ArrContext *ctx); // May be NULL.
     void (*release)(ArrContext *ctx);   // May be NULL. Also called after `init` has failed.
-    const char *const *tuning; // A tuning file that gives the defaults, in pieces; or NULL.
+    // A tuning file that gives the defaults: its name, then its text in pieces. May be NULL.
+    const char *const *tuning;
 } ArrProgram;
 
 // What entry points call.

@@ -12,6 +12,7 @@ typedef struct {
     bool server;         // An executable speaks the server protocol.
     const char *runtime; // The text of runtime.h; for a library, followed by the runtime's sources.
     const char *prefix;  // Of a library's names, without the underscore. A C identifier.
+    const char *tuning, *tuning_name; // The text of a tuning file to build in, or NULL.
 } EmitOptions;
 
 typedef struct {

@@ -197,6 +197,7 @@ static void write_kernel(Writer *w, const KernelFacts *facts) {
     w->kernel = facts;
     w->span = facts->span;
     line(w, *k->origin ? "\n// %c, from %c" : "\n// %c", k->name, k->origin);
+    line(w, "#if !defined(ARR_SOME_KERNELS) || defined(ARR_KERNEL_%n)", facts->index);
     line(w, w->dialect->kernel);
     put_fixed_block(w, k);
     line(w, "%s(", writer_kernel_name(w->e, k));
@@ -206,6 +207,7 @@ static void write_kernel(Writer *w, const KernelFacts *facts) {
     write_prologue(w, facts);
     write_block(w, &k->body);
     line_close(w);
+    line(w, "#endif");
 }
 
 static void define_default(Text *out, const char *macro, int64_t value) {

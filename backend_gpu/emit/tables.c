@@ -20,12 +20,11 @@ void put_leaf_types(Writer *w, const EntryType *type) {
     if (type->leaves.len) put(w, "}");
 }
 
-static void write_kernel_source(Writer *w) {
-    Text text = {.arena = w->e->arena};
-    write_kernel_text(w->e, &text);
-    line_open(w, "\nstatic const char *const arr_kernel_source[] =");
+// Ends an array of strings with the text, in pieces, and NULL.
+static void write_pieces(Writer *w, const char *text) {
     size_t in_piece = 0;
-    for (const char *at = text_string(&text); *at;) {
+    if (!*text) line(w, "\"\"");
+    for (const char *at = text; *at;) {
         size_t length = strcspn(at, "\n");
         length = length >= MAX_PIECE_BYTES ? MAX_PIECE_BYTES : length + (at[length] == '\n');
         if (in_piece + length > MAX_PIECE_BYTES) put(w, ",");
@@ -36,6 +35,28 @@ static void write_kernel_source(Writer *w) {
     put(w, ",\nNULL,");
     line_close(w);
     put(w, ";");
+}
+
+static void write_kernel_source(Writer *w) {
+    Text text = {.arena = w->e->arena};
+    write_kernel_text(w->e, &text);
+    line_open(w, "\nstatic const char *const arr_kernel_source[] =");
+    write_pieces(w, text_string(&text));
+}
+
+static void write_tuning(Writer *w) {
+    line_open(w, "\nstatic const char *const arr_built_in_tuning[] =");
+    line(w, "%q,", w->e->options->tuning_name);
+    write_pieces(w, w->e->options->tuning);
+}
+
+static void put_sizes_in(Writer *w, Map *seen, const ImpExp *e) {
+    if (!e || !map_add(w->e->arena, seen, e)) return;
+    if (e->kind == IMP_VAR) put_sizes_in(w, seen, e->var->constant);
+    if (e->kind == IMP_SIZE && map_add(w->e->arena, seen, e->size))
+        put(w, "%n, ", ((const SizeFacts *)map_get(&w->e->sizes, e->size))->index);
+    for (size_t i = 0; e->kind == IMP_PRIM && i < prim_info(e->prim.op)->arity; i++)
+        put_sizes_in(w, seen, e->prim.args[i]);
 }
 
 static void write_kernel_row(Writer *w, const KernelFacts *k) {
@@ -51,7 +72,13 @@ static void write_kernel_row(Writer *w, const KernelFacts *k) {
         : k->tests_pending ? "ARR_KERNEL_SEES_FAILURE"
                            : "0");
     put(w, k->has_shared ? " | ARR_KERNEL_DYNAMIC_SHARED" : "");
-    put(w, ", %q, %q, %q},", k->kernel->label, k->kernel->family, k->kernel->origin);
+    put(w, ", %q, %q, %q, (const int[]){", k->kernel->label, k->kernel->family, k->kernel->origin);
+    Map seen = {0};
+    EACH (i, uses)
+        if (uses.at[i].kind == USE_CONST) put_sizes_in(w, &seen, uses.at[i].var->constant);
+    EACH (i, k->kernel->block)
+        if (k->kernel->block.at[i].is_constant) put_sizes_in(w, &seen, k->kernel->block.at[i].size);
+    put(w, "-1}},");
 }
 
 static void write_size_row(Writer *w, const ImpSize *size) {
@@ -188,6 +215,7 @@ static void write_program_table(Writer *w, size_t entry_count) {
     if (entry_count) line(w, ".entry_count = %n,\n.entries = arr_entries,", entry_count);
     if (p->globals.len)
         line(w, ".globals_bytes = sizeof(ArrStatics),\n.release = arr_release_statics,");
+    if (e->options->tuning) line(w, ".tuning = arr_built_in_tuning,");
     if (p->init.len) line(w, ".init = arr_init_statics,");
     line_close(w);
     put(w, ";");
@@ -222,6 +250,7 @@ void write_program(Emitter *e, Text *out) {
     Writer w;
     writer_start(&w, e, dialect_for_host());
     if (e->facts.kernels.len) write_kernel_source(&w);
+    if (e->options->tuning) write_tuning(&w);
     write_host_code(&w);
     write_program_table(&w, write_entries(&w));
     writer_finish(&w, out);

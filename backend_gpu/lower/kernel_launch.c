@@ -8,6 +8,7 @@ enum {
     CUDA_SHARED_BUDGET = 46 << 10,
     PORTABLE_SHARED_BUDGET = 31 << 10,
     LARGEST_BLOCK = 4096,
+    LARGEST_CUDA_BLOCK = 1024,
     MOST_ITEMS = 64,
     // Several, so that a core that falls behind does not hold the rest up.
     CPU_BLOCKS_PER_UNIT = 16,
@@ -49,7 +50,8 @@ Kernel *kernel_new(Nest *n, const char *pattern, KernelDefaults defaults) {
     *k = (Kernel){.nest = n, .b = b, .arena = n->l->arena, .target = n->l->target};
     k->family = family_new(n->l, n->span, pattern);
     k->few_blocks = n->needs_scratch;
-    int64_t most = LARGEST_BLOCK, fewest = k->target.has_warps ? WARP_SIZE : 1;
+    int64_t most = k->target.has_warps ? LARGEST_CUDA_BLOCK : LARGEST_BLOCK;
+    int64_t fewest = k->target.has_warps ? WARP_SIZE : 1;
     while (most > fewest && most * (int64_t)defaults.shared_per_thread > kernel_shared_budget(k))
         most /= 2;
     k->block_size = kernel_size_within(k, "block_size", SIZE_BLOCK, defaults.block_size, 1,
