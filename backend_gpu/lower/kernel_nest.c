@@ -4,6 +4,7 @@
 
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_layout.h"
+#include "backend_gpu/lower/kernel_product.h"
 
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
@@ -292,14 +293,26 @@ static bool checks_anything(Stms stms) {
     return block_contains(&code, STM_ASSERT) || block_contains(&code, STM_CALL);
 }
 
-static void run_pattern(Nest *n) {
-    accumulators_open(n);
+static void run_general_pattern(Nest *n) {
+    Relayouts relayouts = layouts_open(n);
+    if (relayouts.len) {
+        survey_nest(n);
+        find_streams(n);
+    }
     if (!n->epilogue.block)
         kernel_map(n);
     else if (par_scan(n->par))
         kernel_scan(n);
     else
         kernel_reduce(n);
+    layouts_close(n, relayouts);
+}
+
+static void run_pattern(Nest *n) {
+    accumulators_open(n);
+    size_t tiled_versions = kernel_product_open(n);
+    run_general_pattern(n);
+    while (tiled_versions--) gen_leave(n->b);
     accumulators_close(n);
 }
 
@@ -312,11 +325,6 @@ void nest_generate(Nest *n) {
     survey_nest(n);
     find_streams(n);
     n->fastest = n->epilogue.block && !par_scan(n->par) ? fastest_level(n) : n->inner;
-    Relayouts relayouts = layouts_open(n);
-    if (relayouts.len) {
-        survey_nest(n);
-        find_streams(n);
-    }
     n->cost = cost_of(n->body.stms);
     EACH (i, n->body.outputs)
         n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
@@ -325,7 +333,6 @@ void nest_generate(Nest *n) {
                        (n->epilogue.block && checks_anything(n->prologue));
     GEN_IF (n->b, rows_matter ? imp_bool(n->b, true) : exceeds(n->b, LAST(n->widths), 0))
         run_pattern(n);
-    layouts_close(n, relayouts);
 }
 
 // One par of a nest. The innermost has only a prologue, which is its body.
@@ -385,6 +392,7 @@ static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
     for (size_t level = 0; level <= last; level++) {
         const Stm *par = tiers.at[level].par;
         PUSH(l->arena, &n.indices, par_index(par));
+        PUSH(l->arena, &n.extents, par->par.width);
         PUSH(l->arena, &n.widths, lower_scalar(l, par->par.width));
         n.guarded |= waits_for_any(par, n.prologue);
         if (level < last) PUSH_ALL(l->arena, &n.prologue, tiers.at[level].prologue);

@@ -32,6 +32,7 @@ typedef struct {
     bool tiny;        // It evidently has so few items that the simplest kernel is best.
     Values indices;   // Outermost first.
     ImpExps widths;
+    Values extents; // The widths as Core has them; empty for a copy.
     size_t inner;   // The innermost level.
     size_t fastest; // The level at which neighbouring threads differ.
     Stm *par;       // The innermost par; NULL for a copy.

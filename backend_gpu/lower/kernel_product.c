@@ -442,8 +442,11 @@ static void open_version(Product *p, const char *pattern, int64_t patch, int64_t
     gen_open_else(b);
 }
 
-size_t kernel_product_open(Nest *n, const Operator *op, Values operands) {
-    Product p = {.n = n, .op = op, .operands = operands};
+size_t kernel_product_open(Nest *n) {
+    if (!n->epilogue.block || par_scan(n->par)) return 0;
+    Operator op = operator_new(n, n->par->par.reductions);
+    Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
+    Product p = {.n = n, .op = &op, .operands = operands};
     if (!find_sides(&p)) return 0;
     if (is_line(&p)) {
         open_version(&p, "all_pairs", LINE_PATCH, LINE_ROWS);

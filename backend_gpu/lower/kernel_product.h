@@ -7,6 +7,6 @@
 
 // Opens a host `if` that runs tiled kernels when the rows are enough for them, and returns how many
 // `else` blocks it leaves open for the general kernel: none if the nest shares no reads.
-size_t kernel_product_open(Nest *n, const Operator *op, Values operands);
+size_t kernel_product_open(Nest *n);
 
 #endif

@@ -4,7 +4,6 @@
 #include "backend_gpu/lower/kernel_reduce.h"
 
 #include "backend_gpu/lower/kernel_emit.h"
-#include "backend_gpu/lower/kernel_product.h"
 #include "backend_gpu/lower/kernel_short_rows.h"
 
 enum {
@@ -323,12 +322,11 @@ void kernel_reduce(Nest *n) {
     Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
 
     Fold fold = fold_new(n, &op, &n->body, operands);
-    size_t special_versions = kernel_product_open(n, &op, operands);
     // A few lanes read a row of whole sectors as well as staging would, and do less.
     ImpExp *sector = imp_i64(b, (int64_t)(SECTOR_BYTES / fold.shape.widest));
     ImpExp *teams_suit =
         imp_and(b, imp_bool(b, op.commutes), is_zero(b, low_part(b, LAST(n->widths), sector)));
-    special_versions += kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
+    size_t special_versions = kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
     reduce_by_teams(&fold);
     while (special_versions--) gen_leave(b);
 }
