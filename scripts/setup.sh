@@ -64,6 +64,10 @@ install_nvrtc() {
         echo "Continuing without NVRTC: nothing will run on CUDA or the simulator." >&2
 }
 
+install_numpy() {
+    python3 -c 'import numpy' 2>/dev/null || install_from_pypi 'numpy>=2,<3'
+}
+
 # configure FOLDER [MESON OPTION]...
 configure() {
     if [ ! -e "$1/build.ninja" ]; then

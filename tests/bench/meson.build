@@ -1,0 +1,10 @@
+harness = find_program('harness.py')
+foreach part, suite : {
+  'judging': 'unit',
+  'nvidia': 'sim',
+  'small': 'opencl',
+  'wrong': 'opencl',
+  'rivals': 'long',
+}
+  test('the benchmark: ' + part, harness, args: [part, arrc], suite: suite, timeout: 1800)
+endforeach
