@@ -16,6 +16,7 @@ enum {
     FLAG_LIBRARY,
     FLAG_PREFIX,
     FLAG_SERVER,
+    FLAG_TUNING,
     FLAG_EMIT,
     FLAG_STOP_AFTER
 };
@@ -27,6 +28,7 @@ static const ArrFlag own_flags[] = {
     {FLAG_LIBRARY,    0,   "library",    NULL,    "write OUT.c, OUT.h and OUT.json"},
     {FLAG_PREFIX,     0,   "prefix",     "NAME",  "start a library's names with NAME_ (OUT's base name)"},
     {FLAG_SERVER,     0,   "server",     NULL,    "make an executable that speaks the server protocol"},
+    {FLAG_TUNING,     0,   "tuning",     "FILE",  "build a tuning file in, as the defaults"},
     {FLAG_EMIT,       0,   "emit",       "STAGE", "print core, imp, kernels, ptx, c or structure"},
     {FLAG_STOP_AFTER, 0,   "stop-after", "PASS",  "with --emit=core, run no later pass"},
     {0},
@@ -66,6 +68,7 @@ static ExitStatus take_argument(Job *job, int argument) {
         return status;
     case FLAG_OUTPUT: job->output = command->args.value; return EXIT_DONE;
     case FLAG_PREFIX: request->prefix = command->args.value; return EXIT_DONE;
+    case FLAG_TUNING: request->tuning = command->args.value; return EXIT_DONE;
     case FLAG_LIBRARY: job->library = true; return EXIT_DONE;
     case FLAG_SERVER: job->server = true; return EXIT_DONE;
     case FLAG_STOP_AFTER: return compile_read_pass(command, &request->stop_after);
@@ -120,6 +123,8 @@ static ExitStatus settle_request(Job *job) {
         return command_misuse(command, "--library, --server and --emit exclude each other");
     if (request->prefix && !job->library)
         return command_misuse(command, "--prefix needs --library");
+    if (request->tuning && job->emits && job->stage != STAGE_C)
+        return command_misuse(command, "of the stages, only --emit=c holds the --tuning");
     if (request->stop_after && !(job->emits && job->stage == STAGE_CORE))
         return command_misuse(command, "--stop-after needs --emit=core");
     return job->emits ? settle_stage(job) : settle_output(job);

@@ -7,6 +7,7 @@
 #include "driver/interpreted.h"
 #include "driver/process.h"
 #include "driver/toolchain.h"
+#include "driver/tuning_file.h"
 #include "runtime/cache.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"
@@ -32,7 +33,7 @@ typedef struct {
     Command *command;
     Compile compile;
     int engine;
-    bool quiet, server, has_interpreter_flag;
+    bool quiet, server, names_tuning, has_interpreter_flag;
     Words arguments; // For the program, after its name.
     const char *device, *platform, *cache_directory;
 } Job;
@@ -44,6 +45,7 @@ static void forward_flag(Job *job) {
     if (strcmp(name, "device") == 0) job->device = args->value;
     if (strcmp(name, "platform") == 0) job->platform = args->value;
     if (strcmp(name, "cache-dir") == 0) job->cache_directory = args->value;
+    job->names_tuning |= strcmp(name, "tuning") == 0 || strcmp(name, "no-tuning") == 0;
     Arena *arena = job->command->arena;
     PUSH(arena, &job->arguments, arena_format(arena, "--%s", name));
     if (args->value) PUSH(arena, &job->arguments, args->value);
@@ -136,6 +138,9 @@ ExitStatus command_run(Command *command) {
     if (!job.compile.request.path) return command_misuse(command, "no file was given");
     if (job.has_interpreter_flag && job.engine != ENGINE_INTERPRETER)
         return command_misuse(command, "--plan and --stop-after need --backend=interpreter");
+    const char *tuning = tuning_beside(command->arena, job.compile.request.path);
+    if (tuning && !job.names_tuning)
+        PUSH(command->arena, &job.arguments, arena_format(command->arena, "--tuning=%s", tuning));
     ExitStatus status =
         job.engine == ENGINE_INTERPRETER ? interpret(&job) : compile_and_become(&job);
     compile_free(&job.compile);

@@ -15,6 +15,7 @@
 #include "compiler/opt/differentiate/differentiate.h"
 #include "compiler/opt/opt.h"
 #include "compiler/syntax/parse.h"
+#include "driver/size_table.h"
 #include "runtime/embedded.h"
 
 typedef struct {
@@ -156,6 +157,10 @@ static void run_emitter(Pipeline *p, ImpProgram *imp) {
                            .server = request->goal == GOAL_SERVER,
                            .runtime = arr_header_text,
                            .prefix = request->prefix};
+    if (request->tuning) {
+        options.tuning = size_table_read_tuning(imp, request->backend, request->tuning);
+        options.tuning_name = request->tuning;
+    }
     if (request->goal == GOAL_KERNELS) {
         emit_kernels(&products->source, imp, &options);
     } else if (request->goal == GOAL_LIBRARY) {

@@ -22,6 +22,7 @@ typedef struct {
     Goal goal;
     const char *prefix;      // Of a library's names.
     const char *header_name; // What a library's source calls its header.
+    const char *tuning;      // The path of a tuning file to build in, or NULL.
     bool strict_fp;
     bool verify;            // Verifies the IR after each pass.
     bool time_passes;       // Adds a table to the log.

@@ -409,13 +409,6 @@ ARR_LIBRARY void *arr_handle_restore(ArrContext *ctx, const ArrHandleType *type,
     arr_handle_hand_over(ctx, status, value, &made);
     return made;
 }
-
-ARR_LIBRARY void arr_config_set_class(ArrConfig *config, const ArrProgram *program,
-                                      ArrSizeClass size_class, int value) {
-    for (int i = 0; i < program->size_count; i++)
-        if (program->sizes[i].size_class == size_class)
-            arr_config_set_size(config, program->sizes[i].name, value);
-}
 // end prelude
 
 #endif

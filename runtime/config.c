@@ -35,6 +35,7 @@ void arr_config_free(ArrConfig *config) {
     arr_buffer_free(&config->kernel_text);
     arr_buffer_free(&config->load_path);
     arr_buffer_free(&config->dump_path);
+    arr_buffer_free(&config->tuning_files);
     free(config);
 }
 
@@ -59,8 +60,12 @@ ArrStatus arr_config_add_build_option(ArrConfig *config, const char *option) {
 bool arr_config_set_size(ArrConfig *config, const char *name, int64_t value) {
     int index = arr_size_index(config->program, name);
     if (index < 0 || value < 0) return false;
-    config->sizes[index] = value;
+    config->sizes[index] = value ? value : ARR_ASKS_FOR_DEFAULT;
     return true;
+}
+
+void arr_config_set_class(ArrConfig *config, ArrSizeClass size_class, int64_t value) {
+    config->class_sizes[size_class] = value > 0 ? value : 0;
 }
 
 void arr_config_set_queue(ArrConfig *config, void *queue) {

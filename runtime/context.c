@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/clock.h"
 #include "runtime/cuda_device.h"
 #include "runtime/opencl_device.h"
 
@@ -94,7 +95,9 @@ static ArrStatus context_open_device(ArrContext *ctx, const ArrConfig *config,
 
 static ArrStatus context_start(ArrContext *ctx, const ArrConfig *config) {
     ArrStatus status = arr_sizes_settle(ctx, config);
-    if (status == ARR_OK && config->profiling) status = arr_profile_new(ctx);
+    if (config->sizes_only) return status;
+    if (status == ARR_OK && config->profiling)
+        status = arr_profile_new(ctx, config->keeps_timeline);
     if (status == ARR_OK && ctx->device) status = arr_kernels_build(ctx, config);
     if (status != ARR_OK) return status;
     ctx->globals = calloc(1, ctx->program->globals_bytes + 1);
@@ -120,6 +123,7 @@ static ArrContext *context_allocate(const ArrConfig *config, ArrCommon *common) 
     ctx->debugging = config->debugging;
     ctx->logging = config->logging || config->debugging;
     ctx->hides_traces = config->hides_traces && !ctx->logging;
+    ctx->live_sizes = config->live_sizes;
     ctx->log = stderr;
     ctx->async_errors = config->async_errors;
     return ctx;
@@ -189,6 +193,7 @@ ArrStatus arr_context_close(ArrContext *ctx, ArrBuffer *message) {
     if (status != ARR_OK && message)
         arr_complain(message, status, "%s", arr_buffer_string(&ctx->error));
     arr_buffer_free(&ctx->error);
+    arr_buffer_free(&ctx->warnings);
     free(ctx->sizes);
     free(ctx->globals);
     free(ctx);
@@ -214,7 +219,9 @@ ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
     ctx->running = entry;
     ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
     ctx->stack_floor = 0;
+    int64_t start = ctx->profile ? arr_clock() : 0;
     status = entry->function(ctx, results, params);
+    if (ctx->profile) arr_profile_call(ctx, entry, start);
     ctx->running = NULL;
     if (status != ARR_OK || !ctx->async_errors) status = context_settle(ctx, status);
     status = arr_leave(ctx, status);

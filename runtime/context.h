@@ -7,6 +7,15 @@
 
 #include "runtime/device.h"
 
+// What lets a context's sizes change after it is made; see live_sizes.h.
+typedef struct {
+    ArrStatus (*find_kernel)(ArrContext *, int kernel, ArrDeviceKernel **found);
+    void (*note_comparison)(ArrContext *, int size, int64_t value);
+    ArrStatus (*release_kernels)(ArrContext *);
+} ArrLiveSizes;
+
+enum { ARR_ASKS_FOR_DEFAULT = -1 };
+
 struct ArrConfig {
     const ArrProgram *program;
     ArrBuffer device, platform, cache_directory;
@@ -20,7 +29,13 @@ struct ArrConfig {
     int unified_memory;
     size_t memory_limit; // 0 for none.
     bool exhausted;      // A setting was lost for want of memory, so no context may be made.
-    int64_t sizes[];     // 0 for the default.
+    bool keeps_timeline; // When profiling.
+    bool sizes_only;     // The context can tell its sizes, and do nothing else.
+    bool ignores_built_in_tuning;
+    ArrLiveSizes *live_sizes;
+    ArrBuffer tuning_files; // Of each, the path and the text, both ended by a zero byte.
+    int64_t class_sizes[ARR_CLASS_USER + 1]; // 0 if unset.
+    int64_t sizes[];                         // 0 if unset, or ARR_ASKS_FOR_DEFAULT.
 };
 
 enum { ARR_POOL_CLASSES = 8 * 64, ARR_LIMIT_COUNT = ARR_CPU_SCHEDULE + 1 };
@@ -66,6 +81,10 @@ struct ArrContext {
 
     int64_t limits[ARR_LIMIT_COUNT];
     int64_t *sizes;
+    int64_t *size_defaults; // Part of the same allocation.
+    char device_title[272]; // "cuda: NVIDIA H100", as the sections of a tuning file know it.
+    ArrBuffer warnings;     // About the settings of sizes, a line each.
+    ArrLiveSizes *live_sizes;
     ArrPool *pools; // The common ones, by ArrSpace.
     ArrDeviceKernel *kernels;
     ArrArgument *arguments; // Room for any one launch's.
@@ -80,6 +99,8 @@ struct ArrContext {
 // config.c
 // Replaces one of the configuration's strings; NULL empties it.
 ARR_API ArrStatus arr_config_set_text(ArrConfig *config, ArrBuffer *setting, const char *value);
+// For every size of the class that is not set by name; it overrides tuning files. 0 unsets it.
+ARR_API void arr_config_set_class(ArrConfig *config, ArrSizeClass size_class, int64_t value);
 
 // context.c
 ARR_API ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *open,
@@ -92,9 +113,15 @@ ARR_API void arr_log(ArrContext *ctx, const char *format, ...) ARR_PRINTF_LIKE(2
 // sizes.c
 ARR_API int arr_size_index(const ArrProgram *program, const char *name); // -1 if unknown.
 ARR_API const char *arr_size_class_name(ArrSizeClass size_class);
+ARR_API const char *arr_backend_name(ArrBackend backend);
+// A context of a GPU backend that has no device takes an H100's limits.
 ARR_API ArrStatus arr_sizes_settle(ArrContext *ctx, const ArrConfig *config);
-// What the size becomes on this device if `wanted`, or with 0 its default, is asked for.
+// The legal value that stands in for `wanted` on this device.
 ARR_API int64_t arr_size_fitted(const ArrContext *ctx, const ArrSize *size, int64_t wanted);
+// The compiler's choice for a CPU or for a GPU, fitted to this device.
+ARR_API int64_t arr_size_default(const ArrContext *ctx, const ArrSize *size, bool for_cpu);
+// 0 restores the default. Without live sizes, it fails for one that is compiled into kernels.
+ARR_API ArrStatus arr_context_set_size(ArrContext *ctx, int index, int64_t value);
 ARR_API void arr_sizes_as_options(const ArrContext *ctx, ArrBuffer *options);
 
 // pool.c
@@ -117,11 +144,12 @@ ARR_API ArrStatus arr_doubt_join(ArrContext *ctx, ArrDoubt **doubt);
 ARR_API void arr_doubt_drop(ArrDoubt **doubt);
 
 // profile.c
-ARR_API ArrStatus arr_profile_new(ArrContext *ctx);
+ARR_API ArrStatus arr_profile_new(ArrContext *ctx, bool keeps_timeline);
 ARR_API void arr_profile_free(ArrContext *ctx);
 // Every queued operation stands between these two; the second takes and returns its status.
 ARR_API ArrStatus arr_event_begin(ArrContext *ctx, int event);
 ARR_API ArrStatus arr_event_end(ArrContext *ctx, ArrStatus status);
-ARR_API ArrStatus arr_profile_print(ArrContext *ctx, FILE *out);
+// When profiling: the host has been in this entry point since `start`, on arr_clock.
+ARR_API void arr_profile_call(ArrContext *ctx, const ArrEntry *entry, int64_t start);
 
 #endif

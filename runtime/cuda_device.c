@@ -21,7 +21,8 @@ typedef struct {
     bool simulated, owns_stream, unified;
     ArrCudaTarget target;
     ArrCuContext context;
-    ArrBuffer params; // The pointers of one launch.
+    ArrCuEvent origin; // The first timer's start, from which the others' are measured.
+    ArrBuffer params;  // The pointers of one launch.
 } ArrCuda;
 
 #define CUDA_SYMBOL(field, symbol, parameters) {#symbol, offsetof(ArrCudaApi, field)},
@@ -251,13 +252,17 @@ static ArrStatus cuda_stop_timer(ArrDevice *device, ArrTimer *timer) {
 static ArrStatus cuda_read_timer(ArrDevice *device, ArrTimer *timer, double *microseconds) {
     ArrCuda *cuda = (ArrCuda *)device;
     ArrStatus status = ARR_OK;
-    float milliseconds = 0;
+    float milliseconds = 0, since_origin = 0;
     if (timer->start && timer->end) {
         status = CUDA_CALL(cuda, event_wait, timer->end);
         if (status == ARR_OK)
             status = CUDA_CALL(cuda, event_elapsed, &milliseconds, timer->start, timer->end);
+        if (status == ARR_OK && !cuda->origin) cuda->origin = timer->start;
+        if (status == ARR_OK)
+            status = CUDA_CALL(cuda, event_elapsed, &since_origin, cuda->origin, timer->start);
     }
-    if (timer->start)
+    timer->started = 1000.0 * since_origin;
+    if (timer->start && timer->start != cuda->origin)
         status = arr_first_failure(status, CUDA_CALL(cuda, event_destroy, timer->start));
     if (timer->end) status = arr_first_failure(status, CUDA_CALL(cuda, event_destroy, timer->end));
     *microseconds = 1000.0 * milliseconds;
@@ -267,6 +272,8 @@ static ArrStatus cuda_read_timer(ArrDevice *device, ArrTimer *timer, double *mic
 static ArrStatus cuda_release_context(ArrCuda *cuda) {
     ArrStatus status = cuda_enter(&cuda->base);
     if (status == ARR_OK || cuda_enter(&cuda->base) == ARR_OK) {
+        if (cuda->origin)
+            status = arr_first_failure(status, CUDA_CALL(cuda, event_destroy, cuda->origin));
         if (cuda->base.staging)
             status = arr_first_failure(status, CUDA_CALL(cuda, release_pinned, cuda->base.staging));
         if (cuda->owns_stream)

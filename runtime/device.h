@@ -58,6 +58,7 @@ typedef struct {
 
 typedef struct {
     void *start, *end;
+    double started; // Once it has been read: microseconds on a clock of the device's.
 } ArrTimer;
 
 typedef struct ArrDevice ArrDevice;

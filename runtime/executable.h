@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "runtime/arguments.h"
+#include "runtime/clock.h"
 
 typedef struct {
     const ArrEntry *entry;
@@ -25,9 +26,6 @@ ArrStatus arr_serve(ArrContext *ctx, FILE *in, FILE *out);
 
 // NULL, with a message that lists the entry points, if there is none of that name.
 const ArrEntry *arr_find_entry(const ArrProgram *program, const char *name, ArrBuffer *error);
-
-// Microseconds on a clock that never goes back.
-int64_t arr_clock(void);
 
 // The flags of every executable, and those that a server lacks.
 enum { ARR_FIRST_EXECUTABLE_FLAG = 1000 };

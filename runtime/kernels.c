@@ -78,14 +78,15 @@ ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
     ctx->kernels = calloc((size_t)program->kernel_count, sizeof *ctx->kernels);
     ctx->arguments = calloc(most_params + 1, sizeof *ctx->arguments);
     if (!ctx->kernels || !ctx->arguments) return arr_complain_of_memory(&ctx->error);
-    ArrStatus status = kernels_compile(ctx, config);
+    ArrStatus status = ctx->live_sizes ? ARR_OK : kernels_compile(ctx, config);
     if (status == ARR_OK && (all_flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL)))
         status = arr_failure_record_new(ctx);
     return status;
 }
 
 ArrStatus arr_kernels_release(ArrContext *ctx) {
-    ArrStatus status = ARR_OK;
+    ArrStatus status =
+        ctx->kernels && ctx->live_sizes ? ctx->live_sizes->release_kernels(ctx) : ARR_OK;
     for (int i = 0; ctx->kernels && i < ctx->program->kernel_count; i++)
         if (ctx->kernels[i].handle)
             status = arr_first_failure(

@@ -56,6 +56,9 @@ ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
     if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return ARR_OK;
     const ArrKernel *kernel = &ctx->program->kernels[number];
     ArrStatus status = launch_check_fit(ctx, kernel, launch);
+    ArrDeviceKernel *found = &ctx->kernels[number];
+    if (status == ARR_OK && ctx->live_sizes)
+        status = ctx->live_sizes->find_kernel(ctx, number, &found);
     if (status != ARR_OK) return status;
     arr_log(ctx,
             "launch: %s, grid %" PRId64 " x %" PRId64 " x %" PRId64 ", block %" PRId64 " x %" PRId64
@@ -67,8 +70,8 @@ ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
     if (kernel->flags & ARR_KERNEL_CAN_FAIL) ctx->may_have_failed = true;
     status = arr_event_begin(ctx, ARR_EVENT_FIRST_KERNEL + number);
     if (status == ARR_OK)
-        status = ctx->device->ops->launch(ctx->device, kernel, &ctx->kernels[number], launch,
-                                          ctx->arguments, count);
+        status =
+            ctx->device->ops->launch(ctx->device, kernel, found, launch, ctx->arguments, count);
     status = arr_event_end(ctx, status);
     if (status == ARR_OK && ctx->debugging) status = arr_wait(ctx);
     if (status == ARR_SYSTEM_ERROR) arr_buffer_format(&ctx->error, " (kernel %s)", kernel->name);

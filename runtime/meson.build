@@ -9,6 +9,10 @@ library_headers = files(
   'cache.h',
   'device.h',
   'context.h',
+  'clock.h',
+  'profile.h',
+  'tuning_text.h',
+  'tuning.h',
   'value.h',
 )
 library_sources = files(
@@ -28,6 +32,8 @@ library_sources = files(
   'sizes.c',
   'stack.c',
   'transfer.c',
+  'tuning.c',
+  'tuning_text.c',
   'value.c',
 )
 device_headers = {
@@ -46,10 +52,11 @@ executable_sources = files(
   'large_stack.c',
   'leaves.c',
   'literal.c',
+  'live_sizes.c',
+  'profile_output.c',
   'reader.c',
   'run_entry.c',
   'server.c',
-  'tuning.c',
   'variables.c',
 )
 

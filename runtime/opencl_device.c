@@ -353,6 +353,7 @@ static ArrStatus opencl_read_timer(ArrDevice *device, ArrTimer *timer, double *m
     if (status == ARR_OK)
         status = OPENCL_CALL(cl, event_time, event, ARR_CL_PROFILING_COMMAND_END, sizeof end, &end,
                              NULL);
+    timer->started = (double)start / 1000;
     if (status == ARR_OK) *microseconds = (double)(end - start) / 1000;
     return arr_first_failure(status, OPENCL_CALL(cl, event_release, event));
 }

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "runtime/cause.h"
@@ -22,12 +21,6 @@ typedef struct {
     ArrValue *inputs, *outputs;
     ArrLeaves params, results;
 } Run;
-
-int64_t arr_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 const ArrEntry *arr_find_entry(const ArrProgram *program, const char *name, ArrBuffer *error) {
     for (int i = 0; i < program->entry_count; i++)

@@ -10,6 +10,7 @@
 #include "runtime/executable.h"
 #include "runtime/file.h"
 #include "runtime/literal.h"
+#include "runtime/live_sizes.h"
 #include "runtime/reader.h"
 #include "runtime/variables.h"
 
@@ -364,10 +365,38 @@ static bool command_set_tuning_param(Server *s) {
     int64_t value;
     if (!arr_parse_count(s->words[1], &value))
         return REFUSE(s, "%s is not a whole number from 0 up", s->words[1]);
-    if (size->macro)
-        return REFUSE(s, "%s is compiled into the kernels; set it with --param", size->name);
-    s->ctx->sizes[size - s->ctx->program->sizes] = arr_size_fitted(s->ctx, size, value);
+    return arr_context_set_size(s->ctx, (int)(size - s->ctx->program->sizes), value) == ARR_OK;
+}
+
+static bool command_describe(Server *s) {
+    arr_live_describe(s->ctx, s->out);
     return true;
+}
+
+static bool command_observe(Server *s) { return arr_live_observe(s->ctx, s->out) == ARR_OK; }
+static bool command_wipe(Server *s) { return arr_live_wipe(s->ctx) == ARR_OK; }
+
+static bool command_digest(Server *s) {
+    uint64_t digest = 0;
+    for (int i = 0; i < s->word_count; i++) {
+        const ArrVariable *variable = arr_variable_to_read(&s->variables, s->words[i]);
+        if (!variable) return false;
+        const ArrLeaves *leaves = &variable->leaves;
+        for (int j = 0; j < leaves->count; j++)
+            if (arr_live_digest(s->ctx, leaves->types[j], &leaves->at[j], &digest) != ARR_OK)
+                return false;
+    }
+    fprintf(s->out, "%016" PRIx64 "\n", digest);
+    return true;
+}
+
+static bool command_copy(Server *s) {
+    const ArrVariable *original = arr_variable_to_read(&s->variables, s->words[1]);
+    ArrVariable *copy =
+        original ? arr_variable_add(&s->variables, s->words[0], original->type) : NULL;
+    if (copy)
+        arr_leaves_share(s->ctx, &copy->leaves, 0, &original->leaves, 0, original->leaves.count);
+    return copy != NULL;
 }
 
 static bool command_tuning_params(Server *s) {
@@ -420,6 +449,11 @@ static const Command commands[] = {
     COMMAND(unpause_profiling, .words = 0),
     COMMAND(report, .words = 0),
     COMMAND(set_tuning_param, .words = 2),
+    COMMAND(describe, .words = 0),
+    COMMAND(observe, .words = 0),
+    COMMAND(wipe, .words = 0),
+    COMMAND(digest, .takes_more = true),
+    COMMAND(copy, .words = 2, .adds_variables = true),
     COMMAND(tuning_params, .words = 1),
     COMMAND(tuning_param_class, .words = 1),
 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/context.h"
+#include "runtime/tuning.h"
 
 enum {
     TYPICAL_GPU_THREADS = 1024,
@@ -46,6 +46,17 @@ static const ArrDeviceInfo sequential_host = {.is_cpu = true,
                                               .max_threads = 1,
                                               .max_grid = {1, 1, 1}};
 
+static const ArrDeviceInfo absent_gpu = {.compute_units = 132,
+                                         .lockstep_width = 32,
+                                         .max_threads = 1024,
+                                         .max_grid = {INT32_MAX, 65535, 65535},
+                                         .shared_bytes = 227 << 10,
+                                         .cache_bytes = 50 << 20};
+
+const char *arr_backend_name(ArrBackend backend) {
+    return backend == ARR_BACKEND_CUDA ? "cuda" : backend == ARR_BACKEND_OPENCL ? "opencl" : "c";
+}
+
 const char *arr_size_class_name(ArrSizeClass size_class) { return size_classes[size_class].name; }
 
 int arr_size_index(const ArrProgram *program, const char *name) {
@@ -80,16 +91,8 @@ static void sizes_set_limits(int64_t *limits, const ArrDeviceInfo *info, bool cp
     limits[ARR_CPU_SCHEDULE] = cpu_schedule;
 }
 
-static int64_t size_default(const ArrContext *ctx, const ArrSize *size) {
-    int64_t value = ctx->limits[ARR_CPU_SCHEDULE] ? size->cpu_default : size->gpu_default;
-    if (size->size_class == ARR_CLASS_GRID_SIZE)
-        return size_at_most(value, INT32_MAX) * ctx->limits[ARR_COMPUTE_UNITS];
-    if (size->size_class == ARR_CLASS_SHARED_MEMORY && value == 0) return INT64_MAX;
-    return value;
-}
-
 int64_t arr_size_fitted(const ArrContext *ctx, const ArrSize *size, int64_t wanted) {
-    int64_t value = wanted != 0 ? wanted : size_default(ctx, size);
+    int64_t value = wanted;
     if (value < size->least) value = size->least;
     if (size->most) value = size_at_most(value, size->most);
     value = size_at_most(value, ctx->limits[size_classes[size->size_class].limit]);
@@ -102,25 +105,110 @@ int64_t arr_size_fitted(const ArrContext *ctx, const ArrSize *size, int64_t want
     return value;
 }
 
-ArrStatus arr_sizes_settle(ArrContext *ctx, const ArrConfig *config) {
-    const ArrProgram *program = ctx->program;
-    const ArrDeviceInfo *info = ctx->device ? &ctx->device->info : &sequential_host;
+int64_t arr_size_default(const ArrContext *ctx, const ArrSize *size, bool for_cpu) {
+    int64_t value = for_cpu ? size->cpu_default : size->gpu_default;
+    if (size->size_class == ARR_CLASS_USER) return value; // It may be negative, unlike a setting.
+    if (size->size_class == ARR_CLASS_GRID_SIZE)
+        value = size_at_most(value, INT32_MAX) * ctx->limits[ARR_COMPUTE_UNITS];
+    if (size->size_class == ARR_CLASS_SHARED_MEMORY && value == 0) value = INT64_MAX;
+    return arr_size_fitted(ctx, size, value);
+}
+
+static ArrStatus sizes_meet_device(ArrContext *ctx) {
+    ArrBackend backend = ctx->program->backend;
+    const ArrDeviceInfo *info = ctx->device                ? &ctx->device->info
+                                : backend == ARR_BACKEND_C ? &sequential_host
+                                                           : &absent_gpu;
+    snprintf(ctx->device_title, sizeof ctx->device_title, "%s%s%s", arr_backend_name(backend),
+             *info->name ? ": " : "", info->name);
     bool cpu_schedule = info->is_cpu;
     const char *schedule = getenv("ARR_SCHEDULE");
-    if (program->backend == ARR_BACKEND_OPENCL && schedule && *schedule) {
+    if (backend == ARR_BACKEND_OPENCL && schedule && *schedule) {
         cpu_schedule = strcmp(schedule, "cpu") == 0;
         if (!cpu_schedule && strcmp(schedule, "gpu") != 0)
             return arr_error(ctx, ARR_SYSTEM_ERROR,
                              "ARR_SCHEDULE is \"%s\"; set it to gpu or cpu, or unset it", schedule);
     }
     sizes_set_limits(ctx->limits, info, cpu_schedule);
+    return ARR_OK;
+}
 
-    ctx->sizes = calloc((size_t)program->size_count + 1, sizeof *ctx->sizes);
-    if (!ctx->sizes) return arr_complain_of_memory(&ctx->error);
+// The value that a wish gives a size, with a warning if it is another.
+static int64_t size_granted(ArrContext *ctx, int index, ArrWish wish) {
+    if (wish.value <= 0) return ctx->size_defaults[index];
+    const ArrSize *size = &ctx->program->sizes[index];
+    int64_t value = arr_size_fitted(ctx, size, wish.value);
+    if (value == wish.value) return value;
+    if (wish.path) arr_buffer_format(&ctx->warnings, "%s:%d: ", wish.path, wish.line);
+    const char *how = wish.value > arr_size_fitted(ctx, size, INT64_MAX) ? "too big, and clamped"
+                      : value > wish.value                               ? "too small, and raised"
+                                                                         : "rounded down";
+    arr_buffer_format(&ctx->warnings, "%s=%" PRId64 " is %s to %" PRId64 " on %s\n", size->name,
+                      wish.value, how, value, ctx->device_title);
+    return value;
+}
+
+// arrc has warned of its unknown names already.
+static bool sizes_read_built_in(ArrContext *ctx, ArrWish *wishes) {
+    const char *const *tuning = ctx->program->tuning;
+    ArrBuffer text = {0};
+    for (const char *const *piece = tuning + 1; *piece; piece++) arr_buffer_put(&text, *piece);
+    arr_tuning_resolve(ctx->program, *tuning, arr_buffer_string(&text), ctx->device_title, wishes,
+                       NULL);
+    bool is_whole = !text.exhausted;
+    arr_buffer_free(&text);
+    return is_whole;
+}
+
+// Each overrides the one before: the compiler's default, the built-in tuning, tuning files, the
+// class's setting, and the size's own.
+static bool sizes_choose(ArrContext *ctx, const ArrConfig *config, ArrWish *wishes) {
+    const ArrProgram *program = ctx->program;
+    if (program->tuning && !config->ignores_built_in_tuning && !sizes_read_built_in(ctx, wishes))
+        return false;
     for (int i = 0; i < program->size_count; i++) {
-        ctx->sizes[i] = arr_size_fitted(ctx, &program->sizes[i], config->sizes[i]);
-        arr_log(ctx, "size: %s = %" PRId64, program->sizes[i].name, ctx->sizes[i]);
+        ctx->size_defaults[i] =
+            arr_size_default(ctx, &program->sizes[i], ctx->limits[ARR_CPU_SCHEDULE]);
+        ctx->size_defaults[i] = size_granted(ctx, i, wishes[i]);
+        wishes[i] = (ArrWish){0};
     }
+    for (size_t at = 0; at < config->tuning_files.len;) {
+        const char *path = config->tuning_files.at + at, *text = path + strlen(path) + 1;
+        arr_tuning_resolve(program, path, text, ctx->device_title, wishes, &ctx->warnings);
+        at += (size_t)(text - path) + strlen(text) + 1;
+    }
+    for (int i = 0; i < program->size_count; i++) {
+        const ArrSize *size = &program->sizes[i];
+        int64_t of_class = config->class_sizes[size->size_class];
+        if (of_class) wishes[i] = (ArrWish){.value = arr_size_fitted(ctx, size, of_class)};
+        if (config->sizes[i]) wishes[i] = (ArrWish){.value = config->sizes[i]};
+        ctx->sizes[i] = size_granted(ctx, i, wishes[i]);
+        arr_log(ctx, "size: %s = %" PRId64, size->name, ctx->sizes[i]);
+    }
+    return !ctx->warnings.exhausted;
+}
+
+ArrStatus arr_sizes_settle(ArrContext *ctx, const ArrConfig *config) {
+    ArrStatus status = sizes_meet_device(ctx);
+    if (status != ARR_OK) return status;
+    size_t count = (size_t)ctx->program->size_count;
+    ctx->sizes = calloc(2 * count + 1, sizeof *ctx->sizes);
+    if (!ctx->sizes) return arr_complain_of_memory(&ctx->error);
+    ctx->size_defaults = ctx->sizes + count;
+    ArrWish *wishes = calloc(count + 1, sizeof *wishes);
+    bool is_settled = wishes && sizes_choose(ctx, config, wishes);
+    free(wishes);
+    return is_settled ? ARR_OK : arr_complain_of_memory(&ctx->error);
+}
+
+ArrStatus arr_context_set_size(ArrContext *ctx, int index, int64_t value) {
+    const ArrSize *size = &ctx->program->sizes[index];
+    if (size->macro && !ctx->live_sizes)
+        return arr_error(
+            ctx, ARR_SYSTEM_ERROR,
+            "%s is compiled into the kernels; set it before they are built, as with --param",
+            size->name);
+    ctx->sizes[index] = value > 0 ? arr_size_fitted(ctx, size, value) : ctx->size_defaults[index];
     return ARR_OK;
 }
 
@@ -138,6 +226,7 @@ int64_t arr_get_size(ArrContext *ctx, int size) { return ctx->sizes[size]; }
 int64_t arr_get_size_max(ArrContext *ctx, ArrLimit limit) { return ctx->limits[limit]; }
 
 bool arr_cmp_size_le(ArrContext *ctx, int size, int64_t value) {
+    if (ctx->live_sizes) ctx->live_sizes->note_comparison(ctx, size, value);
     bool holds = ctx->sizes[size] <= value;
     arr_log(ctx, "compare: %s <= %" PRId64 " is %s", ctx->program->sizes[size].name, value,
             holds ? "true" : "false");

@@ -52,13 +52,13 @@ given -1
 if ! nm program | grep -q __asan; then refuses 1 'recurses too deeply' ./program -e deep; fi
 
 given ''
-prints 'width (user)' ./program --print-params
+says 0 'width (user) default 5' ./program --print-params
 prints 5i64 ./program -e sized
 prints 7i64 ./program -e sized --param width=7
 printf '\357\273\277# tuned\r\n\r\nwidth=8\r\n width = 9' >good.tuning
 prints 9i64 ./program -e sized --tuning good.tuning
 printf 'width=8\nheight=2\n' >bad.tuning
-refuses 1 'bad.tuning:2: there is no size "height"' ./program -e sized --tuning bad.tuning
+says 0 'Warning: bad.tuning:2: there is no size "height"; the nearest is width' ./program -e sized --tuning bad.tuning
 refuses 1 'cannot read the tuning file absent' ./program --tuning absent
 refuses 1 'not "-1"' ./program --param width=-1
 
