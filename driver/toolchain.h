@@ -1,4 +1,4 @@
-// toolchain.h: generated C to an executable, by the system's C compiler: $CC, or cc, with $CFLAGS
+// toolchain.h: generated C to machine code, by the system's C compiler: $CC, or cc, with $CFLAGS
 // after our own flags.
 #ifndef ARRC_DRIVER_TOOLCHAIN_H
 #define ARRC_DRIVER_TOOLCHAIN_H
@@ -6,7 +6,23 @@
 #include "driver/compile.h"
 #include "runtime/buffer.h"
 
-// Gives the executable's bytes, from the cache if that folder is not empty. Prints any error.
+typedef struct {
+    const Text *source;
+    Backend backend;
+    bool strict_fp;
+    const char *runtime;         // The archive that an executable needs; NULL for a shared object.
+    const char *cache_directory; // Empty for none.
+} ToolchainJob;
+
+typedef struct {
+    const char *message; // NULL if there is no problem.
+    const char *output;  // The C compiler's.
+    bool is_fault;       // It rejected our code.
+} ToolchainProblem;
+
+// Appends the file's bytes, from the cache if they are there.
+ToolchainProblem toolchain_build(Arena *arena, const ToolchainJob *job, ArrBuffer *bytes);
+// The same for a compilation's executable. Prints any error.
 ExitStatus toolchain_link(Arena *arena, const Compile *compile, const char *cache_directory,
                           ArrBuffer *executable);
 

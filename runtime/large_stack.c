@@ -25,7 +25,6 @@ typedef struct {
     const char *overflow_message;
     uintptr_t stack_top;
     size_t stack_bytes;
-    int result;
 } Task;
 
 // Any other fault happens again on return, and then ends the process as usual.
@@ -50,24 +49,45 @@ static void watch_for_overflow(Task *task) {
     if (sigaltstack(&stack, NULL) == 0) sigaction(SIGSEGV, &action, NULL);
 }
 
-static void *run_task(void *data) {
+static int run_watched(void *data) {
     Task *task = data;
     task->stack_top = (uintptr_t)__builtin_frame_address(0);
     watch_for_overflow(task);
-    task->result = task->work(task->data);
+    return task->work(task->data);
+}
+
+typedef struct {
+    int (*work)(void *);
+    void *data;
+    int result;
+} Job;
+
+static void *run_job(void *data) {
+    Job *job = data;
+    job->result = job->work(job->data);
     return NULL;
 }
 
-static bool run_on_own_thread(Task *task) {
+static bool run_on_own_thread(Job *job, size_t stack_bytes) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0) return false;
     pthread_t thread;
-    bool started = pthread_attr_setstacksize(&attributes, task->stack_bytes) == 0 &&
+    bool started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
                    pthread_attr_setguardsize(&attributes, GUARD_BYTES) == 0 &&
-                   pthread_create(&thread, &attributes, run_task, task) == 0;
+                   pthread_create(&thread, &attributes, run_job, job) == 0;
     pthread_attr_destroy(&attributes);
     if (started) pthread_join(thread, NULL);
     return started;
+}
+
+// Lowers `*stack_bytes` until a thread starts.
+static bool run_on_largest_stack(Job *job, size_t *stack_bytes) {
+    struct rlimit address_space; // Under a limit, most of it must be left for the heap.
+    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur / 8 < *stack_bytes)
+        *stack_bytes = address_space.rlim_cur / 8;
+    for (; *stack_bytes >= SMALLEST_STACK; *stack_bytes /= 4)
+        if (run_on_own_thread(job, *stack_bytes)) return true;
+    return false;
 }
 
 int arr_with_large_stack(int (*work)(void *), void *data, const char *overflow_message) {
@@ -75,10 +95,11 @@ int arr_with_large_stack(int (*work)(void *), void *data, const char *overflow_m
                  .data = data,
                  .overflow_message = overflow_message,
                  .stack_bytes = LARGEST_STACK};
-    struct rlimit address_space; // Under a limit, most of it must be left for the heap.
-    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur / 8 < task.stack_bytes)
-        task.stack_bytes = address_space.rlim_cur / 8;
-    for (; task.stack_bytes >= SMALLEST_STACK; task.stack_bytes /= 4)
-        if (run_on_own_thread(&task)) return task.result;
-    return work(data);
+    Job job = {run_watched, &task, 0};
+    return run_on_largest_stack(&job, &task.stack_bytes) ? job.result : work(data);
+}
+
+bool arr_on_large_stack(int (*work)(void *), void *data) {
+    size_t stack_bytes = LARGEST_STACK;
+    return run_on_largest_stack(&(Job){work, data, 0}, &stack_bytes);
 }
