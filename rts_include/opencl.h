@@ -22,6 +22,10 @@ typedef ushort f16;
 typedef float f32;
 
 #define ARR_FN static inline
+// Independent loops run in vectors (see lanes.h), which takes some of clang's extensions.
+#if ARR_CPU_SCHEDULE && defined(__clang__) && defined(cl_khr_fp64)
+#define ARR_IN_LANES 1
+#endif
 // end prelude
 
 #define ARR_mul_hi_INT(T, U, S, W)                                                                 \

@@ -23,12 +23,6 @@ static ImpExp *reinterpreted(Atomic *a, PrimType type, ImpExp *e) {
     return is_bool ? imp_convert(&a->b, type, e) : imp_bitcast(&a->b, type, e);
 }
 
-static ImpExp *new_local(Atomic *a, const char *name, PrimType type) {
-    ImpVar *var = NEW(a->w->e->arena, ImpVar);
-    *var = (ImpVar){.name = name, .type = type};
-    return imp_use(&a->b, var);
-}
-
 static Name find_helper(Atomic *a, const char *operation, PrimType type) {
     const char *stem = arena_format(a->w->e->arena, "atomic_%s", operation);
     return helper_in(&a->w->helpers, stem, type, a->stm->atomic.memory->space);
@@ -71,7 +65,8 @@ static ImpExp *updated(Atomic *a, ImpExp *old) {
 // Each of these two returns the old value, at whatever type it found it.
 static ImpExp *write_retry_loop(Atomic *a) {
     Writer *w = a->w;
-    ImpExp *seen = new_local(a, "seen", a->bits), *assumed = new_local(a, "assumed", a->bits);
+    ImpExp *seen = writer_local(a->w, "seen", a->bits),
+           *assumed = writer_local(a->w, "assumed", a->bits);
     line_directive(w);
     line(w, "%t %e, %e = ", a->bits, assumed, seen);
     put_call(a, find_helper(a, "read", a->bits), a->bits, NULL, NULL);
@@ -89,7 +84,8 @@ static ImpExp *write_helper_call(Atomic *a, Name function) {
     const ImpStm *s = a->stm;
     PrimType type = operand_type(a);
     ImpExp *old = NULL;
-    if (s->var) old = s->var->type == type ? imp_use(&a->b, s->var) : new_local(a, "old", type);
+    if (s->var)
+        old = s->var->type == type ? imp_use(&a->b, s->var) : writer_local(a->w, "old", type);
     line_directive(a->w);
     line(a->w, old ? "%t %e = " : "", type, old);
     put_call(a, function, type, s->atomic.expected, s->atomic.value);

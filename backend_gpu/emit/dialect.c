@@ -3,10 +3,11 @@
 
 #include <string.h>
 
+#include "backend_gpu/imp/builder.h"
 #include "backend_gpu/imp/names.h"
 
 extern const char rts_scalar_text[], rts_host_text[], rts_device_text[], rts_cuda_text[],
-    rts_opencl_text[];
+    rts_opencl_text[], rts_lanes_text[];
 
 static const Dialect host = {
     .headers = {rts_scalar_text, rts_host_text},
@@ -48,6 +49,9 @@ static const char *const opencl_vector_types[PRIM_TYPE_COUNT] = {
     [PRIM_F16] = "ushort", [PRIM_F32] = "float",  [PRIM_F64] = "double", [PRIM_BOOL] = "uchar",
 };
 
+static const Dialect opencl_lanes = {
+    .headers = {rts_lanes_text}, .shared_suffix = "", .vector_types = opencl_vector_types};
+
 static const Dialect opencl = {
     .is_device = true,
     .headers = {rts_opencl_text, rts_device_text, rts_scalar_text},
@@ -77,11 +81,16 @@ static const Dialect opencl = {
                   "arr_failed = arr_block_failed;\n%s",
     .shuffles = {"%x", "%x", "%x", "%x"},
     .votes = {"%e", "%e", "%e"},
+    .lanes = &opencl_lanes,
 };
 
 const Dialect *dialect_for_host(void) { return &host; }
 const Dialect *dialect_for_device(Backend backend) {
     return backend == BACKEND_CUDA ? &cuda : &opencl;
+}
+
+Name vector_type_name(Compilation *c, const Dialect *dialect, PrimType type) {
+    return intern(c, arena_format(c->scratch, "%s%d", dialect->vector_types[type], IMP_LANES));
 }
 
 static const char reserved_words[] =
@@ -94,7 +103,7 @@ static const char reserved_words[] =
     "static static_assert static_cast struct switch template this thread_local throw true try "
     "typedef typeid typename typeof union unsigned using virtual void volatile while xor xor_eq "
     // OpenCL C and CUDA C.
-    "atomic_or barrier blockDim blockIdx complex constant generic get_group_id get_local_id "
+    "any atomic_or barrier blockDim blockIdx complex constant generic get_group_id get_local_id "
     "get_local_size global half imaginary kernel local pipe quad read_only read_write threadIdx "
     "uchar uint ulong uniform ushort vec_step vload vstore write_only "
     // The C library's macros, and the names that generated code uses.

@@ -9,7 +9,8 @@
 // The first two of a dialect's headers give their preludes.
 enum { HEADERS_PER_DIALECT = 3, PRELUDES_PER_DIALECT = 2 };
 
-typedef struct {
+typedef struct Dialect Dialect;
+struct Dialect {
     bool is_device;
     const char *headers[HEADERS_PER_DIALECT]; // Searched for templates in this order.
     const char *strict_fp;                    // Forbids fusing a multiply and an add.
@@ -31,10 +32,13 @@ typedef struct {
     const char *shuffles[SHUFFLE_XOR + 1];     // Given the value, the lane and the width.
     const char *votes[VOTE_BALLOT + 1];
     const char *pause;
-} Dialect;
+    const Dialect *lanes; // Has the templates for independent loops, if those run in vectors.
+};
 
 const Dialect *dialect_for_host(void);
 const Dialect *dialect_for_device(Backend backend);
+// The type that holds a value for each lane.
+Name vector_type_name(Compilation *c, const Dialect *dialect, PrimType type);
 // A spelling of the identifier that means nothing to any dialect, the C library or the runtime.
 Name dialect_avoid_reserved(Compilation *c, Name name);
 

@@ -25,6 +25,9 @@ static const struct {
     [OP_LT] = {" < ", LEVEL_COMPARE},   [OP_LE] = {" <= ", LEVEL_COMPARE},
 };
 
+const char *operator_symbol(PrimOp op) { return operators[op].symbol; }
+const char *math_function_name(PrimOp op) { return math_functions[op]; }
+
 static bool open_if_looser(Writer *w, Level own, Level wanted) {
     if (own < wanted) put(w, "(");
     return own < wanted;

@@ -69,6 +69,11 @@ VarFacts *facts_of_class(const Facts *f, const ImpVar *memory) {
     return member;
 }
 
+bool facts_is_array(const Facts *f, const ImpVar *var) {
+    const VarFacts *facts = &f->vars[var->id];
+    return facts->allocations.len == 1 && !facts->is_shared_into && !facts_of_class(f, var)->mixed;
+}
+
 static void note_class_type(VarFacts *root, PrimType type) {
     root->mixed |= root->typed && root->type != stored_type(type);
     if (!root->typed) root->type = stored_type(type);

@@ -60,6 +60,8 @@ static inline KernelFacts *facts_of_kernel(const Facts *f, const ImpKernel *kern
     return map_get(&f->of, kernel);
 }
 VarFacts *facts_of_class(const Facts *f, const ImpVar *memory);
+// Whether a private variable can be the array itself, rather than a pointer to one.
+bool facts_is_array(const Facts *f, const ImpVar *var);
 static inline PrimType stored_type(PrimType type) { return type == PRIM_BOOL ? PRIM_U8 : type; }
 
 // The steps of facts_complete that have files of their own.

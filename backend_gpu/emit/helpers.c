@@ -71,6 +71,11 @@ static const char *substitute(const Helpers *h, Request request, const char *wor
     if (strcmp(word, "U") == 0) return prim_type_name(prim_unsigned_of_bytes(bytes));
     if (strcmp(word, "S") == 0) return prim_type_name(prim_signed_of_bytes(bytes));
     if (strcmp(word, "W") == 0) return bytes == 8 ? "u64" : "u32";
+    if (strcmp(word, "V") == 0) return vector_type_name(h->c, h->dialect, request.type);
+    if (strcmp(word, "VU") == 0)
+        return vector_type_name(h->c, h->dialect, prim_unsigned_of_bytes(bytes));
+    if (strcmp(word, "VS") == 0)
+        return vector_type_name(h->c, h->dialect, prim_signed_of_bytes(bytes));
     if (strcmp(word, "F") == 0) return request.type == PRIM_F32 ? h->dialect->f32_suffix : "";
     if (strcmp(word, "AT") == 0)
         return request.space == SPACE_SHARED ? h->dialect->shared_suffix : "";

@@ -1,25 +1,18 @@
 // statements.c: the statements that read alike in host code and in kernels, where memory is a plain
 // pointer. The rest go to host.c and kernel.c.
-#include "backend_gpu/emit/writer.h"
+#include "backend_gpu/emit/lanes.h"
 #include "backend_gpu/imp/builder.h"
 
 enum { VECTOR_BYTES = 16 };
 
-// Whether the variable can be the array itself, rather than a pointer to one.
-static bool is_array(const Writer *w, const ImpVar *var) {
-    const VarFacts *facts = &w->e->facts.vars[var->id];
-    return facts->allocations.len == 1 && !facts->is_shared_into &&
-           !facts_of_class(&w->e->facts, var)->mixed;
-}
-
 static Name storage_name(Writer *w, const ImpStm *allocation) {
     const ImpVar *var = allocation->var;
-    if (is_array(w, var)) return namer_name(&w->locals, var, var->name);
+    if (facts_is_array(&w->e->facts, var)) return namer_name(&w->locals, var, var->name);
     return namer_name(&w->locals, allocation, "storage");
 }
 
 // C has no empty arrays.
-static const char *array_length(Writer *w, const ImpExp *count) {
+const char *array_length_text(Writer *w, const ImpExp *count) {
     int64_t n;
     if (imp_as_int(count, &n)) return arena_format(w->e->arena, "%lld", n > 0 ? (long long)n : 1);
     return arena_format(w->e->arena, "ARR_MAX(%s, 1)", static_extent_text(w, count));
@@ -31,12 +24,12 @@ static void declare_pointer(Writer *w, const ImpStm *s) {
     EACH (i, allocations) {
         const ImpStm *allocation = allocations.at[i];
         line(w, "%T %s[%s]%s;", allocation->extent.type, storage_name(w, allocation),
-             array_length(w, allocation->extent.count),
+             array_length_text(w, allocation->extent.count),
              is_mixed ? " __attribute__((aligned(16)))" : "");
     }
     if (s->value)
         line(w, "%p%v = %v;", s->var, s->var, s->value->var);
-    else if (!is_array(w, s->var))
+    else if (!facts_is_array(&w->e->facts, s->var))
         line(w, "%p%v = 0;", s->var, s->var);
 }
 
@@ -84,7 +77,7 @@ static void write_if(Writer *w, const ImpStm *s) {
     const ImpBlock *otherwise = &s->branch.otherwise;
     while (otherwise->len) {
         const ImpStm *next = otherwise->at[0];
-        bool chains = otherwise->len == 1 && next->kind == IMP_IF;
+        bool chains = otherwise->len == 1 && next->kind == IMP_IF && !w->lanes;
         w->depth--;
         line_open(w, chains ? "} else if (%e)" : "} else", chains ? next->branch.condition : NULL);
         write_block(w, chains ? &next->branch.then : otherwise);
@@ -104,10 +97,15 @@ static bool may_change(const Writer *w, const ImpExp *e) {
 // A loop's bound or step is evaluated once.
 static const ImpExp *held_fixed(Writer *w, const ImpExp *e, const char *name) {
     if (!may_change(w, e)) return e;
-    ImpVar *copy = NEW(w->e->arena, ImpVar);
-    *copy = (ImpVar){.name = name, .type = e->type};
-    line(w, "%t %v = %e;", e->type, copy, e);
-    return arena_copy(w->e->arena, &(ImpExp){IMP_VAR, e->type, .var = copy}, 1, sizeof *e);
+    ImpExp *copy = writer_local(w, name, e->type);
+    line(w, "%t %e = %e;", e->type, copy, e);
+    return copy;
+}
+
+static const LanePlan *plan_lanes(Writer *w, const ImpStm *s) {
+    if (!s->loop.independent || !w->dialect->lanes || w->lanes) return NULL;
+    if (may_change(w, s->loop.end) || may_change(w, s->loop.step)) return NULL;
+    return lanes_plan(w->e->arena, &w->e->facts, s);
 }
 
 static void write_for(Writer *w, const ImpStm *s) {
@@ -115,10 +113,17 @@ static void write_for(Writer *w, const ImpStm *s) {
                  *step = held_fixed(w, s->loop.step, "step");
     ImpExp counter = {IMP_VAR, s->var->type, .var = s->var};
     ImpExp below = {IMP_PRIM, PRIM_BOOL, .prim = {OP_LT, {&counter, (ImpExp *)end}}};
-    if (s->loop.unroll && w->dialect->unroll) line(w, w->dialect->unroll);
-    line_open(w,
-              imp_is_int(step, 1) ? "for (%t %v = %e; %e; %v++)" : "for (%t %v = %e; %e; %v += %e)",
-              s->var->type, s->var, s->loop.start, &below, s->var, step);
+    const LanePlan *lanes = plan_lanes(w, s);
+    const char *start = formatted(w, "%t %v = %e;", s->var->type, s->var, s->loop.start);
+    if (lanes) {
+        line(w, "%s\n#if ARR_IN_LANES", start);
+        write_lanes(w, lanes);
+        line(w, "#pragma clang loop vectorize(disable) unroll(disable)\n#endif");
+    } else if (s->loop.unroll && w->dialect->unroll) {
+        line(w, w->dialect->unroll);
+    }
+    line_open(w, imp_is_int(step, 1) ? "for (%s %e; %v++)" : "for (%s %e; %v += %e)",
+              lanes ? ";" : start, &below, s->var, step);
     write_block(w, &s->loop.body);
     line_close(w);
 }
@@ -145,7 +150,8 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
         if (w->dialect->is_device) write_vector(w, s);
         return w->dialect->is_device;
     case IMP_ALLOCATE:
-        if (!is_array(w, s->var)) line(w, "%v = (%p)%s;", s->var, s->var, storage_name(w, s));
+        if (!facts_is_array(&w->e->facts, s->var))
+            line(w, "%v = (%p)%s;", s->var, s->var, storage_name(w, s));
         return true;
     case IMP_FREE: return true;
     case IMP_IF: write_if(w, s); return true;
@@ -163,7 +169,7 @@ void write_block(Writer *w, const ImpBlock *block) {
     EACH (i, *block) {
         const ImpStm *s = block->at[i];
         if (s->span.file && !source_of(&w->e->c->sources, s->span.file)->builtin) w->span = s->span;
-        if (write_common_stm(w, s)) continue;
+        if ((w->lanes && write_stm_in_lanes(w, s)) || write_common_stm(w, s)) continue;
         if (w->dialect->is_device)
             write_kernel_stm(w, s);
         else

@@ -33,6 +33,8 @@ void writer_reset_locals(Writer *w) {
 void writer_finish(Writer *w, Text *out) {
     if (w->e->options->strict_fp) text_put(out, w->dialect->strict_fp);
     text_append(out, w->helpers.text.at, w->helpers.text.len);
+    if (w->lane_helpers)
+        text_format(out, "\n#if ARR_IN_LANES\n%s#endif\n", text_string(&w->lane_helpers->text));
     text_append(out, w->out.at, w->out.len);
     text_char(out, '\n');
 }
@@ -123,13 +125,22 @@ static void put_pointer_type(Writer *w, const ImpVar *memory) {
     put(w, "%s%t *", w->dialect->spaces[memory->space], root->typed ? root->type : PRIM_U8);
 }
 
-static void put_element(Writer *w, const ImpVar *memory, PrimType type, const ImpExp *index) {
-    index = without_widening(index);
+static void put_array(Writer *w, const ImpVar *memory, PrimType type) {
     if (facts_of_class(&w->e->facts, memory)->mixed)
-        put(w, "((%s%s *)%v)[%e]", w->dialect->spaces[memory->space],
-            helper(&w->helpers, "any", stored_type(type)), memory, index);
+        put(w, "((%s%s *)%v)", w->dialect->spaces[memory->space],
+            helper(&w->helpers, "any", stored_type(type)), memory);
     else
-        put(w, "%v[%e]", memory, index);
+        put(w, "%v", memory);
+}
+
+const char *writer_element(Writer *w, const ImpVar *memory, PrimType type, const char *index) {
+    return formatted(w, "%A[%s]", memory, type, index);
+}
+
+ImpExp *writer_local(Writer *w, const char *name, PrimType type) {
+    ImpVar *var = NEW(w->e->arena, ImpVar);
+    *var = (ImpVar){.name = name, .type = type};
+    return arena_copy(w->e->arena, &(ImpExp){IMP_VAR, type, .var = var}, 1, sizeof(ImpExp));
 }
 
 static void put_directive(Writer *w, char directive, va_list *args) {
@@ -147,10 +158,11 @@ static void put_directive(Writer *w, char directive, va_list *args) {
     case 'e': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_ANY, false); break;
     case 'x': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_ANY, true); break;
     case 'a': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_PREFIX, true); break;
+    case 'A':
     case 'm': {
         const ImpVar *memory = va_arg(*args, const ImpVar *);
-        PrimType type = va_arg(*args, int);
-        put_element(w, memory, type, va_arg(*args, const ImpExp *));
+        put_array(w, memory, va_arg(*args, int));
+        if (directive == 'm') put(w, "[%e]", without_widening(va_arg(*args, const ImpExp *)));
         break;
     }
     default: text_char(out, directive); break;
@@ -173,6 +185,18 @@ void put(Writer *w, const char *pattern, ...) {
     va_start(args, pattern);
     put_pattern(w, pattern, &args);
     va_end(args);
+}
+
+const char *formatted(Writer *w, const char *pattern, ...) {
+    Text code = w->out;
+    w->out = (Text){.arena = w->e->arena};
+    va_list args;
+    va_start(args, pattern);
+    put_pattern(w, pattern, &args);
+    va_end(args);
+    const char *text = text_string(&w->out);
+    w->out = code;
+    return text;
 }
 
 void line(Writer *w, const char *pattern, ...) {

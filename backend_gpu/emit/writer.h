@@ -38,10 +38,14 @@ typedef struct {
     bool is_left; // Something jumps to the label.
 } Attempt;
 
+typedef struct Lanes Lanes;
+
 typedef struct {
     Emitter *e;
     const Dialect *dialect;
     Helpers helpers;
+    Helpers *lane_helpers; // NULL until a loop has run in lanes.
+    Lanes *lanes;          // Set while one does.
     Text out;
     size_t depth;
     Namer statics, locals;
@@ -61,19 +65,24 @@ void writer_finish(Writer *w, Text *out);
 // Appends the pattern, indenting after each newline. Its directives are:
 //   %s  a string                %n  a size_t               %q  a string, as a C literal
 //   %t  a PrimType              %T  the same, as stored    %c  a string, safe in a comment
-//   %v  an ImpVar               %b  its ArrBlock           %p  the type of a pointer to its
-//   elements %e  an ImpExp, which may have a narrower C type if that holds its value %x  an ImpExp
-//   of exactly its type, or int if narrower   %a  the same, as a prefix's operand %m  an element:
-//   an ImpVar, a PrimType and an index
+//   %v  an ImpVar               %b  its ArrBlock           %p  the type of a pointer into it
+//   %e  an ImpExp, which may have a narrower C type if that holds its value
+//   %x  an ImpExp of exactly its type, or int if narrower  %a  the same, as a prefix's operand
+//   %A  an ImpVar as an array of a PrimType                %m  the same, at an index
 void put(Writer *w, const char *pattern, ...);
-void line(Writer *w, const char *pattern, ...);      // Starts a line, then puts.
-void line_open(Writer *w, const char *pattern, ...); // Then puts " {" and indents.
+const char *formatted(Writer *w, const char *pattern, ...); // Returns it instead.
+void line(Writer *w, const char *pattern, ...);             // Starts a line, then puts.
+void line_open(Writer *w, const char *pattern, ...);        // Then puts " {" and indents.
 void line_close(Writer *w);
 // Before the `index`th item of a list: a comma, and a new line if this one is long.
 void put_separator(Writer *w, size_t index);
 // Tells the device's compiler which source line the next line of code came from.
 void line_directive(Writer *w);
 
+// A scalar variable of the emitter's own.
+ImpExp *writer_local(Writer *w, const char *name, PrimType type);
+// As %m, for an index that is text already.
+const char *writer_element(Writer *w, const ImpVar *memory, PrimType type, const char *index);
 // Whether this code can reach the variable's elements through a pointer.
 bool writer_addresses(const Writer *w, const ImpVar *memory);
 // What the name of a variable's ArrBlock is filed under, where it also has a pointer.
@@ -95,12 +104,15 @@ typedef enum {
     LEVEL_PREFIX
 } Level;
 void put_expression(Writer *w, const ImpExp *e, Level level, bool exact);
+const char *operator_symbol(PrimOp op);    // With its spaces; NULL if C has none.
+const char *math_function_name(PrimOp op); // NULL if it is not one.
 const ImpExp *without_widening(const ImpExp *e);
 // A C constant expression, for what imp_is_static_extent accepts.
 const char *static_extent_text(Writer *w, const ImpExp *e);
 
 // statements.c
 void write_block(Writer *w, const ImpBlock *block);
+const char *array_length_text(Writer *w, const ImpExp *count);
 // These two finish a list that has `first` items already. Results go by address, before the rest.
 void put_parameters(Writer *w, const ImpFunction *f, size_t first);
 void put_call_arguments(Writer *w, const ImpStm *s, size_t first);

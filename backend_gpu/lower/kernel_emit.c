@@ -224,7 +224,13 @@ void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpEx
         compilation_fault(l->program->c, "a kernel's operator emits to an accumulator");
     const Accumulator *a = n->accumulators.at[which];
     if (!a->parts.len) overwrite(a, indices, values);
-    EACH (i, a->parts) update_nearest(&a->parts.at[i], indices, to_words(&a->parts.at[i], values));
+    EACH (i, a->parts) {
+        ImpExps words = to_words(&a->parts.at[i], values);
+        if (a->distinct || l->target.has_warps)
+            update_nearest(&a->parts.at[i], indices, words);
+        else
+            GEN_EXCLUSIVE (l->b) update_nearest(&a->parts.at[i], indices, words);
+    }
 }
 
 // Setting up.

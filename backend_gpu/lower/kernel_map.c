@@ -14,6 +14,14 @@ static void run_item(Nest *n, ImpExp *index) {
     nest_run(n, &n->body, (Values){0}, (ImpExps){0});
 }
 
+// Items that share a slice of scratch memory depend on each other.
+static void run_items(Kernel *k, ImpExp *first, ImpExp *end) {
+    if (k->nest->needs_scratch)
+        GEN_FOR_STEP (k->b, item, first, end, k->block_size) run_item(k->nest, item);
+    else
+        GEN_INDEPENDENT (k->b, item, first, end, k->block_size) run_item(k->nest, item);
+}
+
 // Takes every `block_size`th item from `first` to `end` of the flattened nest. Each row that it
 // meets gets a plain inner loop, which a CPU can vectorise.
 static void walk_items(Kernel *k, const Unflattener *to_indices, ImpExp *first, ImpExp *end) {
@@ -22,7 +30,7 @@ static void walk_items(Kernel *k, const Unflattener *to_indices, ImpExp *first, 
     if (nest_has_one_row(n)) {
         GEN_IF (b, imp_lt(b, first, end)) {
             nest_enter_row(n, unflatten(b, to_indices, first), imp_bool(b, true));
-            GEN_FOR_STEP (b, item, first, end, k->block_size) run_item(n, item);
+            run_items(k, first, end);
         }
         return;
     }
@@ -33,7 +41,7 @@ static void walk_items(Kernel *k, const Unflattener *to_indices, ImpExp *first, 
         ImpExp *left = imp_min(b, imp_sub(b, LAST(n->widths), column), imp_sub(b, end, next));
         left = gen_let(b, "left", left);
         nest_enter_row(n, indices, imp_bool(b, true));
-        GEN_FOR_STEP (b, item, column, imp_add(b, column, left), k->block_size) run_item(n, item);
+        run_items(k, column, gen_let(b, "row_end", imp_add(b, column, left)));
         ImpExp *steps = imp_div_up(b, left, k->block_size);
         gen_set(b, next, imp_add(b, next, imp_mul(b, steps, k->block_size)));
     }

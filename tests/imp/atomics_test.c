@@ -82,8 +82,8 @@ static void open_kernel(Arena *arena, Text *out, Case test) {
                     text_from_bits(arena, test.type, "bits"));
 }
 
-static void write_program(Compilation *c, Text *out, bool has_device) {
-    (void)has_device;
+static void write_program(Compilation *c, Text *out, const char *device) {
+    (void)device;
     Cases cases = make_cases(c->arena);
     size_t count = (size_t)PRIM_TYPE_COUNT * WORDS;
     for (size_t i = 0; i < count; i++)

@@ -29,7 +29,7 @@ static void run_mode(Compilation *c, void *data) {
         return;
     }
     Text program = {.arena = c->arena};
-    run->test->write(c, &program, strcmp(run->backend, "c") != 0);
+    run->test->write(c, &program, run->backend);
     EXPECT(&run->tally, fputs(text_string(&program), stdout) >= 0);
 }
 

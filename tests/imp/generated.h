@@ -8,7 +8,7 @@
 #include "tests/expect.h"
 
 typedef struct {
-    void (*write)(Compilation *c, Text *program, bool has_device);
+    void (*write)(Compilation *c, Text *program, const char *device);
     void (*judge)(Compilation *c, Tally *tally, const uint64_t *results, size_t count);
 } GeneratedTest;
 

@@ -36,6 +36,13 @@ foreach device, how : imp_devices
   endif
 endforeach
 test(
+  'every operation in lanes',
+  run_generated,
+  args: [arrc, 'lanes', imp_tests['operations']],
+  suite: 'long',
+  timeout: 600,
+)
+test(
   'imp kernels under oclgrind',
   find_program('../programs/with_oclgrind.sh'),
   args: [arrc, 'test', '--backend=opencl', '--device=Oclgrind', '--forbid-stderr', files('programs/kernels.imp')],

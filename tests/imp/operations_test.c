@@ -3,6 +3,7 @@
 // x and y meet every pair of awkward values. The nests also pass through the builder's folding.
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "backend_gpu/imp/builder.h"
 #include "tests/imp/generated.h"
@@ -112,8 +113,15 @@ static const char *exp_text(Compilation *c, const ImpExp *e) {
     return text_string(&text);
 }
 
-static void write_group(Compilation *c, Text *out, const Suite *s, size_t first, bool has_device) {
-    if (has_device)
+static void write_group(Compilation *c, Text *out, const Suite *s, size_t first,
+                        const char *device) {
+    bool in_lanes = strcmp(device, "lanes") == 0;
+    if (in_lanes)
+        text_format(out,
+                    "call_kernel group_%zu grid [1] block [const 1] {\n"
+                    "for sample below %d independent {\n",
+                    first, SAMPLES);
+    else if (strcmp(device, "c") != 0)
         text_format(
             out,
             "call_kernel group_%zu grid [%d] block [const %d] {\nlet block = query block_id 0\n"
@@ -134,10 +142,10 @@ static void write_group(Compilation *c, Text *out, const Suite *s, size_t first,
         text_format(out, "write u64 results[%zu + sample] = %s\n", i * SAMPLES,
                     text_to_bits(c->arena, e->type, exp_text(c, e)));
     }
-    text_put(out, "}\n");
+    text_put(out, in_lanes ? "}\n}\n" : "}\n");
 }
 
-static void write_program(Compilation *c, Text *out, bool has_device) {
+static void write_program(Compilation *c, Text *out, const char *device) {
     Suite s = make_suite(c);
     size_t count = (size_t)PRIM_TYPE_COUNT * VALUES;
     for (size_t i = 0; i < count; i++)
@@ -150,7 +158,7 @@ static void write_program(Compilation *c, Text *out, bool has_device) {
         "copy [%zu]u64 values[0] strides [1] = table[0] strides [1]\n",
         s.cases.len * SAMPLES, count, count);
     for (size_t first = 0; first < s.cases.len; first += CASES_PER_KERNEL)
-        write_group(c, out, &s, first, has_device);
+        write_group(c, out, &s, first, device);
     text_put(out, "}\n");
 }
 

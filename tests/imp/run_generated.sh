@@ -1,5 +1,5 @@
 #!/bin/sh
-# run_generated.sh ARRC DEVICE TEST: runs a test of generated.h on c, opencl, sim or cuda.
+# run_generated.sh ARRC DEVICE TEST: runs a test of generated.h on c, opencl, lanes, sim or cuda.
 here=$(cd "$(dirname "$0")" && pwd)
 test=$(cd "$(dirname "$3")" && pwd)/$(basename "$3")
 # shellcheck source=tests/driver/expect.sh
@@ -12,7 +12,7 @@ test=$(cd "$(dirname "$3")" && pwd)/$(basename "$3")
 on_error=-fsanitize-undefined-trap-on-error
 if grep -q __ubsan_handle "$arrc"; then on_error=-fno-sanitize-recover=all; fi
 export CFLAGS="-O0 -fsanitize=undefined,float-cast-overflow $on_error"
-"$test" write "$backend" >program.imp &&
+"$test" write "$2" >program.imp &&
     arrc --backend="$backend" --fp=strict program.imp -o program &&
     ./program -b </dev/null >results &&
     "$test" judge "$backend" <results

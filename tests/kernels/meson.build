@@ -44,3 +44,11 @@ test(
 )
 
 test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)
+test(
+  'math functions in lanes',
+  arrc,
+  args: ['test', opencl, files('lane_math.arr')],
+  env: quick,
+  suite: 'opencl',
+  timeout: 300,
+)
