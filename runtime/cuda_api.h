@@ -34,6 +34,7 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(stream_context,   cuStreamGetCtx,               (ArrCuStream, ArrCuContext *)) \
     X(stream_follow,    cuStreamWaitEvent,            (ArrCuStream, ArrCuEvent, unsigned)) \
     X(stream_create,    cuStreamCreate,               (ArrCuStream *, unsigned)) \
+    X(context_wait,     cuCtxSynchronize,             (void)) \
     X(stream_wait,      cuStreamSynchronize,          (ArrCuStream)) \
     X(stream_destroy,   cuStreamDestroy_v2,           (ArrCuStream)) \
     X(alloc,            cuMemAlloc_v2,                (ArrCuPointer *, size_t)) \

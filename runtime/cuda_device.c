@@ -157,6 +157,11 @@ static ArrStatus cuda_wait(ArrDevice *device) {
     return CUDA_CALL(cuda, stream_wait, cuda->base.queue);
 }
 
+static ArrStatus cuda_wait_for_all(ArrDevice *device) {
+    ArrCuda *cuda = (ArrCuda *)device;
+    return cuda_status(cuda, cuda->api.context_wait(), "context_wait");
+}
+
 static ArrStatus cuda_release(ArrDevice *device, uint64_t memory) {
     ArrCuda *cuda = (ArrCuda *)device;
     return CUDA_CALL(cuda, release, memory);
@@ -308,6 +313,7 @@ static const ArrDeviceOps cuda_ops = {
     .copy = cuda_copy,
     .zero = cuda_zero,
     .wait = cuda_wait,
+    .wait_for_all = cuda_wait_for_all,
     .order = cuda_order,
     .start_timer = cuda_start_timer,
     .stop_timer = cuda_stop_timer,

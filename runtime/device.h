@@ -88,6 +88,7 @@ typedef struct {
                       size_t bytes);
     ArrStatus (*zero)(ArrDevice *, uint64_t to, size_t offset, size_t bytes);
     ArrStatus (*wait)(ArrDevice *);
+    ArrStatus (*wait_for_all)(ArrDevice *); // Only on CUDA: for other libraries' streams too.
     // What is queued on `then` from now on runs after what `first` holds.
     ArrStatus (*order)(ArrDevice *, void *first, void *then);
     // A timer stands round one operation. Reading it waits for that, and frees the timer.

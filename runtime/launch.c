@@ -38,15 +38,20 @@ static ArrArgument launch_memory_argument(const ArrBlock *block) {
     return (ArrArgument){block ? &block->device : &launch_no_memory, sizeof launch_no_memory};
 }
 
+// A local pointer is an argument with a size but no value.
+static ArrArgument launch_argument(char code, const void *value, const ArrLaunch *launch) {
+    if (code == 'm') return launch_memory_argument(value);
+    if (code != 'l') return (ArrArgument){value, (size_t)(code - '0')};
+    return (ArrArgument){NULL, launch->shared_bytes > 0 ? (size_t)launch->shared_bytes : 1};
+}
+
 static size_t launch_gather_arguments(ArrContext *ctx, const ArrKernel *kernel,
-                                      const void *const *args) {
+                                      const ArrLaunch *launch, const void *const *args) {
     size_t count = 0;
     if (kernel->flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL))
         ctx->arguments[count++] = launch_memory_argument(ctx->failure_record);
     for (size_t i = 0; kernel->params[i]; i++)
-        ctx->arguments[count++] = kernel->params[i] == 'm'
-                                      ? launch_memory_argument(args[i])
-                                      : (ArrArgument){args[i], (size_t)(kernel->params[i] - '0')};
+        ctx->arguments[count++] = launch_argument(kernel->params[i], args[i], launch);
     return count;
 }
 
@@ -66,7 +71,7 @@ ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
             kernel->name, grid[0], grid[1], grid[2], block[0], block[1], block[2],
             launch->shared_bytes);
 
-    size_t count = launch_gather_arguments(ctx, kernel, args);
+    size_t count = launch_gather_arguments(ctx, kernel, launch, args);
     if (kernel->flags & ARR_KERNEL_CAN_FAIL) ctx->may_have_failed = true;
     status = arr_event_begin(ctx, ARR_EVENT_FIRST_KERNEL + number);
     if (status == ARR_OK)

@@ -95,4 +95,5 @@ foreach backend, headers : device_headers
     command: [embed, '@OUTPUT@', 'arr_library_text_' + backend, '@INPUT@'],
   )
 endforeach
-runtime_text_dep = declare_dependency(link_with: static_library('runtime_text', runtime_texts))
+runtime_text_lib = static_library('runtime_text', runtime_texts)
+runtime_text_dep = declare_dependency(link_with: runtime_text_lib)
