@@ -34,6 +34,7 @@ static const CorePass core_passes[] = {
     {"operators",      core_operators,           NULL},
     {"hoist",          core_hoist_before_fusion, NULL},
     {"fuse",           core_fuse,                NULL},
+    {"sum-emits",      core_sum_emits,           NULL},
     {"ranges",         core_ranges,              NULL}, // Fusion shows more of the subscripts.
     {"hoist",          core_hoist,               NULL},
     {"optimised",      NULL,                     NULL},

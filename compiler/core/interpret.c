@@ -26,6 +26,7 @@ struct Interpreter {
     const Stm *current;
     const char *failure;
     bool initialised;
+    uint64_t statements_run;
     PlainValues results;
 };
 
@@ -594,12 +595,15 @@ static bool run_stm(Interpreter *in, const Stm *s) {
 static bool run_block(Interpreter *in, const Block *block) {
     EACH (i, block->stms) {
         const Stm *s = in->current = block->stms.at[i];
+        in->statements_run++;
         if (!run_stm(in, s)) return false;
         in->current = s;
         check_values(in, s->results);
     }
     return true;
 }
+
+uint64_t interpreter_work(const Interpreter *in) { return in->statements_run + in->heap.copied; }
 
 Interpreter *interpreter_new(Program *p, InterpreterHooks hooks) {
     Arena *arena = p->c->arena;

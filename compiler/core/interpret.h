@@ -39,5 +39,7 @@ void interpreter_free(Interpreter *in);
 // message, then a line for its position and for each call that led there.
 const char *interpreter_run(Interpreter *in, const Function *entry, PlainValues args,
                             PlainValues *results);
+// The statements run and the elements copied so far.
+uint64_t interpreter_work(const Interpreter *in);
 
 #endif

@@ -142,6 +142,7 @@ static void copy_axes(Heap *heap, const HeapArray *to, int64_t to_place, const H
 }
 
 void heap_store(Heap *heap, const HeapArray *to, int64_t place, Cell value) {
+    if (value.array) heap->copied += (uint64_t)heap_count(value.array);
     if (!value.array)
         heap_write(heap, to, place, value);
     else if (heap_count(value.array))

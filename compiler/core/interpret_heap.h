@@ -22,6 +22,7 @@ struct HeapArray {
 typedef struct {
     HeapArray *first;
     bool exhausted;
+    uint64_t copied; // Elements, ever.
 } Heap;
 
 // A scalar, or a reference to an array. Blankness spreads to whatever is computed from it, because

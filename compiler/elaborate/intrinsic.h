@@ -11,7 +11,8 @@
     X(at) X(blank) X(copy) X(transpose) X(flatten) X(unflatten) X(unzip) X(lowest) X(highest) \
     /* parallel.c */ \
     X(generate) X(generate_checked) X(reduce) X(scan) X(filter) X(partition) X(partition2) \
-    X(overwrite) X(combine) X(emit) X(each) X(scatter_stream) X(hist_stream) \
+    X(overwrite) X(overwrite_distinct) X(combine) X(emit) X(each) \
+    X(scatter_stream) X(hist_stream) \
     /* derivative.c */ \
     X(jvp) X(vjp) X(custom_vjp) \
     /* subscript.c */ \

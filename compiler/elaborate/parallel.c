@@ -206,6 +206,12 @@ Static *intrinsic_overwrite(Elaborator *el, const Callable *call) {
     return accumulate_once(el, call, false);
 }
 
+Static *intrinsic_overwrite_distinct(Elaborator *el, const Callable *call) {
+    Static *sink = open_accumulator(el, call->args.at[0], (Combiner){0}, true);
+    apply(el, LAST(call->args), sink);
+    return close_accumulator(el, sink, call->args.at[0]);
+}
+
 Static *intrinsic_combine(Elaborator *el, const Callable *call) {
     return accumulate_once(el, call, true);
 }

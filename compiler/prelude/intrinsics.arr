@@ -51,6 +51,8 @@ val partition2 [n] 'a : (a -> bool) -> (a -> bool) -> [n]a -> ?[k][l].([k]a, [l]
 type sink
 
 val overwrite 'array 'done : *array -> (sink -> done) -> *array
+-- For writes of which no two hit one element.
+val overwrite_distinct 'array 'done : *array -> (sink -> done) -> *array
 val combine 'array 'a 'done : *array -> (a -> a -> a) -> a -> (sink -> done) -> *array
 val emit 'index 'a : sink -> index -> a -> sink
 val each 'done : i64 -> (i64 -> done) -> ()

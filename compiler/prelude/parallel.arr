@@ -127,8 +127,8 @@ def flatmap [n] 'a 'b 'c (f: a -> ?[k].([k]b, c)) (xs: [n]a)
     let offset = at offsets i
     in intrinsics.each (length ys) (\j -> intrinsics.emit sink (offset + j) (at ys j))
   let joined =
-    intrinsics.overwrite (intrinsics.blank m : [m]b)
-                         (\sink -> intrinsics.each n (write_segment sink))
+    intrinsics.overwrite_distinct (intrinsics.blank m : [m]b)
+                                  (\sink -> intrinsics.each n (write_segment sink))
   in (lengths, spread m false starts (replicate n true), offsets, joined, extras)
 
 def flatmap' [n] 'a 'b (f: a -> ?[k].[k]b) (xs: [n]a) : ?[m].([n]i64, [m]bool, [n]i64, [m]b) =

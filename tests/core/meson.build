@@ -19,3 +19,10 @@ test(
   suite: 'long',
   timeout: 3600,
 )
+
+test(
+  'the cost of reverse mode',
+  executable('gradient_cost_test', 'gradient_cost_test.c', dependencies: driver_dep),
+  args: files('gradient_costs.arr'),
+  suite: 'unit',
+)

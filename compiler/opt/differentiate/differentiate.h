@@ -10,5 +10,8 @@
 #include "compiler/core/core.h"
 
 void core_differentiate(Program *p);
+// Turns emits that add to one element from every index of a par into reductions. It expects a fused
+// program and leaves one.
+void core_sum_emits(Program *p);
 
 #endif

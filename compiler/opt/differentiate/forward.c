@@ -6,6 +6,7 @@ typedef struct {
     Builder *b;
     Derivatives *derivatives;
     Map primal, tangent; // From the original's values.
+    bool partial;        // See partial_function.
 } Forward;
 
 static Value *primal(Forward *f, Value *v) { return renamed(&f->primal, v); }
@@ -55,6 +56,17 @@ static Block *close_paired(Forward *f, const Block *block) {
     return build_close(f->b, paired(f, block->yields));
 }
 
+static Function *forward_function(Program *p, Derivatives *d, const Function *original,
+                                  bool partial);
+
+// Zero times an infinite slope is zero here. Any other product keeps its own derivative.
+static Value *without_spurious_nan(Builder *b, Value *part, Value *seed) {
+    if (!part || part == seed || !prim_is_float(part->type.elem)) return part;
+    Value *unmoved = build_binary(b, OP_EQ, seed, build_zero(b, seed->type));
+    Value *spurious = build_binary(b, OP_AND, unmoved, build_unary(b, OP_ISNAN, part));
+    return build_select(b, spurious, build_zero(b, part->type), part);
+}
+
 static void forward_prim(Forward *f, const Stm *s) {
     Builder *b = f->b;
     build_clone(b, &f->primal, s);
@@ -64,8 +76,8 @@ static void forward_prim(Forward *f, const Stm *s) {
     for (size_t k = 0; k < arity; k++) {
         Value *seed = map_get(&f->tangent, s->prim.args[k]);
         if (!seed) continue;
-        sum =
-            build_sum(b, sum, derive_prim(b, s->prim.op, args, result, k, seed, result->type.elem));
+        Value *part = derive_prim(b, s->prim.op, args, result, k, seed, result->type.elem);
+        sum = build_sum(b, sum, f->partial ? without_spurious_nan(b, part, seed) : part);
     }
     if (sum) sum = build_guard(b, sum, primals(f, s->guards));
     map_put(ad_scratch(b), &f->tangent, s->results.at[0], sum);
@@ -221,7 +233,7 @@ static void forward_compound(Forward *f, Stm *s) {
         break;
     }
     default: {
-        Function *callee = forward_function(b->program, f->derivatives, s->call.callee);
+        Function *callee = forward_function(b->program, f->derivatives, s->call.callee, f->partial);
         bind_paired(f, s->results, build_call(b, callee, paired(f, s->call.args)).at);
     }
     }
@@ -260,8 +272,7 @@ static void forward_stm(Forward *f, Stm *s) {
 
 // The copy has plain statements only, and may be changed.
 static Block *plain_copy(Builder *b, const Block *body) {
-    Block *copy = clone_block(b, &(Map){0}, body);
-    inline_calls(b->program, copy);
+    Block *copy = inlined_copy(b, body);
     strip_custom_derivatives(b->program, copy);
     return copy;
 }
@@ -277,14 +288,14 @@ Values forward_mode(Builder *b, Derivatives *d, const Block *body, Values point,
     return results;
 }
 
-Function *forward_function(Program *p, Derivatives *d, const Function *original) {
-    Function *made = map_get(&d->forward, original);
+static Function *forward_function(Program *p, Derivatives *d, const Function *original,
+                                  bool partial) {
+    Map *made_so_far = partial ? &d->partial : &d->forward;
+    Function *made = map_get(made_so_far, original);
     if (made) return made;
-    made = function_new(p, original->name, original->span);
-    made->recursive = original->recursive;
-    map_put(p->c->scratch, &d->forward, original, made);
+    made = start_derived_function(p, made_so_far, original);
     Builder b = builder_start(p, made->body);
-    Forward f = {.b = &b, .derivatives = d};
+    Forward f = {.b = &b, .derivatives = d, .partial = partial};
     const Block *plain = plain_copy(&b, original->body);
     add_paired_params(&f, plain->params);
     // Recursive calls need only the types of the yields.
@@ -300,4 +311,8 @@ Function *forward_function(Program *p, Derivatives *d, const Function *original)
     }
     close_paired(&f, plain);
     return made;
+}
+
+Function *partial_function(Program *p, Derivatives *d, const Function *f) {
+    return forward_function(p, d, f, true);
 }

@@ -1,4 +1,6 @@
 // linear.c: zeros, sums and the other small constructions that derivatives are made of.
+#include <assert.h>
+
 #include "compiler/opt/differentiate/ad.h"
 
 static PrimOp sum_op(PrimType type) { return type == PRIM_BOOL ? OP_OR : OP_ADD; }
@@ -103,4 +105,53 @@ Values rows_at(Builder *b, Values arrays, Value *index) {
     Values rows = {0};
     EACH (k, arrays) PUSH(b->arena, &rows, build_row(b, arrays.at[k], VALUES(index)));
     return rows;
+}
+
+Values values_like(Builder *b, Values models) {
+    Map renaming = {0};
+    Values made = {0};
+    EACH (k, models) {
+        CoreType type = renamed_type(b, &renaming, models.at[k]->type);
+        PUSH(b->arena, &made, core_value(b->program, type, NULL));
+        map_put(ad_scratch(b), &renaming, models.at[k], LAST(made));
+    }
+    return made;
+}
+
+Value *build_flat_position(Builder *b, const Value *array, Values indices) {
+    Value *position = core_i64(b->program, 0);
+    EACH (d, indices) {
+        position = build_binary(b, OP_MUL, position, array->type.dims[d]);
+        position = build_binary(b, OP_ADD, position, indices.at[d]);
+    }
+    return position;
+}
+
+Value *build_positions(Builder *b, Value *count) {
+    Value *i = build_open_par(b);
+    return build_map(b, count, build_close(b, VALUES(i))).at[0];
+}
+
+Values build_or_else(Builder *b, Value *condition, Block *then, Values otherwise) {
+    build_open(b);
+    Values results = build_if(b, condition, then, build_close(b, otherwise));
+    EACH (k, results) results.at[k]->type = renamed_type(b, &(Map){0}, otherwise.at[k]->type);
+    return results;
+}
+
+Value *build_index_or(Builder *b, Value *array, Values indices, Value *absent) {
+    Value *inside = build_in_range(b, array, indices);
+    build_open(b);
+    Block *then = build_close(b, VALUES(build_index(b, array, indices)));
+    return build_or_else(b, inside, then, VALUES(absent)).at[0];
+}
+
+Values combine_with(Builder *b, const Block *op, Values left, Values right) {
+    assert(left.len);
+    if (op->params.at[0]->type.rank == left.at[0]->type.rank)
+        return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
+    Values rows = rows_at(b, values_concat(b->arena, left, right), build_open_par(b));
+    Values combined = combine_with(b, op, values_slice(rows, 0, left.len),
+                                   values_slice(rows, left.len, left.len));
+    return build_map(b, left.at[0]->type.dims[0], build_close(b, combined));
 }

@@ -1,7 +1,5 @@
 // prepare.c: finds what depends on the point of differentiation, and brings loops and pars into the
 // few forms that reverse mode has rules for. Fusion later joins what is split here.
-#include <assert.h>
-
 #include "compiler/opt/differentiate/ad.h"
 
 typedef struct {
@@ -10,15 +8,24 @@ typedef struct {
     const Stm *within; // An active statement, or NULL.
 } Activity;
 
-static bool is_index_of(const Stm *s, const Block *block, size_t param) {
-    if (s->kind == STM_PAR) return block == s->par.body;
+bool any_active(const Map *active, Values values) {
+    EACH (k, values) {
+        if (map_get(active, values.at[k])) return true;
+    }
+    return false;
+}
+
+// A par's index varies with its width, and a loop's with nothing.
+static bool is_fixed_index(const Activity *a, const Block *block, size_t param) {
+    const Stm *s = a->within;
+    if (s->kind == STM_PAR) return block == s->par.body && !map_get(a->active, s->par.width);
     return s->kind == STM_LOOP && param == s->results.len;
 }
 
 static void mark_inner(Visitor *v, Block *block) {
     const Activity *a = v->data;
     EACH (i, block->params) {
-        if (!is_index_of(a->within, block, i)) map_add(a->arena, a->active, block->params.at[i]);
+        if (!is_fixed_index(a, block, i)) map_add(a->arena, a->active, block->params.at[i]);
     }
     mark_active(a->arena, a->active, block);
 }
@@ -28,14 +35,9 @@ void mark_active(Arena *arena, Map *active, Block *block) {
         Stm *s = block->stms.at[i];
         if (s->kind == STM_ASSERT) continue;
         if (s->kind == STM_PRIM && prim_info(s->prim.op)->signature == SIGNATURE_TO_BOOL) continue;
-        Values operands = stm_free_values(arena, s);
-        bool depends = false;
-        EACH (k, operands) depends |= map_get(active, operands.at[k]) != NULL;
-        if (!depends) continue;
-        EACH (k, operands) {
-            if (operands.at[k]->type.kind == CORE_ACCUMULATOR)
-                map_add(arena, active, operands.at[k]);
-        }
+        if (s->kind == STM_EMIT && any_active(active, s->emit.values))
+            map_add(arena, active, s->emit.accumulator);
+        if (!any_active(active, stm_free_values(arena, s))) continue;
         EACH (k, s->results) map_add(arena, active, s->results.at[k]);
         stm_visit(&(Visitor){.block = mark_inner, .data = &(Activity){arena, active, s}}, s);
     }
@@ -108,15 +110,10 @@ static Values neutrals_of(Builder *b, Combiners combiners) {
 
 // The combination of the first `count` operands, given their inclusive prefixes.
 static Values prefix_of(Builder *b, Values prefixes, Values neutrals, Value *count) {
-    Value *none = build_binary(b, OP_EQ, count, core_i64(b->program, 0));
-    build_open(b);
-    Block *then = build_close(b, neutrals);
+    Value *some = build_binary(b, OP_NE, count, core_i64(b->program, 0));
     build_open(b);
     Value *last = build_binary(b, OP_SUB, count, core_i64(b->program, 1));
-    Values prefix = build_if(b, none, then, build_close(b, rows_at(b, prefixes, last)));
-    assert(prefix.len == neutrals.len);
-    EACH (k, prefix) prefix.at[k]->type = renamed_type(b, &(Map){0}, neutrals.at[k]->type);
-    return prefix;
+    return build_or_else(b, some, build_close(b, rows_at(b, prefixes, last)), neutrals);
 }
 
 static Values scan_operand_arrays(Builder *b, Stm *par, const Stm *scan) {

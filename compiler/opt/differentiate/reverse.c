@@ -1,11 +1,5 @@
-// reverse.c: reverse mode for a block, and for every statement but `par` and `loop`.
+// reverse.c: reverse mode for a block, and for every statement but `par`, `loop` and `call`.
 #include "compiler/opt/differentiate/reverse.h"
-
-// The backward sweep's view of an accumulator.
-typedef struct {
-    Values adjoints; // Of the finished arrays; NULL for zero.
-    Values cleared;  // If emits overwrite: accumulators that zero the overwritten elements.
-} AccumulatorAdjoint;
 
 static Values primals_of(Reverse *r, Values values) {
     return renamed_all(r->b, &r->primal, values);
@@ -83,64 +77,82 @@ static void reverse_if(Reverse *r, Stm *s) {
     end_captures(r, captures, contributions);
 }
 
+// If emits overwrite, the adjoints are owned, for reverse_accumulate to clear.
 static void reverse_finish(Reverse *r, const Stm *s) {
     Builder *b = r->b;
     const Stm *accumulate = stm_accumulate(s);
-    AccumulatorAdjoint *adjoint = NEW(ad_scratch(b), AccumulatorAdjoint);
+    Values *adjoints = NEW(ad_scratch(b), Values);
     EACH (k, s->results) {
-        Value *seed = take_adjoint(r, s->results.at[k]).value, *cleared = NULL;
-        if (seed && !accumulate->accumulate.combiner.op)
-            cleared = build_accumulate(b, VALUES(build_copy(b, seed)), (Combiner){0},
-                                       accumulate->accumulate.distinct);
-        PUSH(b->arena, &adjoint->adjoints, seed);
-        PUSH(b->arena, &adjoint->cleared, cleared);
+        Value *result = s->results.at[k];
+        bool is_cleared = !accumulate->accumulate.combiner.op && has_adjoint(r, result) &&
+                          map_get(&r->active, accumulate->accumulate.arrays.at[k]);
+        Value *seed = is_cleared ? take_owned(r, result) : take_adjoint(r, result).value;
+        PUSH(b->arena, adjoints, seed);
     }
-    map_put(ad_scratch(b), &r->accumulators, s->operand, adjoint);
+    map_put(ad_scratch(b), &r->accumulators, s->operand, adjoints);
 }
 
 static void reverse_emit(Reverse *r, const Stm *s) {
     Builder *b = r->b;
-    const AccumulatorAdjoint *adjoint = map_get(&r->accumulators, s->emit.accumulator);
+    const Values *adjoints = map_get(&r->accumulators, s->emit.accumulator);
     Values indices = primals_of(r, s->emit.indices);
     EACH (k, s->emit.values) {
-        Value *seed = adjoint->adjoints.at[k];
+        Value *seed = adjoints->at[k];
         if (!seed) continue;
         CoreType type = core_row_type(seed->type, indices.len);
-        if (adjoint->cleared.at[k])
-            build_emit(b, adjoint->cleared.at[k], indices, VALUES(build_zero(b, type)));
         Value *inside = build_in_range(b, seed, indices);
-        Values inner = open_nest(b, type);
+        Values place = values_concat(b->arena, indices, open_nest(b, type));
         build_open(b);
-        Block *then =
-            build_close(b, VALUES(build_index(b, seed, values_concat(b->arena, indices, inner))));
-        build_open(b);
-        Block *otherwise = build_close(b, VALUES(core_int(b->program, type.elem, 0)));
-        Value *part = close_nest(b, type, build_if(b, inside, then, otherwise).at[0]);
-        contribute_value(r, s->emit.values.at[k], part, true);
+        Block *then = build_close(b, VALUES(build_index(b, seed, place)));
+        Values element = build_or_else(b, inside, then, VALUES(core_int(b->program, type.elem, 0)));
+        contribute_value(r, s->emit.values.at[k], close_nest(b, type, element.at[0]), true);
     }
 }
 
-static void reverse_accumulate(Reverse *r, const Stm *s) {
-    const AccumulatorAdjoint *adjoint = map_get(&r->accumulators, s->results.at[0]);
-    EACH (k, s->accumulate.arrays) {
-        Value *cleared = adjoint->cleared.at[k];
-        Value *seed = cleared ? build_finish(r->b, cleared).at[0] : adjoint->adjoints.at[k];
-        contribute_value(r, s->accumulate.arrays.at[k], seed, cleared != NULL);
-    }
-    map_put(ad_scratch(r->b), &r->accumulators, s->results.at[0], NULL);
+static void run_again(Reverse *r, Stm *s) {
+    Values saved = protect_killed(r->b, &r->primal, s);
+    build_clone(r->b, &r->primal, s);
+    restore_killed(r->b, &r->primal, saved);
 }
 
-static void reverse_call(Reverse *r, const Stm *s) {
+static bool emit_zeros(Builder *b, Stm *s, void *accumulator) {
+    if (s->kind != STM_EMIT || s->emit.accumulator != accumulator) return false;
+    Values arrays = stm_accumulate(s)->accumulate.arrays;
+    s->emit.values = (Values){0};
+    EACH (k, arrays) {
+        Value *zero = build_zero(b, core_row_type(arrays.at[k]->type, s->emit.indices.len));
+        PUSH(b->arena, &s->emit.values, zero);
+    }
+    return false;
+}
+
+// Zeroes the elements that were overwritten, in place, by running the emits once more.
+static Values clear_overwritten(Reverse *r, const Stm *accumulate, Stms later, Values adjoints) {
     Builder *b = r->b;
-    Values args = primals_of(r, s->call.args);
-    EACH (i, s->results) {
-        Value *seed = take_explicit(r, s->results.at[i]);
-        PUSH_ALL(b->arena, &args, value_dims(seed));
-        PUSH(b->arena, &args, seed);
+    Value *original = accumulate->results.at[0];
+    Value *cleared = build_accumulate(b, adjoints, (Combiner){0}, accumulate->accumulate.distinct);
+    map_put(ad_scratch(b), &r->primal, original, cleared);
+    build_open(b);
+    for (Stm **s = later.at; (*s)->kind != STM_FINISH || (*s)->operand != original; s++)
+        if (stm_uses(b, *s, original)) run_again(r, *s);
+    Block *emits = build_close(b, (Values){0});
+    replace_statements(b->program, emits, emit_zeros, cleared);
+    EACH (i, emits->stms) build_append(b, emits->stms.at[i]);
+    return build_finish(b, cleared);
+}
+
+static void reverse_accumulate(Reverse *r, const Stm *s, Stms later) {
+    const Values *adjoints = map_get(&r->accumulators, s->results.at[0]);
+    Values arrays = {0}, seeds = {0};
+    EACH (k, s->accumulate.arrays) {
+        if (!adjoints->at[k] || !map_get(&r->active, s->accumulate.arrays.at[k])) continue;
+        PUSH(r->b->arena, &arrays, s->accumulate.arrays.at[k]);
+        PUSH(r->b->arena, &seeds, adjoints->at[k]);
     }
-    Values parts =
-        build_call(b, reverse_function(b->program, r->derivatives, s->call.callee), args);
-    EACH (i, s->call.args) contribute_value(r, s->call.args.at[i], parts.at[i], false);
+    bool overwrites = !s->accumulate.combiner.op;
+    if (overwrites && seeds.len) seeds = clear_overwritten(r, s, later, seeds);
+    EACH (k, arrays) contribute_value(r, arrays.at[k], seeds.at[k], overwrites);
+    map_put(ad_scratch(r->b), &r->accumulators, s->results.at[0], NULL);
 }
 
 static void reverse_custom(Reverse *r, const Stm *s) {
@@ -167,7 +179,7 @@ static bool reaches_adjoint(Reverse *r, Stm *s) {
     return false;
 }
 
-static void reverse_stm(Reverse *r, Stm *s) {
+static void reverse_stm(Reverse *r, Stm *s, Stms later) {
     if (!reaches_adjoint(r, s)) return;
     r->b->span = s->span;
     switch (s->kind) {
@@ -187,7 +199,7 @@ static void reverse_stm(Reverse *r, Stm *s) {
     case STM_UPDATE: reverse_update(r, s); break;
     case STM_LITERAL: reverse_literal(r, s); break;
     case STM_PAR: reverse_par(r, s); break;
-    case STM_ACCUMULATE: reverse_accumulate(r, s); break;
+    case STM_ACCUMULATE: reverse_accumulate(r, s, later); break;
     case STM_EMIT: reverse_emit(r, s); break;
     case STM_FINISH: reverse_finish(r, s); break;
     case STM_CUSTOM_VJP: reverse_custom(r, s); break;
@@ -203,9 +215,7 @@ static void run_forward(Reverse *r, const Block *block) {
     EACH (i, block->stms) {
         Stm *s = block->stms.at[i];
         b->span = s->span;
-        Values saved = protect_killed(b, &r->primal, s);
-        build_clone(b, &r->primal, s);
-        restore_killed(b, &r->primal, saved);
+        run_again(r, s);
         // Running its emits again must have no effect.
         if (s->kind == STM_FINISH) mute_emits(b, &r->primal, s);
     }
@@ -215,7 +225,8 @@ void reverse_block(Reverse *r, Block *block, Values args, const Adjoint *seeds) 
     rename_all(r->b, &r->primal, block->params, args);
     run_forward(r, block);
     EACH (i, block->yields) contribute(r, block->yields.at[i], seeds[i]);
-    EACH_REVERSE (i, block->stms) reverse_stm(r, block->stms.at[i]);
+    Stms stms = block->stms;
+    EACH_REVERSE (i, stms) reverse_stm(r, stms.at[i], (Stms){stms.at + i + 1, stms.len - i - 1, 0});
 }
 
 Values reverse_mode(Builder *b, Derivatives *d, const Block *body, Values point, Values seeds) {
@@ -236,33 +247,4 @@ Values reverse_mode(Builder *b, Derivatives *d, const Block *body, Values point,
     strip_custom_derivatives(b->program, made);
     EACH (i, made->stms) build_append(b, made->stms.at[i]);
     return results;
-}
-
-Function *reverse_function(Program *p, Derivatives *d, const Function *original) {
-    Function *made = map_get(&d->reverse, original);
-    if (made) return made;
-    made = function_new(p, original->name, original->span);
-    made->recursive = original->recursive;
-    map_put(p->c->scratch, &d->reverse, original, made);
-    Builder b = builder_start(p, made->body);
-    Values point = mirror_params(&b, &(Map){0}, original->body->params), seeds = {0};
-    EACH (i, point) {
-        point.at[i]->consumed = false;
-        // Recursive calls need only the types of the yields.
-        PUSH(b.arena, &made->body->yields, core_value(p, point.at[i]->type, NULL));
-    }
-    EACH (i, original->body->yields) {
-        CoreType type = original->body->yields.at[i]->type;
-        type.dims = NEW_ARRAY(b.arena, Value *, type.rank);
-        for (size_t k = 0; k < type.rank; k++)
-            type.dims[k] = build_param(&b, core_scalar_type(PRIM_I64), NULL);
-        PUSH(b.arena, &seeds, build_param(&b, type, NULL));
-    }
-    Values results = reverse_mode(&b, d, original->body, point, seeds), adjoints = {0};
-    EACH (i, point) {
-        Value *adjoint = results.at[seeds.len + i];
-        PUSH(b.arena, &adjoints, build_on_operand(&b, STM_GUARD, adjoint, point.at[i]->type));
-    }
-    build_close(&b, adjoints);
-    return made;
 }

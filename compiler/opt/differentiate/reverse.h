@@ -50,6 +50,7 @@ void reverse_block(Reverse *r, Block *block, Values args, const Adjoint *seeds);
 void keep_guards(Reverse *r, const Stm *original);
 
 void reverse_par(Reverse *r, Stm *s);
+void reverse_call(Reverse *r, const Stm *s);
 void reverse_loop(Reverse *r, Stm *s);
 
 #endif

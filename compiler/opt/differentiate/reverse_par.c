@@ -3,8 +3,8 @@
 // worth, and is then a map of those steps.
 #include "compiler/opt/differentiate/reverse.h"
 
-// Beyond this, composing the Jacobians costs more than a parallel scan gains.
-enum { MOST_JACOBIAN_ROWS = 4 };
+// Beyond this, a scan's Jacobians are larger than the operands that stand for them.
+enum { MOST_JACOBIAN_ROWS = 2 };
 
 // Finds the arrays that a map reads in full, each row at its own index. Their rows become
 // parameters, so their adjoints come out as rows and need no accumulator.
@@ -67,6 +67,7 @@ static void reverse_map(Reverse *r, const Stm *s, Block *body, Values seeds, siz
     Builder *b = r->b;
     Value *width = s->par.width;
     Values arrays = take_own_rows(r, body, width);
+    if (map_get(&r->active, width)) map_add(ad_scratch(b), &r->active, body->params.at[0]);
     mark_active(ad_scratch(b), &r->active, body);
     Captures captures = begin_captures(r, block_free_values(ad_scratch(b), body), (Values){0});
     Value *index = build_open_par(b);
@@ -83,14 +84,18 @@ static void reverse_map(Reverse *r, const Stm *s, Block *body, Values seeds, siz
         PUSH(b->arena, &yields, take_explicit(r, body->params.at[k + 1]));
     }
     EACH (k, captures.passed) PUSH(b->arena, &yields, take_explicit(r, captures.passed.at[k]));
+    // Each index counts once toward the width, as Futhark has it for `iota`.
+    bool moves_width = has_adjoint(r, body->params.at[0]);
+    if (moves_width) PUSH(b->arena, &yields, take_explicit(r, body->params.at[0]));
     Block *backward = build_close(b, yields);
     Combiners sums = {0};
-    EACH (k, captures.passed)
-        PUSH(b->arena, &sums, sum_combiner(b, captures.passed.at[k]->type.elem));
+    for (size_t k = arrays.len; k < yields.len; k++)
+        PUSH(b->arena, &sums, sum_combiner(b, yields.at[k]->type.elem));
     Values results = build_par(b, primal_of(r, width), backward, types, sums);
     keep_guards(r, s);
     EACH (k, arrays) contribute(r, arrays.at[k], (Adjoint){results.at[k], true});
     end_captures(r, captures, values_slice(results, arrays.len, captures.passed.len));
+    if (moves_width) contribute(r, width, (Adjoint){LAST(results), false});
 }
 
 static Values arrays_of_rows(Builder *b, Values rows) {
@@ -102,24 +107,13 @@ static Values arrays_of_rows(Builder *b, Values rows) {
     return arrays;
 }
 
-static Values apply(Builder *b, const Block *op, Values left, Values right) {
-    return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
-}
-
 // The adjoints of the operator's left operands.
 static Values pull_to_left(Reverse *r, const Block *op, Values left, Values right, Values seeds) {
     Builder *b = r->b;
     build_open(b);
     Values params = mirror_params(b, &(Map){0}, left);
-    Block *step = build_close(b, apply(b, op, params, right));
+    Block *step = build_close(b, combine_with(b, op, params, right));
     return values_slice(reverse_mode(b, r->derivatives, step, left, seeds), seeds.len, seeds.len);
-}
-
-static bool any_active(const Reverse *r, Values values) {
-    EACH (k, values) {
-        if (map_get(&r->active, values.at[k])) return true;
-    }
-    return false;
 }
 
 // A neutral element that depends on the point counts as the leftmost operand.
@@ -160,7 +154,7 @@ static void reverse_reduction(Reverse *r, const Stm *s, Values seeds) {
         reverse_extremum(r, s, arrays.at[0], seeds.at[0]);
         return;
     }
-    if (any_active(r, combiner.neutral))
+    if (any_active(&r->active, combiner.neutral))
         reverse_neutral(r, combiner, renamed_all(b, &r->primal, s->results), seeds);
     Combiner constant = clone_combiner(b, &r->primal, combiner);
     Values elements = renamed_all(b, &r->primal, arrays);
@@ -168,8 +162,8 @@ static void reverse_reduction(Reverse *r, const Stm *s, Values seeds) {
     Values after = build_array_scan(b, constant, elements, true, true);
     Value *i = build_open_par(b);
     Values left = rows_at(b, before, i);
-    Values step = apply(b, combiner.op, left, rows_at(b, arrays, i));
-    Block *body = build_close(b, apply(b, constant.op, step, rows_at(b, after, i)));
+    Values step = combine_with(b, combiner.op, left, rows_at(b, arrays, i));
+    Block *body = build_close(b, combine_with(b, constant.op, step, rows_at(b, after, i)));
     reverse_map(r, s, body, seeds, 0);
 }
 
@@ -188,24 +182,54 @@ static Values pull_back(const ScanSteps *scan, Value *i, Values seeds) {
     return pull_to_left(scan->r, scan->combiner.op, point, elements, seeds);
 }
 
-static Values total_adjoints_in_order(const ScanSteps *scan, Values seeds) {
+// The step after `i`. The last one's result is applied to zero, so any finite step will do.
+static Value *next_step(const ScanSteps *scan, Value *i) {
     Builder *b = scan->r->b;
-    size_t width = seeds.len;
-    Values initial = {0}, totals = {0}, yields = {0};
-    EACH (k, seeds) PUSH(b->arena, &initial, build_zero(b, seeds.at[k]->type));
-    EACH (k, seeds) PUSH(b->arena, &initial, build_zero(b, core_row_type(seeds.at[k]->type, 1)));
+    Value *one = core_i64(b->program, 1), *following = build_binary(b, OP_ADD, i, one);
+    return build_binary(b, OP_MIN, following, build_binary(b, OP_SUB, scan->count, one));
+}
+
+// A run of steps is (offset, prefix, operand, whether it has any), and maps the adjoint t after it
+// to offset + pull(prefix, operand, t). The operator is associative, so two runs pull back as one
+// step does whose operand is the combination of theirs: no Jacobian is needed.
+static Combiner run_composition(const ScanSteps *scan) {
+    Builder *b = scan->r->b;
+    Values neutral = scan->combiner.neutral, none = {0};
+    size_t width = neutral.len;
+    EACH (k, neutral) PUSH(b->arena, &none, build_zero(b, neutral.at[k]->type));
+    for (int copy = 0; copy < 2; copy++) PUSH_ALL(b->arena, &none, neutral);
+    PUSH(b->arena, &none, core_bool(b->program, false));
     build_open(b);
-    Values state = mirror_params(b, &(Map){0}, initial);
-    Value *done = build_param(b, core_scalar_type(PRIM_I64), NULL);
-    Value *last = build_binary(b, OP_SUB, scan->count, core_i64(b->program, 1));
-    Value *i = build_binary(b, OP_SUB, last, done);
-    EACH (k, seeds) {
-        PUSH(b->arena, &totals,
-             build_sum(b, state.at[width + k], build_row(b, seeds.at[k], VALUES(i))));
-        PUSH(b->arena, &yields, build_update_row(b, state.at[k], VALUES(i), LAST(totals)));
-    }
-    Block *body = build_close(b, values_concat(b->arena, yields, pull_back(scan, i, totals)));
-    return values_slice(build_loop(b, initial, scan->count, 0, body), 0, width);
+    Values first = mirror_params(b, &(Map){0}, none), second = mirror_params(b, &(Map){0}, none);
+    Values prefix = values_slice(first, width, width);
+    Values operand = values_slice(first, 2 * width, width);
+    build_open(b);
+    build_open(b);
+    Values joined =
+        pull_to_left(scan->r, scan->combiner.op, prefix, operand, values_slice(second, 0, width));
+    EACH (k, joined) joined.at[k] = build_sum(b, first.at[k], joined.at[k]);
+    joined = values_concat(b->arena, joined, prefix);
+    Values both =
+        combine_with(b, scan->combiner.op, operand, values_slice(second, 2 * width, width));
+    PUSH_ALL(b->arena, &joined, both);
+    PUSH(b->arena, &joined, LAST(first));
+    joined = build_or_else(b, LAST(second), build_close(b, joined), first);
+    joined = build_or_else(b, LAST(first), build_close(b, joined), second);
+    return (Combiner){build_close(b, joined), none, false};
+}
+
+// total[i] = seed[i] + pull(before[i + 1], element[i + 1], total[i + 1]) is a backward scan of
+// runs.
+static Values total_adjoints_by_runs(const ScanSteps *scan, Values seeds) {
+    Builder *b = scan->r->b;
+    Value *i = build_open_par(b), *next = next_step(scan, i);
+    Values run = rows_at(b, seeds, i);
+    run = values_concat(b->arena, run,
+                        rows_at(b, values_concat(b->arena, scan->before, scan->elements), next));
+    PUSH(b->arena, &run, core_bool(b->program, true));
+    Values runs = build_map(b, scan->count, build_close(b, run));
+    return values_slice(build_array_scan(b, run_composition(scan), runs, true, false), 0,
+                        seeds.len);
 }
 
 // An affine map on k scalars is k offsets and then a k by k matrix, by columns.
@@ -236,14 +260,11 @@ static Combiner affine_composition(Builder *b, PrimType type, size_t width) {
 }
 
 // total[i] = seed[i] + J[i + 1]' total[i + 1] is a backward scan of affine maps.
-static Values total_adjoints_by_scan(const ScanSteps *scan, Values seeds) {
+static Values total_adjoints_by_jacobians(const ScanSteps *scan, Values seeds) {
     Builder *b = scan->r->b;
     PrimType type = seeds.at[0]->type.elem;
-    Value *one = core_i64(b->program, 1), *i = build_open_par(b);
+    Value *i = build_open_par(b), *next = next_step(scan, i);
     Values map = rows_at(b, seeds, i);
-    // The last map's matrix is applied to zero; any finite one will do.
-    Value *following = build_binary(b, OP_ADD, i, one);
-    Value *next = build_binary(b, OP_MIN, following, build_binary(b, OP_SUB, scan->count, one));
     EACH (column, seeds) {
         Values unit = {0};
         EACH (k, seeds) PUSH(b->arena, &unit, core_int(b->program, type, k == column));
@@ -297,12 +318,13 @@ static void reverse_scan(Reverse *r, const Stm *s, const Stm *scan, Values seeds
         return;
     }
     steps.before = build_array_scan(b, steps.combiner, steps.elements, false, true);
-    Values totals = suits_jacobians(combiner.neutral) ? total_adjoints_by_scan(&steps, seeds)
-                                                      : total_adjoints_in_order(&steps, seeds);
-    if (any_active(r, combiner.neutral)) reverse_scan_neutral(&steps, combiner.neutral, totals);
+    Values totals = suits_jacobians(combiner.neutral) ? total_adjoints_by_jacobians(&steps, seeds)
+                                                      : total_adjoints_by_runs(&steps, seeds);
+    if (any_active(&r->active, combiner.neutral))
+        reverse_scan_neutral(&steps, combiner.neutral, totals);
     Value *i = build_open_par(b);
     Values left = rows_at(b, steps.before, i);
-    Block *body = build_close(b, apply(b, combiner.op, left, rows_at(b, arrays, i)));
+    Block *body = build_close(b, combine_with(b, combiner.op, left, rows_at(b, arrays, i)));
     reverse_map(r, s, body, totals, totals.len);
 }
 

@@ -14,15 +14,23 @@ static void add_callee_size(Visitor *v, Stm *s) {
     block_visit(v, s->call.callee->body);
 }
 
-static bool is_worth_inlining(const Function *f, void *unused) {
-    (void)unused;
+bool is_worth_inlining(const Function *f) {
     size_t size = 0;
     block_visit(&(Visitor){.block = block_visit, .stm = add_callee_size, .data = &size}, f->body);
     return !f->recursive && size <= MOST_NESTED_STMS;
 }
 
-void inline_calls(Program *p, Block *block) {
-    inline_chosen_calls(p, block, is_worth_inlining, NULL);
+static bool choose_callee(const Function *f, void *unused) {
+    (void)unused;
+    return is_worth_inlining(f);
+}
+
+void inline_calls(Program *p, Block *block) { inline_chosen_calls(p, block, choose_callee, NULL); }
+
+Block *inlined_copy(Builder *b, const Block *block) {
+    Block *copy = clone_block(b, &(Map){0}, block);
+    inline_calls(b->program, copy);
+    return copy;
 }
 
 static bool strip_custom(Builder *b, Stm *s, void *unused) {
@@ -36,6 +44,14 @@ static bool strip_custom(Builder *b, Stm *s, void *unused) {
 
 void strip_custom_derivatives(Program *p, Block *block) {
     replace_statements(p, block, strip_custom, NULL);
+}
+
+bool stm_uses(Builder *b, Stm *s, const Value *v) {
+    Values operands = stm_free_values(ad_scratch(b), s);
+    EACH (i, operands) {
+        if (operands.at[i] == v) return true;
+    }
+    return false;
 }
 
 typedef struct {
@@ -124,4 +140,11 @@ void mute_emits(Builder *b, Map *renaming, Stm *s) {
         if (free_values.at[i]->type.kind == CORE_ACCUMULATOR)
             map_put(ad_scratch(b), renaming, free_values.at[i], core_bool(b->program, true));
     }
+}
+
+Function *start_derived_function(Program *p, Map *made_so_far, const Function *original) {
+    Function *made = function_new(p, original->name, original->span);
+    made->recursive = original->recursive;
+    map_put(p->c->scratch, made_so_far, original, made);
+    return made;
 }

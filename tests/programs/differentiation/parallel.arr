@@ -63,3 +63,15 @@ entry neutrals (xs: [6]f64) =
                        ++ scan shifted_sum zero xs
                        ++ scan shifted_sum zero none))
         xs
+
+-- ==
+-- entry: matrix_scan
+-- input { [0.5, -1.25, 2.0, 0.75, 1.5, -0.25] } output { true true }
+entry matrix_scan (xs: [6]f64) =
+  agree (\xs ->
+           let times [n] (a: [n][n]f64) (b: [n][n]f64) =
+             map (\row -> map (\column -> f64.sum (map2 (*) row column)) (transpose b)) a
+           let n = opaque 2
+           let matrix x = tabulate_2d n n (\i j -> if i == j then x else f64.i64 i + x * x)
+           in weighed (flatten_3d (scan times (tabulate n (basis n)) (map matrix xs))))
+        xs

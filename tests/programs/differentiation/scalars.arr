@@ -46,3 +46,9 @@ def power (x: f64) (n: i32) : f64 = if n == 0 then 1 else x * power x (n - 1)
 -- entry: recursive
 -- input { 2.0 5 } output { 80.0 80.0 }
 entry recursive (x: f64) (n: i32) = (jvp (\x -> power x n) x 1, vjp (\x -> power x n) x 1)
+
+-- In reverse mode, the adjoints of a range of indices add up to that of its length.
+-- ==
+-- entry: by_length
+-- input { 4i64 } output { 12i64 }
+entry by_length (n: i64) = vjp (\n -> i64.sum (map (\i -> i * i) (iota n))) n 1
