@@ -88,8 +88,8 @@ static const ArrPort *describe_ports(Arena *arena, const EntryValue *values, siz
             leaves[j] =
                 (ArrLeafType){(ArrPrim)type->leaves.at[j].elem, (int)type->leaves.at[j].rank};
         ports[i] = (ArrPort){
-            values[i].name,        type->name, type->kind != ENTRY_PLAIN, values[i].unique,
-            (int)type->leaves.len, leaves};
+            values[i].name,        type->name,      type->kind != ENTRY_PLAIN, values[i].unique,
+            (int)type->leaves.len, .leaves = leaves};
     }
     return ports;
 }
@@ -112,10 +112,11 @@ static void describe_program(Compilation *c, void *data) {
         const EntrySignature *entry = function->entry;
         if (!entry) continue;
         PUSH(c->arena, &in->functions, function);
-        PUSH(c->arena, &in->entries,
-             (ArrEntry){entry->name, call_entry, (int)entry->params.len, (int)entry->results.len,
-                        describe_ports(c->arena, entry->params.at, entry->params.len),
-                        describe_ports(c->arena, entry->results.at, entry->results.len)});
+        PUSH(
+            c->arena, &in->entries,
+            (ArrEntry){entry->name, call_entry, (int)entry->params.len, (int)entry->results.len,
+                       describe_ports(c->arena, entry->params.at, entry->params.len),
+                       .results = describe_ports(c->arena, entry->results.at, entry->results.len)});
     }
     in->table = (ArrProgram){.backend = ARR_BACKEND_C,
                              .size_count = (int)in->sizes.len,

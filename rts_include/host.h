@@ -27,5 +27,11 @@
         status = arr_fail(ctx, site, (const int64_t[]){__VA_ARGS__});                              \
         goto out;                                                                                  \
     } while (0)
+// An executable has a stack of its own, with a guard.
+#if defined(ARR_PRIVATE_RUNTIME) || defined(ARR_BORROWED_STACK)
+#define ARR_CHECK_STACK() ARR_TRY(arr_check_stack(ctx))
+#else
+#define ARR_CHECK_STACK() (void)0
+#endif
 #define ARR_ELEMENTS(block) ((block) ? (block)->host : NULL)
 // end prelude

@@ -85,6 +85,37 @@ typedef struct {
 
 // The program table.
 
+typedef enum {
+    ARR_KIND_PLAIN,  // A scalar or an array of scalars: one leaf.
+    ARR_KIND_RECORD, // A record or tuple, or an array of them: its fields' leaves.
+    ARR_KIND_SUM,    // A tag leaf, then each variant's leaves; or an array of such.
+    ARR_KIND_HIDDEN, // Only the leaves are known.
+} ArrKind;
+
+typedef struct ArrType ArrType;
+
+// A field of an array of records is an array. A variant's type is the tuple of its payload.
+typedef struct {
+    const char *name;
+    const ArrType *type;
+    int first_leaf;
+} ArrField;
+
+struct ArrType {
+    const char *name; // Without sizes: "[][]f32", "(i32, bool)", "state".
+    ArrKind kind;
+    bool is_payload;
+    int rank; // So many leading dimensions are common to all leaves.
+    int leaf_count;
+    const ArrLeafType *leaves;
+    int field_count; // 0 for an array of sums.
+    const ArrField *fields;
+    const ArrType *element; // NULL unless it is an array.
+    // May be NULL. Of a sum, for each dimension of each leaf: a constant, or a negative number that
+    // equal sizes share.
+    const int64_t *sizes;
+};
+
 // A parameter or a result. One that is not opaque has exactly one leaf.
 typedef struct {
     const char *name;      // Of a parameter; may be NULL.
@@ -93,6 +124,7 @@ typedef struct {
     bool unique; // A parameter that is consumed, or a result that aliases nothing.
     int leaf_count;
     const ArrLeafType *leaves;
+    const ArrType *type;
 } ArrPort;
 
 // Takes the leaves of all parameters, in order, and fills in those of all results. It borrows the
@@ -104,6 +136,10 @@ typedef struct {
     ArrEntryFunction *function;
     int param_count, result_count; // A tuple is several results.
     const ArrPort *params, *results;
+    const ArrType *result; // All the results as one value.
+    bool returns_tuple;
+    const char *const *attributes; // Ended by NULL.
+    const int *sizes, *kernels;    // The numbers of those that it can use, ended by -1.
 } ArrEntry;
 
 typedef enum {
@@ -191,6 +227,8 @@ typedef struct {
     const ArrSize *sizes;
     const ArrFailureSite *sites;
     const ArrEntry *entries;
+    int type_count; // Those of the entry points, and of their parts.
+    const ArrType *types;
     size_t globals_bytes;               // Each context has so many, zeroed: see arr_globals.
     ArrStatus (*init)(ArrContext *ctx); // May be NULL.
     void (*release)(ArrContext *ctx);   // May be NULL. Also called after `init` has failed.

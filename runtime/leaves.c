@@ -33,14 +33,3 @@ void arr_leaves_free(ArrContext *ctx, ArrLeaves *leaves) {
     free(leaves->types);
     *leaves = (ArrLeaves){0};
 }
-
-void arr_leaves_share(ArrContext *ctx, ArrLeaves *to, int to_first, const ArrLeaves *from,
-                      int from_first, int count) {
-    for (int i = 0; i < count; i++) {
-        ArrLeaf *leaf = &to->at[to_first + i];
-        const ArrLeaf *original = &from->at[from_first + i];
-        leaf->scalar = original->scalar;
-        arr_assign(ctx, &leaf->block, original->block);
-        for (int d = 0; d < to->types[to_first + i].rank; d++) leaf->shape[d] = original->shape[d];
-    }
-}

@@ -14,8 +14,5 @@ typedef struct {
 ArrStatus arr_leaves_new(ArrContext *ctx, const ArrPort *ports, int port_count, ArrLeaves *leaves);
 // Releases their blocks too.
 void arr_leaves_free(ArrContext *ctx, ArrLeaves *leaves);
-// Makes `to`, from its leaf `to_first` on, refer to `count` leaves of `from`.
-void arr_leaves_share(ArrContext *ctx, ArrLeaves *to, int to_first, const ArrLeaves *from,
-                      int from_first, int count);
 
 #endif

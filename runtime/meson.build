@@ -14,6 +14,8 @@ library_headers = files(
   'tuning_text.h',
   'tuning.h',
   'value.h',
+  'handle.h',
+  'library.h',
 )
 library_sources = files(
   'buffer.c',
@@ -25,8 +27,14 @@ library_sources = files(
   'digest.c',
   'failure.c',
   'file.c',
+  'handle.c',
+  'handle_array.c',
+  'handle_store.c',
   'kernels.c',
   'launch.c',
+  'library.c',
+  'library_config.c',
+  'library_values.c',
   'pool.c',
   'profile.c',
   'sizes.c',
@@ -57,6 +65,7 @@ executable_sources = files(
   'reader.c',
   'run_entry.c',
   'server.c',
+  'server_values.c',
   'variables.c',
 )
 

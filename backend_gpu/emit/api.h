@@ -3,58 +3,73 @@
 #ifndef ARRC_EMIT_API_H
 #define ARRC_EMIT_API_H
 
-#include "backend_gpu/emit/writer.h"
+#include "backend_gpu/emit/entry_types.h"
 
+// In signatures and comments, `$` stands for the prefix.
 #define CONTEXT "struct $_context *ctx"
 
+// How the API spells a ListedType.
 typedef struct {
-    const EntryType *type;
-    const char *name;       // In the manifest.
-    const char *stem;       // In function names, such as "f32_1d" or "opaque_state".
-    const char *c_type;     // Ready for a name to follow.
-    const char *descriptor; // Its ArrHandleType.
-    size_t rank;
-    bool is_scalar;
-} ApiType;
+    const char *stem;   // In function names, such as "f32_1d" or "opaque_state"; NULL for a scalar.
+    const char *c_type; // Ready for a name to follow.
+    const char *row;    // The address of its ArrType.
+} ApiSpelling;
 
 typedef struct {
     Emitter *e;
     Arena *arena;
     const char *prefix;
     Writer source;
-    Text structs, prototypes, descriptors;
+    Text structs, prototypes, aliases;
     Text *manifest;
     Namer stems, functions;
-    Map type_by_name;
-    size_t descriptor_count;
-    VEC(ApiType *) types;
+    TypeList list;
+    ApiSpelling *spellings;     // By the types' indices.
+    VEC(const char *) declared; // The functions so far, without the prefix.
 } Api;
 
-// Declares a function, starts its definition, and returns its full name. `$` stands for the prefix.
+// api.c
+const char *api_text(Api *api, const char *format, ...) PRINTF_LIKE(2);
+// Starts a paragraph of the header. `text` may be the user's, of several lines, or NULL.
+void api_comment(Text *out, const char *text);
+// Declares a function, starts its definition, and returns its full name.
 const char *api_open(Api *api, const char *result, const char *name, const char *parameters);
-// A function whose body is one statement.
 const char *api_define(Api *api, const char *result, const char *name, const char *parameters,
                        const char *body);
-const char *api_text(Api *api, const char *format, ...) PRINTF_LIKE(2);
+// A function of the context that returns what the runtime's `callee` does.
+const char *api_forward(Api *api, const char *result, const char *name, const char *parameters,
+                        const char *callee, const char *arguments);
+// Makes one name, without the prefix, stand for another, unless it is taken.
+void api_alias(Api *api, const char *alias, const char *name);
 // `"key": "value"`, after `before`.
 void api_manifest_pair(Api *api, const char *before, const char *key, const char *value);
+void put_with_prefix(Text *out, const char *pattern, const char *prefix);
 
 // api_types.c
-const ApiType *api_type(Api *api, const EntryType *type);
-const EntryType *api_tuple(Api *api, const EntryValue *values, size_t count);
-// The type with its outer `rank` dimensions removed.
-const EntryType *api_element(Api *api, const EntryType *array, size_t rank);
-// Defines an ArrHandleType, and returns its name.
-const char *api_descriptor(Api *api, const EntryType *type, const char *name, size_t rank);
+void api_spell_types(Api *api);
+static inline const ApiSpelling *api_spelling(const Api *api, const ListedType *t) {
+    return &api->spellings[t->index];
+}
+// The stem of an opaque type of this name, unless it is taken.
+const char *api_claim_stem(Api *api, const char *name);
 
-// A function's parameters for a record's fields, each after a comma, and the fields as ArrParts.
+// A function's parameters, each after a comma, and the same as an array that the runtime takes.
 typedef struct {
-    const char *parameters, *parts;
+    const char *parameters, *array;
 } ApiArguments;
-// They are named after the fields, unless `named` is given and has better names.
-ApiArguments api_arguments(Api *api, const EntryType *record, const EntryValue *named);
+typedef struct {
+    const char *name;
+    const ListedType *type;
+} ApiParameter;
+// Their names avoid those that `names` has given out.
+ApiArguments api_arguments(Api *api, Namer *names, const ApiParameter *params, size_t count);
+Namer api_parameter_namer(Api *api);
 
-// api_values.c: the functions of every type that api_type has seen, and the manifest's "types".
+// api_context.c: the functions of configurations and contexts.
+void api_write_context(Api *api);
+// api_entries.c: those of entry points, and the manifest's "entry_points".
+void api_write_entries(Api *api);
+// api_values.c: those of every type, and the manifest's "types".
 void api_write_types(Api *api);
 
 #endif

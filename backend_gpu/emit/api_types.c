@@ -1,5 +1,4 @@
-// api_types.c: the types of a library's API: one struct for each distinct name, and a description
-// of its leaves.
+// api_types.c: how a library's API spells types: one struct for each that is not a scalar.
 #include <string.h>
 
 #include "backend_gpu/emit/api.h"
@@ -38,116 +37,53 @@ static const char *spell_stem(Api *api, const char *name) {
     return text_string(&stem);
 }
 
-static bool same_layout(const EntryType *x, const EntryType *y) {
-    if (x->kind != y->kind || x->leaves.len != y->leaves.len || x->fields.len != y->fields.len)
-        return false;
-    EACH (i, x->leaves) {
-        if (x->leaves.at[i].elem != y->leaves.at[i].elem ||
-            x->leaves.at[i].rank != y->leaves.at[i].rank)
-            return false;
-    }
-    EACH (i, x->fields) {
-        if (x->fields.at[i].name != y->fields.at[i].name) return false;
-    }
-    return true;
+static void declare_struct(Api *api, const ListedType *t, const char *stem) {
+    const EntryType *type = t->type;
+    if (type->kind != ENTRY_PLAIN) text_char(&api->structs, '\n');
+    api_comment(&api->structs, type->doc);
+    if (type->kind != ENTRY_PLAIN)
+        api_comment(&api->structs, type->definition
+                                       ? api_text(api, "type %s = %s", t->name, type->definition)
+                                       : t->name);
+    text_format(&api->structs, "struct %s_%s;\n", api->prefix, stem);
 }
 
-const char *api_descriptor(Api *api, const EntryType *type, const char *name, size_t rank) {
-    Writer *w = &api->source;
-    Text code = w->out;
-    size_t depth = w->depth;
-    const char *descriptor = api_text(api, "arr_type_%zu", api->descriptor_count++);
-    w->out = api->descriptors;
-    w->depth = 0;
-    line(w, "ARR_LIBRARY const ArrHandleType %s = {%q, %s, %n, ", descriptor, name,
-         type->kind == ENTRY_PLAIN && rank == 0 ? "true" : "false", rank);
-    put_leaf_types(w, type);
-    put(w, "};");
-    api->descriptors = w->out;
-    w->out = code;
-    w->depth = depth;
-    return descriptor;
+static ApiSpelling spell_type(Api *api, const ListedType *t) {
+    ApiSpelling spelling = {.row = api_text(api, "&arr_types[%zu]", t->index)};
+    if (listed_is_scalar(t)) spelling.c_type = scalar_c_type(api, t->type->leaves.at[0].elem);
+    if (listed_is_scalar(t) || t->is_payload) return spelling;
+    spelling.stem =
+        t->type->kind == ENTRY_PLAIN
+            ? api_text(api, "%s_%zud", prim_type_name(t->type->leaves.at[0].elem), t->rank)
+            : namer_fresh(&api->stems, api_text(api, "opaque_%s", spell_stem(api, t->name)));
+    spelling.c_type = api_text(api, "struct %s_%s *", api->prefix, spelling.stem);
+    declare_struct(api, t, spelling.stem);
+    return spelling;
 }
 
-static ApiType *add_type(Api *api, const EntryType *type, const char *name) {
-    ApiType *t = NEW(api->arena, ApiType);
-    bool is_plain = type->kind == ENTRY_PLAIN;
-    *t = (ApiType){
-        .type = type, .name = name, .rank = is_plain ? type->leaves.at[0].rank : type->rank};
-    t->is_scalar = is_plain && t->rank == 0;
-    t->descriptor = api_descriptor(api, type, name, t->rank);
-    if (t->is_scalar) {
-        t->c_type = scalar_c_type(api, type->leaves.at[0].elem);
-        return t;
-    }
-    t->stem = is_plain
-                  ? api_text(api, "%s_%zud", prim_type_name(type->leaves.at[0].elem), t->rank)
-                  : namer_fresh(&api->stems, api_text(api, "opaque_%s", spell_stem(api, name)));
-    t->c_type = api_text(api, "struct %s_%s *", api->prefix, t->stem);
-    text_format(&api->structs, "struct %s_%s;\n", api->prefix, t->stem);
-    PUSH(api->arena, &api->types, t);
-    return t;
+void api_spell_types(Api *api) {
+    api->spellings = arena_alloc(api->arena, api->list.types.len + 1, sizeof *api->spellings);
+    EACH (i, api->list.types) api->spellings[i] = spell_type(api, api->list.types.at[i]);
 }
 
-const ApiType *api_type(Api *api, const EntryType *type) {
-    const char *name =
-        type->kind == ENTRY_PLAIN ? imp_leaf_name(api->arena, type->leaves.at[0]) : type->name;
-    // Types of different modules can be written alike.
-    for (;; name = api_text(api, "%s'", name)) {
-        Name key = intern(api->e->c, name);
-        const ApiType *known = map_get(&api->type_by_name, key);
-        if (known && !same_layout(known->type, type)) continue;
-        if (!known) map_put(api->arena, &api->type_by_name, key, known = add_type(api, type, key));
-        return known;
-    }
+const char *api_claim_stem(Api *api, const char *name) {
+    Name stem = identifier_from(api->e->c, api_text(api, "opaque_%s", spell_stem(api, name)));
+    return namer_fresh(&api->stems, stem) == stem ? stem : NULL;
 }
 
-const EntryType *api_tuple(Api *api, const EntryValue *values, size_t count) {
-    EntryType *tuple = NEW(api->arena, EntryType);
-    Text name = {.arena = api->arena};
-    tuple->kind = ENTRY_RECORD;
+Namer api_parameter_namer(Api *api) {
+    return (Namer){.c = api->e->c, .avoid = dialect_avoid_reserved};
+}
+
+ApiArguments api_arguments(Api *api, Namer *names, const ApiParameter *params, size_t count) {
+    Text parameters = {.arena = api->arena}, array = {.arena = api->arena};
     for (size_t i = 0; i < count; i++) {
-        text_format(&name, "%s%s", i ? ", " : "", values[i].type->name);
-        PUSH(api->arena, &tuple->fields,
-             (EntryField){intern(api->e->c, api_text(api, "%zu", i)), values[i].type});
-        PUSH_ALL(api->arena, &tuple->leaves, values[i].type->leaves);
-    }
-    tuple->name = api_text(api, "(%s)", text_string(&name));
-    return tuple;
-}
-
-const EntryType *api_element(Api *api, const EntryType *array, size_t rank) {
-    EntryType *element = NEW(api->arena, EntryType);
-    const char *name = array->name;
-    size_t stripped = 0;
-    for (; stripped < rank && strncmp(name, "[]", 2) == 0; stripped++) name += 2;
-    element->kind = array->kind;
-    element->name = stripped == rank ? name : api_text(api, "%s_element", name);
-    element->rank = array->rank >= rank ? array->rank - rank : 0;
-    EACH (i, array->leaves) {
-        PUSH(api->arena, &element->leaves,
-             (EntryLeaf){array->leaves.at[i].elem, array->leaves.at[i].rank - rank});
-    }
-    EACH (i, array->fields) {
-        EntryField field = array->fields.at[i];
-        PUSH(api->arena, &element->fields,
-             (EntryField){field.name, api_element(api, field.type, rank)});
-    }
-    return element;
-}
-
-ApiArguments api_arguments(Api *api, const EntryType *record, const EntryValue *named) {
-    Text parameters = {.arena = api->arena}, parts = {.arena = api->arena};
-    Namer names = {.c = api->e->c, .avoid = dialect_avoid_reserved};
-    namer_fresh(&names, "out");
-    EACH (i, record->fields) {
-        const ApiType *t = api_type(api, record->fields.at[i].type);
-        Name name =
-            namer_fresh(&names, named && named[i].name ? named[i].name : record->fields.at[i].name);
-        text_format(&parameters, ", %s%s%s", t->is_scalar ? "" : "const ", t->c_type, name);
-        text_format(&parts, "%s{&%s, %s%s}", i ? ", " : "", t->descriptor, t->is_scalar ? "&" : "",
-                    name);
+        bool is_scalar = listed_is_scalar(params[i].type);
+        Name name = namer_fresh(names, params[i].name);
+        text_format(&parameters, ", %s%s%s", is_scalar ? "" : "const ",
+                    api_spelling(api, params[i].type)->c_type, name);
+        text_format(&array, "%s%s%s", i ? ", " : "", is_scalar ? "&" : "", name);
     }
     return (ApiArguments){text_string(&parameters),
-                          parts.len ? api_text(api, "(const ArrPart[]){%s}", parts.at) : "NULL"};
+                          count ? api_text(api, "(const void *[]){%s}", array.at) : "NULL"};
 }

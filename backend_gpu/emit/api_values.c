@@ -1,6 +1,19 @@
-// api_values.c: the functions of a library's arrays, records and sums, each a cast and one call
-// into rts_include/library.h, and their entries in the manifest.
+// api_values.c: the functions of a library's arrays, records and sums, each one call into
+// runtime/library.h, and their entries in the manifest.
+#include <string.h>
+
 #include "backend_gpu/emit/api.h"
+
+// A type, and how the API spells it.
+typedef struct {
+    const ListedType *listed;
+    const char *stem, *c_type, *row;
+} Spelt;
+
+static Spelt spelt(const Api *api, const ListedType *t) {
+    const ApiSpelling *spelling = api_spelling(api, t);
+    return (Spelt){t, spelling->stem, spelling->c_type, spelling->row};
+}
 
 // ", int64_t i0, int64_t i1" and "(const int64_t[]){i0, i1}".
 static ApiArguments per_dimension(Api *api, const char *name, size_t rank) {
@@ -13,215 +26,217 @@ static ApiArguments per_dimension(Api *api, const char *name, size_t rank) {
                           api_text(api, "(const int64_t[]){%s}", text_string(&list))};
 }
 
-// Defines a function of the context that returns what `callee` does.
-static const char *forward(Api *api, const char *result, const char *name, const char *parameters,
-                           const char *callee, const char *arguments) {
-    return api_define(api, result, name, api_text(api, CONTEXT "%s", parameters),
-                      api_text(api, "return %s((ArrContext *)ctx, %s);", callee, arguments));
+// Defines VERB_STEM, which passes the type and `arguments` to arr_api_CALLEE, and lists it in the
+// manifest under the verb.
+static void write_operation(Api *api, const char *before, Spelt t, const char *result,
+                            const char *verb, const char *parameters, const char *callee,
+                            const char *arguments) {
+    api_manifest_pair(api, before, verb,
+                      api_forward(api, result, api_text(api, "%s_%s", verb, t.stem), parameters,
+                                  api_text(api, "arr_api_%s", callee),
+                                  api_text(api, "%s, %s", t.row, arguments)));
 }
 
-static const char *named(Api *api, const char *verb, const ApiType *t) {
-    return api_text(api, "%s_%s", verb, t->stem);
+static void write_free(Api *api, Spelt t) {
+    api_manifest_pair(api, ",\n      \"ops\": {", "free",
+                      api_forward(api, "int ", api_text(api, "free_%s", t.stem),
+                                  api_text(api, ", %svalue", t.c_type), "arr_api_free",
+                                  "(ArrHandle *)value"));
 }
 
-static const char *define_free(Api *api, const ApiType *t) {
-    return forward(api, "int ", named(api, "free", t), api_text(api, ", %svalue", t->c_type),
-                   "arr_handle_free", "(ArrHandle *)value");
+static void write_index_and_shape(Api *api, Spelt t, Spelt element) {
+    ApiArguments indices = per_dimension(api, "i", t.listed->rank);
+    write_operation(
+        api, ", ", t, "int ", "index",
+        api_text(api, ", %s*out, const %sarray%s", element.c_type, t.c_type, indices.parameters),
+        "index", api_text(api, "array, %s, out", indices.array));
+    api_manifest_pair(
+        api, ", ", "shape",
+        api_define(api, "const int64_t *", api_text(api, "shape_%s", t.stem),
+                   api_text(api, CONTEXT ", const %sarray", t.c_type),
+                   "return array ? ((const ArrHandle *)array)->leaves->shape : NULL;"));
 }
 
-static void write_index_and_shape(Api *api, const ApiType *t, const ApiType *element) {
-    ApiArguments indices = per_dimension(api, "i", t->rank);
-    api_manifest_pair(api, ", ", "index",
-                      forward(api, "int ", named(api, "index", t),
-                              api_text(api, ", %s*out, const %sarray%s", element->c_type, t->c_type,
-                                       indices.parameters),
-                              "arr_array_index",
-                              api_text(api, "&%s, out, &%s, (const ArrHandle *)array, %s",
-                                       element->descriptor, t->descriptor, indices.parts)));
-    api_manifest_pair(api, ", ", "shape",
-                      api_define(api, "const int64_t *", named(api, "shape", t),
-                                 api_text(api, CONTEXT ", const %sarray", t->c_type),
-                                 "return ((const ArrHandle *)array)->leaves[0].shape;"));
+// The driver's own types, spelt so that the header needs none of the driver's.
+static void write_raw_operations(Api *api, Spelt t, ApiArguments shape) {
+    static const char *const raw_types[] = {[BACKEND_C] = "void *",
+                                            [BACKEND_OPENCL] = "struct _cl_mem *",
+                                            [BACKEND_CUDA] = "unsigned long long "};
+    const char *raw = raw_types[api->e->options->backend];
+    write_operation(api, ",\n        ", t, t.c_type, "new_raw",
+                    api_text(api, ", %sdata%s", raw, shape.parameters), "wrap",
+                    api_text(api, "(uintptr_t)data, %s", shape.array));
+    api_manifest_pair(api, ", ", "values_raw",
+                      api_forward(api, raw, api_text(api, "values_raw_%s", t.stem),
+                                  api_text(api, ", const %sarray", t.c_type),
+                                  api_text(api, "(%s)arr_api_memory", raw),
+                                  api_text(api, "%s, array", t.row)));
 }
 
-static void write_plain_array(Api *api, const ApiType *t) {
-    const ApiType *element = api_type(api, api_element(api, t->type, t->rank));
-    ApiArguments shape = per_dimension(api, "dim", t->rank);
-    api_manifest_pair(api, ", ", "elemtype", element->name);
-    text_format(api->manifest, ", \"rank\": %zu", t->rank);
-    api_manifest_pair(api, ",\n      \"ops\": {", "new",
-                      forward(api, t->c_type, named(api, "new", t),
-                              api_text(api, ", const %s*data%s", element->c_type, shape.parameters),
-                              "arr_array_new",
-                              api_text(api, "&%s, data, %s", t->descriptor, shape.parts)));
-    api_manifest_pair(api, ", ", "free", define_free(api, t));
-    api_manifest_pair(api, ", ", "values",
-                      forward(api, "int ", named(api, "values", t),
-                              api_text(api, ", const %sarray, %s*data", t->c_type, element->c_type),
-                              "arr_array_values",
-                              api_text(api, "&%s, (const ArrHandle *)array, data", t->descriptor)));
+static void write_plain_array(Api *api, Spelt t) {
+    Spelt element = spelt(api, t.listed->element);
+    ApiArguments shape = per_dimension(api, "dim", t.listed->rank);
+    api_manifest_pair(api, ", ", "elemtype", element.listed->name);
+    text_format(api->manifest, ", \"rank\": %zu", t.listed->rank);
+    write_free(api, t);
+    write_operation(api, ", ", t, t.c_type, "new",
+                    api_text(api, ", const %s*data%s", element.c_type, shape.parameters), "upload",
+                    api_text(api, "data, %s", shape.array));
+    write_operation(api, ", ", t, "int ", "values",
+                    api_text(api, ", const %sarray, %s*data", t.c_type, element.c_type), "download",
+                    "array, data");
     write_index_and_shape(api, t, element);
+    write_raw_operations(api, t, shape);
     text_put(api->manifest, "}");
 }
 
-// `tag` is -1 for a record.
-static const char *define_constructor(Api *api, const ApiType *t, const char *name,
-                                      const EntryType *parts, int tag, size_t first) {
-    ApiArguments arguments = api_arguments(api, parts, NULL);
-    return forward(api, "int ", name, api_text(api, ", %s*out%s", t->c_type, arguments.parameters),
-                   "arr_handle_construct",
-                   api_text(api, "&%s, out, %d, %zu, %s, %zu", t->descriptor, tag, first,
-                            arguments.parts, parts->fields.len));
+// `parts` is the record itself, or the payload of the sum's variant.
+static const char *define_constructor(Api *api, Spelt t, const char *name, const ListedType *parts,
+                                      size_t variant) {
+    VEC(ApiParameter) fields = {0};
+    EACH (i, parts->fields)
+        PUSH(api->arena, &fields,
+             (ApiParameter){parts->type->fields.at[i].name, parts->fields.at[i]});
+    Namer names = api_parameter_namer(api);
+    namer_fresh(&names, "out");
+    ApiArguments arguments = api_arguments(api, &names, fields.at, fields.len);
+    return api_forward(
+        api, "int ", name, api_text(api, ", %s*out%s", t.c_type, arguments.parameters),
+        "arr_api_construct", api_text(api, "%s, %zu, %s, out", t.row, variant, arguments.array));
 }
 
-static const char *projection(Api *api, const ApiType *part, const char *out, const ApiType *t,
-                              size_t first) {
-    return api_text(api, "&%s, %s, &%s, (const ArrHandle *)value, %zu", part->descriptor, out,
-                    t->descriptor, first);
-}
-
-static void write_fields(Api *api, const ApiType *t) {
-    size_t first = 0;
+static void write_fields(Api *api, Spelt t) {
     text_put(api->manifest, ", \"fields\": [");
-    EACH (i, t->type->fields) {
-        EntryField field = t->type->fields.at[i];
-        const ApiType *part = api_type(api, field.type);
-        api_manifest_pair(api, i ? ",\n        {" : "\n        {", "name", field.name);
-        api_manifest_pair(api, ", ", "type", part->name);
-        api_manifest_pair(api, ", ", "project",
-                          forward(api, "int ", api_text(api, "project_%s_%s", t->stem, field.name),
-                                  api_text(api, ", %s*out, const %svalue", part->c_type, t->c_type),
-                                  "arr_handle_project", projection(api, part, "out", t, first)));
+    EACH (i, t.listed->fields) {
+        Name name = t.listed->type->fields.at[i].name;
+        Spelt part = spelt(api, t.listed->fields.at[i]);
+        api_manifest_pair(api, i ? ",\n        {" : "\n        {", "name", name);
+        api_manifest_pair(api, ", ", "type", part.listed->name);
+        api_manifest_pair(
+            api, ", ", "project",
+            api_forward(api, "int ", api_text(api, "project_%s_%s", t.stem, name),
+                        api_text(api, ", %s*out, const %svalue", part.c_type, t.c_type),
+                        "arr_api_project", api_text(api, "%s, value, %zu, out", t.row, i)));
         text_put(api->manifest, "}");
-        first += field.type->leaves.len;
     }
     text_put(api->manifest, "]");
 }
 
-static const char *define_destructor(Api *api, const ApiType *t, size_t tag,
-                                     const EntryType *payload, size_t first) {
-    Writer *w = &api->source;
-    Text parameters = {.arena = api->arena};
-    EACH (i, payload->fields)
-        text_format(&parameters, ", %s*v%zu", api_type(api, payload->fields.at[i].type)->c_type, i);
-    const char *name = api_open(
-        api, "int ", api_text(api, "destruct_%s_%s", t->stem, t->type->fields.at[tag].name),
-        api_text(api, CONTEXT "%s, const %svalue", text_string(&parameters), t->c_type));
-    line(w,
-         "ArrStatus status = arr_handle_expect_tag((ArrContext *)ctx, &%s, (const ArrHandle "
-         "*)value, "
-         "%n);",
-         t->descriptor, tag);
+static const char *define_destructor(Api *api, Spelt t, const char *name, size_t variant) {
+    const ListedType *payload = t.listed->fields.at[variant];
+    Text parameters = {.arena = api->arena}, places = {.arena = api->arena};
     EACH (i, payload->fields) {
-        const ApiType *part = api_type(api, payload->fields.at[i].type);
-        line(w, "if (status == ARR_OK) status = arr_handle_project((ArrContext *)ctx, %s);",
-             projection(api, part, api_text(api, "v%zu", i), t, first));
-        first += part->type->leaves.len;
+        text_format(&parameters, ", %s*v%zu", spelt(api, payload->fields.at[i]).c_type, i);
+        text_format(&places, "v%zu, ", i);
     }
-    line(w, "return status;");
-    line_close(w);
-    return name;
+    return api_forward(
+        api, "int ", api_text(api, "destruct_%s_%s", t.stem, name),
+        api_text(api, "%s, const %svalue", text_string(&parameters), t.c_type), "arr_api_destruct",
+        api_text(api, "%s, value, %zu, (void *[]){%sNULL}", t.row, variant, text_string(&places)));
 }
 
-static void write_sum(Api *api, const ApiType *t) {
-    api_manifest_pair(api, ",\n      \"sum\": {", "variant",
-                      api_define(api, "int ", named(api, "variant", t),
-                                 api_text(api, CONTEXT ", const %svalue", t->c_type),
-                                 "return arr_handle_tag((const ArrHandle *)value);"));
+static void write_sum(Api *api, Spelt t) {
+    write_operation(api, ",\n      \"sum\": {", t, "int ", "variant",
+                    api_text(api, ", const %svalue", t.c_type), "variant", "value");
     text_put(api->manifest, ", \"variants\": [");
-    size_t first = 1;
-    EACH (i, t->type->fields) {
-        EntryField variant = t->type->fields.at[i];
-        const EntryType *payload = variant.type;
-        if (payload->kind != ENTRY_RECORD || payload->rank)
-            payload = api_tuple(api, &(EntryValue){.type = payload}, 1);
-        api_manifest_pair(api, i ? ",\n        {" : "\n        {", "name", variant.name);
-        api_manifest_pair(api, ", ", "construct",
-                          define_constructor(api, t,
-                                             api_text(api, "new_%s_%s", t->stem, variant.name),
-                                             payload, (int)i, first));
-        api_manifest_pair(api, ", ", "destruct", define_destructor(api, t, i, payload, first));
+    EACH (i, t.listed->fields) {
+        Name name = t.listed->type->fields.at[i].name;
+        const ListedType *payload = t.listed->fields.at[i];
+        api_comment(&api->prototypes, api_text(api, "Variant %zu: #%s", i, name));
+        api_manifest_pair(api, i ? ",\n        {" : "\n        {", "name", name);
+        api_manifest_pair(
+            api, ", ", "construct",
+            define_constructor(api, t, api_text(api, "new_%s_%s", t.stem, name), payload, i));
+        api_manifest_pair(api, ", ", "destruct", define_destructor(api, t, name, i));
         text_put(api->manifest, ", \"payload\": [");
         EACH (j, payload->fields) {
             if (j) text_put(api->manifest, ", ");
-            text_json_string(api->manifest, api_type(api, payload->fields.at[j].type)->name);
+            text_json_string(api->manifest, payload->fields.at[j]->name);
         }
         text_put(api->manifest, "]}");
-        first += payload->leaves.len;
     }
     text_put(api->manifest, "]}");
 }
 
-static void write_opaque_array(Api *api, const ApiType *t) {
-    const ApiType *element = api_type(api, api_element(api, t->type, t->rank));
-    ApiArguments shape = per_dimension(api, "dim", t->rank),
-                 indices = per_dimension(api, "i", t->rank);
-    bool of_records = t->type->kind == ENTRY_RECORD;
+static void write_opaque_array(Api *api, Spelt t) {
+    Spelt element = spelt(api, t.listed->element);
+    ApiArguments shape = per_dimension(api, "dim", t.listed->rank),
+                 indices = per_dimension(api, "i", t.listed->rank);
+    bool of_records = t.listed->type->kind == ENTRY_RECORD;
     text_format(api->manifest, ",\n      \"%s_array\": {\"rank\": %zu",
-                of_records ? "record" : "opaque", t->rank);
-    api_manifest_pair(api, ", ", "elemtype", element->name);
+                of_records ? "record" : "opaque", t.listed->rank);
+    api_manifest_pair(api, ", ", "elemtype", element.listed->name);
     write_index_and_shape(api, t, element);
-    api_manifest_pair(api, ",\n        ", "new",
-                      forward(api, "int ", named(api, "new", t),
-                              api_text(api, ", %s*out, %s*elements%s", t->c_type, element->c_type,
-                                       shape.parameters),
-                              "arr_array_assemble",
-                              api_text(api, "&%s, out, &%s, elements, %s", t->descriptor,
-                                       element->descriptor, shape.parts)));
-    api_manifest_pair(
-        api, ", ", "set",
-        forward(
-            api, "int ", named(api, "set", t),
-            api_text(api, ", %sarray, %selement%s", t->c_type, element->c_type, indices.parameters),
-            "arr_array_set",
-            api_text(api, "&%s, (ArrHandle *)array, &%s, (ArrHandle *)element, %s", t->descriptor,
-                     element->descriptor, indices.parts)));
+    write_operation(
+        api, ",\n        ", t, "int ", "new",
+        api_text(api, ", %s*out, %s*elements%s", t.c_type, element.c_type, shape.parameters),
+        "assemble", api_text(api, "elements, %s, out", shape.array));
+    write_operation(
+        api, ", ", t, "int ", "set",
+        api_text(api, ", %sarray, const %selement%s", t.c_type, element.c_type, indices.parameters),
+        "set", api_text(api, "array, %s, element", indices.array));
     if (of_records) {
         api_manifest_pair(api, ", ", "zip",
-                          define_constructor(api, t, named(api, "zip", t), t->type, -1, 0));
+                          define_constructor(api, t, api_text(api, "zip_%s", t.stem), t.listed, 0));
         write_fields(api, t);
     }
     text_put(api->manifest, "}");
 }
 
-static void write_opaque(Api *api, const ApiType *t) {
-    api_manifest_pair(api, ",\n      \"ops\": {", "free", define_free(api, t));
-    api_manifest_pair(
-        api, ", ", "store",
-        forward(api, "int ", named(api, "store", t),
-                api_text(api, ", const %svalue, void **bytes, size_t *length", t->c_type),
-                "arr_handle_store",
-                api_text(api, "&%s, (const ArrHandle *)value, bytes, length", t->descriptor)));
-    api_manifest_pair(api, ", ", "restore",
-                      forward(api, t->c_type, named(api, "restore", t), ", const void *bytes",
-                              "arr_handle_restore", api_text(api, "&%s, bytes", t->descriptor)));
+static void write_opaque(Api *api, Spelt t) {
+    const EntryType *type = t.listed->type;
+    if (type->doc) api_manifest_pair(api, ", ", "doc", type->doc);
+    write_free(api, t);
+    write_operation(api, ", ", t, "int ", "store",
+                    api_text(api, ", const %svalue, void **bytes, size_t *length", t.c_type),
+                    "store", "value, bytes, length");
+    write_operation(api, ", ", t, t.c_type, "restore", ", const void *bytes", "restore", "bytes");
     text_put(api->manifest, "}");
-    if (t->rank && t->type->leaves.len) {
+    if (t.listed->element) {
         write_opaque_array(api, t);
-    } else if (t->type->kind == ENTRY_SUM) {
+    } else if (type->kind == ENTRY_SUM) {
         write_sum(api, t);
-    } else if (t->type->kind == ENTRY_RECORD) {
+    } else if (type->kind == ENTRY_RECORD) {
         api_manifest_pair(api, ",\n      \"record\": {", "new",
-                          define_constructor(api, t, named(api, "new", t), t->type, -1, 0));
+                          define_constructor(api, t, api_text(api, "new_%s", t.stem), t.listed, 0));
         write_fields(api, t);
         text_put(api->manifest, "}");
     }
 }
 
+// Gives the struct, and the functions from `first` on, their names under another name of the type.
+static void alias_type(Api *api, Spelt t, size_t first, const char *other_name) {
+    const char *other = api_claim_stem(api, other_name);
+    if (!other) return;
+    api_alias(api, other, t.stem);
+    for (size_t i = first; i < api->declared.len; i++) {
+        const char *name = api->declared.at[i], *stem = strstr(name, t.stem);
+        api_alias(api,
+                  api_text(api, "%.*s%s%s", (int)(stem - name), name, other, stem + strlen(t.stem)),
+                  name);
+    }
+}
+
 void api_write_types(Api *api) {
-    // A type's fields and elements join the list as it is walked.
-    EACH (i, api->types) {
-        const ApiType *t = api->types.at[i];
-        bool is_plain = t->type->kind == ENTRY_PLAIN;
-        text_put(&api->prototypes, "\n");
-        text_put(api->manifest, i ? ",\n    " : "\n    ");
-        text_json_string(api->manifest, t->name);
+    size_t count = 0;
+    EACH (i, api->list.types) {
+        Spelt t = spelt(api, api->list.types.at[i]);
+        if (!t.stem) continue;
+        size_t first = api->declared.len;
+        bool is_plain = t.listed->type->kind == ENTRY_PLAIN;
+        text_char(&api->prototypes, '\n');
+        api_comment(&api->prototypes, t.listed->name);
+        text_put(api->manifest, count++ ? ",\n    " : "\n    ");
+        text_json_string(api->manifest, t.listed->name);
         api_manifest_pair(api, ": {", "kind", is_plain ? "array" : "opaque");
-        api_manifest_pair(api, ", ", "ctype", t->c_type);
+        api_manifest_pair(api, ", ", "ctype", t.c_type);
         if (is_plain)
             write_plain_array(api, t);
         else
             write_opaque(api, t);
         text_put(api->manifest, "}");
+        if (strcmp(t.listed->name, "()") == 0) alias_type(api, t, first, "unit"); // As in Futhark.
+        for (size_t k = 0; !is_plain && k < t.listed->former_names.len; k++)
+            alias_type(api, t, first, t.listed->former_names.at[k]);
     }
 }

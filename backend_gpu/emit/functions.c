@@ -11,7 +11,7 @@ typedef struct {
     ImpVisitor visitor;
     Writer *w;
     ImpVars references;
-    bool has_packed, reads_bool;
+    bool has_packed, reads_bool, calls;
 } Locals;
 
 static void find_locals(ImpVisitor *v, ImpBlock *block) {
@@ -23,6 +23,7 @@ static void find_locals(ImpVisitor *v, ImpBlock *block) {
             PUSH(e->arena, &locals->references, s->var);
         locals->reads_bool |= s->kind == IMP_READ && s->access.type == PRIM_BOOL &&
                               !writer_addresses(locals->w, s->access.memory);
+        locals->calls |= s->kind == IMP_CALL;
         if (s->kind == IMP_CALL_KERNEL)
             locals->has_packed |= facts_of_kernel(&e->facts, s->kernel)->has_packed;
         else
@@ -66,6 +67,7 @@ static void write_function(Writer *w, ImpFunction *f, const char *name) {
     put(w, " {");
     w->depth++;
     declare_locals(w, f, &locals);
+    if (locals.calls) line(w, "ARR_CHECK_STACK();");
     write_block(w, &f->body);
     return_results(w, f);
     text_put(&w->out, "\nout:");

@@ -1,24 +1,12 @@
-// tables.c: the constant tables through which the runtime sees a program (see runtime.h), and the
-// functions that adapt entry points to its calling convention.
+// tables.c: the constant tables through which the runtime sees a program (see runtime.h).
 #include <inttypes.h>
 #include <string.h>
 
-#include "backend_gpu/emit/writer.h"
+#include "backend_gpu/emit/entries.h"
 #include "compiler/base/diag.h"
 
 // C compilers need only accept strings of 4095 characters.
 enum { MAX_PIECE_BYTES = 4000 };
-
-void put_leaf_types(Writer *w, const EntryType *type) {
-#define PRIM_CONSTANT(id, ...) "ARR_" #id,
-    static const char *const prims[] = {PRIM_TYPES(PRIM_CONSTANT)};
-    put(w, type->leaves.len ? "%n, (const ArrLeafType[]){" : "%n, NULL", type->leaves.len);
-    EACH (i, type->leaves) {
-        put_separator(w, i);
-        put(w, "{%s, %n}", prims[type->leaves.at[i].elem], type->leaves.at[i].rank);
-    }
-    if (type->leaves.len) put(w, "}");
-}
 
 // Ends an array of strings with the text, in pieces, and NULL.
 static void write_pieces(Writer *w, const char *text) {
@@ -104,88 +92,7 @@ static void write_size_row(Writer *w, const ImpSize *size) {
         size->span.file ? diag_location(w->e->c, size->span) : "");
 }
 
-// Lists where the leaves' parts are, as arguments. A bool result goes through a variable.
-static void put_leaves(Writer *w, const EntryValue *values, size_t count, bool are_results) {
-    size_t at = 0;
-    const char *array = are_results ? "&results" : "params";
-    for (size_t i = 0; i < count; i++) {
-        EACH (j, values[i].type->leaves) {
-            EntryLeaf leaf = values[i].type->leaves.at[j];
-            for (size_t axis = 0; axis < leaf.rank; axis++) {
-                put_separator(w, 1);
-                put(w, "%s[%n].shape[%n]", array, at, axis);
-            }
-            put_separator(w, 1);
-            if (leaf.rank)
-                put(w, "%s[%n].block", array, at);
-            else if (leaf.elem == PRIM_BOOL && are_results)
-                put(w, "&truths[%n]", at);
-            else
-                put(w, "%s[%n].scalar.%T", array, at, leaf.elem);
-            at++;
-        }
-    }
-}
-
-static void write_adapter(Writer *w, const ImpFunction *f, size_t index) {
-    const EntrySignature *entry = f->entry;
-    VEC(EntryLeaf) leaves = {0};
-    EACH (i, entry->results) PUSH_ALL(w->e->arena, &leaves, entry->results.at[i].type->leaves);
-    size_t truths = 0;
-    EACH (i, leaves)
-        truths = leaves.at[i].rank == 0 && leaves.at[i].elem == PRIM_BOOL ? i + 1 : truths;
-    line_open(w,
-              "\nstatic ArrStatus arr_adapter_%n(ArrContext *ctx, ArrLeaf *results, const ArrLeaf "
-              "*params)",
-              index);
-    if (truths) line(w, "bool truths[%n] = {false};", truths);
-    EACH (i, leaves) line(w, "results[%n].block = NULL;", i);
-    line(w, "ArrStatus status = %s(ctx", writer_function_name(w->e, f));
-    put_leaves(w, entry->results.at, entry->results.len, true);
-    put_leaves(w, entry->params.at, entry->params.len, false);
-    put(w, ");");
-    EACH (i, leaves) {
-        if (leaves.at[i].rank == 0 && leaves.at[i].elem == PRIM_BOOL)
-            line(w, "results[%n].scalar.boolean = truths[%n];", i, i);
-    }
-    line(w, "return status;");
-    line_close(w);
-}
-
-static void write_ports(Writer *w, const EntryValue *values, size_t count) {
-    line(w, count ? "     (const ArrPort[]){" : "     NULL,");
-    for (size_t i = 0; i < count; i++) {
-        const EntryType *type = values[i].type;
-        line(w, values[i].name ? "         {%q" : "         {NULL", values[i].name);
-        put(w, ", %q, %s, %s, ", type->name, type->kind == ENTRY_PLAIN ? "false" : "true",
-            values[i].unique ? "true" : "false");
-        put_leaf_types(w, type);
-        put(w, i + 1 < count ? "}," : "}},");
-    }
-}
-
-static size_t write_entries(Writer *w) {
-    VEC(const ImpFunction *) entries = {0};
-    EACH (i, w->e->program->functions) {
-        const ImpFunction *f = w->e->program->functions.at[i];
-        if (f->entry) PUSH(w->e->arena, &entries, f);
-    }
-    if (entries.len == 0) return 0;
-    EACH (i, entries) write_adapter(w, entries.at[i], i);
-    line(w, "\nstatic const ArrEntry arr_entries[] = {");
-    EACH (i, entries) {
-        const EntrySignature *entry = entries.at[i]->entry;
-        line(w, "    {%q, arr_adapter_%n, %n, %n,", entry->name, i, entry->params.len,
-             entry->results.len);
-        write_ports(w, entry->params.at, entry->params.len);
-        write_ports(w, entry->results.at, entry->results.len);
-        put(w, "},");
-    }
-    line(w, "};");
-    return entries.len;
-}
-
-static void write_program_table(Writer *w, size_t entry_count) {
+static void write_program_table(Writer *w, const char *entry_members) {
     static const char *const backends[] = {
         [BACKEND_C] = "C", [BACKEND_OPENCL] = "OPENCL", [BACKEND_CUDA] = "CUDA"};
     const Emitter *e = w->e;
@@ -212,7 +119,7 @@ static void write_program_table(Writer *w, size_t entry_count) {
         }
         line(w, "},");
     }
-    if (entry_count) line(w, ".entry_count = %n,\n.entries = arr_entries,", entry_count);
+    if (*entry_members) line(w, entry_members);
     if (p->globals.len)
         line(w, ".globals_bytes = sizeof(ArrStatics),\n.release = arr_release_statics,");
     if (e->options->tuning) line(w, ".tuning = arr_built_in_tuning,");

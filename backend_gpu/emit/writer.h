@@ -138,6 +138,5 @@ void write_atomic(Writer *w, const ImpStm *s);
 
 // tables.c: all of the host's C after the runtime's text, up to the ArrProgram `arr_program`.
 void write_program(Emitter *e, Text *out);
-void put_leaf_types(Writer *w, const EntryType *type); // Their count, then the array.
 
 #endif

@@ -58,8 +58,7 @@ const char *arena_format(Arena *arena, const char *format, ...) {
     return text_string(&t);
 }
 
-// The length of the well-formed UTF-8 sequence of several bytes at `s`, or 0.
-static size_t utf8_sequence_length(const unsigned char *s) {
+size_t utf8_sequence_length(const unsigned char *s) {
     if (*s < 0xc2 || *s > 0xf4) return 0;
     size_t length = *s < 0xe0 ? 2 : *s < 0xf0 ? 3 : 4;
     unsigned low = *s == 0xe0 ? 0xa0 : *s == 0xf0 ? 0x90 : 0x80;

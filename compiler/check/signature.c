@@ -32,6 +32,7 @@ Binder *check_type_def(Checker *k, TypeDef *def) {
         WrittenType written = check_type_exp(k, def->definition);
         if (written.type != k->error) check_abbreviation(k, def, written);
         binder->type = written.type;
+        binder->written = def->definition;
     }
     scope_restore(k, mark);
     return binder;

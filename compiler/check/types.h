@@ -38,9 +38,10 @@ struct Binder {
     uint32_t id; // Unique and dense, from 1.
     Name name;
     Span span;
-    Binders params; // Type and size parameters, in the order of their arguments.
-    Type *type;     // Of a value. Of an abbreviation, its definition; NULL for other types.
-    Exp *solution;  // Of an inferred size; size_resolve follows it.
+    Binders params;         // Type and size parameters, in the order of their arguments.
+    Type *type;             // Of a value. Of an abbreviation, its definition; NULL for other types.
+    const TypeExp *written; // An abbreviation's definition, if it has one in the source.
+    Exp *solution;          // Of an inferred size; size_resolve follows it.
     Lift lift;
     Builtin builtin;
     BinderFacts *facts; // Private to the checker.

@@ -32,6 +32,13 @@ struct EntryType {
     size_t rank;      // Of the array around the record or sum; 0 if there is none.
     VEC(EntryLeaf) leaves;
     VEC(EntryField) fields;
+    // The rest is known only from arr source, and may be missing there too.
+    const EntryType *element;     // Of an array of records or sums, without all its dimensions.
+    const char *former_name;      // Libraries of arrc 0.1 spelt some abbreviations out.
+    const char *doc, *definition; // Of an abbreviation.
+    // Of a sum, for each dimension of each leaf: a constant, or a negative number that equal sizes
+    // share.
+    VEC(int64_t) sizes;
 };
 
 typedef struct {
@@ -45,6 +52,8 @@ typedef struct {
     VEC(EntryValue) params;
     VEC(EntryValue) results; // One for each part of a tuple; otherwise one.
     bool returns_tuple;
+    const char *doc, *declaration; // From the source; either may be NULL.
+    VEC(const char *) attributes;
 } EntrySignature;
 
 #endif

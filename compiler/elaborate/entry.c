@@ -1,6 +1,7 @@
 // Entry points: their Core functions, which check what callers cannot be trusted with, and the
 // program as a whole.
 #include "compiler/elaborate/elaborate.h"
+#include "compiler/elaborate/entry_text.h"
 #include "compiler/elaborate/entry_type.h"
 
 typedef struct {
@@ -89,6 +90,24 @@ static void find_arrows(Elaborator *el, Entry *e) {
     }
 }
 
+// What the definition's annotation says of its type once it has taken so many arguments.
+static Annotation annotation_after(const Entry *e, size_t arguments) {
+    Annotation written = {e->def->result, arguments > e->def->params.len};
+    for (size_t i = e->def->params.len; i < arguments && written.exp; i++)
+        written.exp = written.exp->kind == TYPE_EXP_FUNCTION ? written.exp->function.result : NULL;
+    return written;
+}
+
+static Annotation param_annotation(const Entry *e, size_t position) {
+    const Pattern *pattern = param_pattern(e, position);
+    if (pattern)
+        return (Annotation){pattern->kind == PATTERN_ASCRIPTION ? pattern->ascription.type : NULL,
+                            false};
+    const TypeExp *arrow = annotation_after(e, position).exp;
+    return (Annotation){arrow && arrow->kind == TYPE_EXP_FUNCTION ? arrow->function.param : NULL,
+                        true};
+}
+
 static void declare_param(Elaborator *el, Entry *e, size_t position) {
     const Type *arrow = e->arrows.at[position];
     Declaration declaration = {.agrees = core_bool(el->program, true)};
@@ -104,9 +123,7 @@ static void declare_param(Elaborator *el, Entry *e, size_t position) {
     if (name) static_name(arg, name);
     PUSH(el->arena, &e->args, static_conformed(el, arg, VALUES(token)));
 
-    const Pattern *pattern = param_pattern(e, position);
-    const TypeExp *written =
-        pattern && pattern->kind == PATTERN_ASCRIPTION ? pattern->ascription.type : NULL;
+    Annotation written = param_annotation(e, position);
     PUSH(el->c->arena, &e->signature->params,
          (EntryValue){name, describe_type(el, e->frame, arrow->function.param, written), consumed});
 }
@@ -137,11 +154,12 @@ static void check_argument_sizes(Elaborator *el, Entry *e) {
 
 static void describe_results(Elaborator *el, const Entry *e) {
     const Stars *fresh = e->arrows.len ? LAST(e->arrows)->function.fresh : NULL;
-    const TypeExp *written = e->def->params.len == e->arrows.len ? e->def->result : NULL;
+    Annotation written = annotation_after(e, e->arrows.len);
     Unfolded result = unfold_type(el, e->frame, e->result, NULL);
     Type *type = result.type;
     // A tuple under a name stays one value, so that another entry point can take it.
-    e->signature->returns_tuple = type_is_tuple(type) && !is_written_as_name(written);
+    e->signature->returns_tuple =
+        type_is_tuple(type) && (written.is_indirect || !is_written_as_name(written.exp));
     if (!e->signature->returns_tuple) {
         PUSH(el->c->arena, &e->signature->results,
              (EntryValue){NULL, describe_type(el, result.frame, type, written),
@@ -172,6 +190,7 @@ static Function *elaborate_entry(Elaborator *el, Frame *globals, const ValueDef 
                .frame = frame_new(el, globals),
                .signature = NEW(el->c->arena, EntrySignature)};
     e.signature->name = function->name;
+    quote_entry(el->c, def, e.signature);
     function->entry = e.signature;
     Context outer = context_enter(el, function->body);
     el->b->span = def->id.span;

@@ -8,10 +8,15 @@
 #define STAND_IN_TYPE PRIM_BOOL
 bool needs_stand_in(const Static *shape);
 
-// `written` is the annotation that gave the type, for the names of abbreviations; it may be NULL.
-const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, const TypeExp *written);
+// The source text that gave a type, for the names of abbreviations.
+typedef struct {
+    const TypeExp *exp; // May be NULL.
+    bool is_indirect;   // It stands in an abbreviation or a function type: see `former_name`.
+} Annotation;
+
+const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, Annotation written);
 bool is_written_as_name(const TypeExp *written);
-// The part of an annotation that gives one field of a record; NULL if none does.
-const TypeExp *written_field(const TypeExp *written, Name field);
+// The part of an annotation that gives one field of a record.
+Annotation written_field(Annotation written, Name field);
 
 #endif

@@ -7,6 +7,7 @@ compiler_sources += files(
   'control.c',
   'derivative.c',
   'entry.c',
+  'entry_text.c',
   'entry_type.c',
   'expression.c',
   'intrinsic.c',

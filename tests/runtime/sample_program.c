@@ -80,9 +80,9 @@ static ArrStatus divide(ArrContext *ctx, ArrLeaf *results, const ArrLeaf *params
 }
 
 static const ArrLeafType vector = {ARR_I32, 1}, scalar = {ARR_I32, 0};
-static const ArrPort ports[] = {{"xs", "[]i32", false, false, 1, &vector},
-                                {"dividend", "i32", false, false, 1, &scalar}};
-static const ArrEntry entries[] = {{"main", divide, 2, 1, ports, ports}};
+static const ArrPort ports[] = {{"xs", "[]i32", false, false, 1, .leaves = &vector},
+                                {"dividend", "i32", false, false, 1, .leaves = &scalar}};
+static const ArrEntry entries[] = {{"main", divide, 2, 1, ports, .results = ports}};
 
 ArrProgram sample_program(ArrBackend backend) {
     return (ArrProgram){
