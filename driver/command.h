@@ -14,6 +14,10 @@ typedef enum {
 } ExitStatus;
 
 typedef VEC(const char *) Words;
+// A borrowed list, valid in the enclosing C block.
+#define WORDS(...)                                                                                 \
+    ((Words){(const char *[]){__VA_ARGS__},                                                        \
+             sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), 0})
 
 typedef struct {
     Arena *arena;     // Lives as long as the command.
@@ -25,6 +29,8 @@ ExitStatus command_compile(Command *command);
 ExitStatus command_check(Command *command);
 ExitStatus command_run(Command *command);
 ExitStatus command_test(Command *command);
+ExitStatus command_bench(Command *command);
+ExitStatus command_autotune(Command *command);
 ExitStatus command_verify(Command *command);
 ExitStatus command_dataset(Command *command);
 ExitStatus command_devices(Command *command);

@@ -1,14 +1,13 @@
 // command_test.c: arrc test, which finds programs, tests them on several threads and counts them.
-#include <dirent.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/compile.h"
 #include "driver/devices.h"
 #include "driver/paths.h"
+#include "driver/programs.h"
 #include "driver/test_program.h"
 #include "driver/values.h"
 #include "runtime/cause.h"
@@ -76,46 +75,6 @@ typedef struct {
     int64_t last_progress;
 } Job;
 
-static bool is_program_name(const char *name) {
-    const char *extension = path_extension(name);
-    return strcmp(extension, ".arr") == 0 || strcmp(extension, ".fut") == 0 || path_is_imp(name);
-}
-
-// Links to folders are followed only where the user names one, so the search cannot loop.
-static ExitStatus add_folder(Job *job, const char *folder) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0) return command_error("cannot read %s: %s", folder, ARR_CAUSE(errno));
-    ExitStatus status = EXIT_DONE;
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        const char *path =
-            arena_format(job->command->arena, "%s%s%s", folder, slash, entries[i]->d_name);
-        struct stat info;
-        if (status == EXIT_DONE && entries[i]->d_name[0] != '.' && lstat(path, &info) == 0) {
-            if (S_ISDIR(info.st_mode))
-                status = add_folder(job, path);
-            else if (is_program_name(path))
-                PUSH(job->command->arena, &job->programs, path);
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
-}
-
-static ExitStatus add_path(Job *job, const char *path) {
-    struct stat info;
-    if (stat(path, &info) != 0) return command_error("cannot read %s: %s", path, ARR_CAUSE(errno));
-    size_t before = job->programs.len;
-    if (!S_ISDIR(info.st_mode))
-        PUSH(job->command->arena, &job->programs, path);
-    else if (add_folder(job, path) != EXIT_DONE)
-        return EXIT_REJECTED;
-    return job->programs.len > before ? EXIT_DONE
-                                      : command_error("%s holds no .arr, .fut or .imp file", path);
-}
-
 static ExitStatus add_word(Job *job, Words *words, const char *word) {
     PUSH(job->command->arena, words, word);
     return EXIT_DONE;
@@ -133,7 +92,7 @@ static ExitStatus take_argument(Job *job, int argument) {
     const char *value = command->args.value;
     TestSettings *settings = &job->settings;
     switch (argument) {
-    case ARR_ARGUMENT_OPERAND: return add_path(job, value);
+    case ARR_ARGUMENT_OPERAND: return programs_add(command->arena, value, &job->programs);
     case FLAG_BACKEND: return command_choice(command, engine_names, &settings->engine);
     case FLAG_COMPARE: return command_choice(command, engine_names, &settings->compare);
     case FLAG_DEVICE: job->device = value; return pass_on(job, &settings->program_flags);

@@ -15,6 +15,8 @@ static const Tool tools[] = {
     {"run", command_run, "compile a program and run it on the best device"},
     {"check", command_check, "check programs without compiling them"},
     {"test", command_test, "run the test blocks of programs"},
+    {"bench", command_bench, "time programs on their datasets"},
+    {"autotune", command_autotune, "find the fastest sizes for this device"},
     {"verify", command_verify, "check a program's kernels on the simulator, for many sizes"},
     {"dataset", command_dataset, "make random values, or convert between text and binary"},
     {"devices", command_devices, "list the devices that programs can run on"},

@@ -25,6 +25,23 @@ const char *server_stop(ServerClient *server) {
                               : NULL;
 }
 
+void server_kill(ServerClient *server) {
+    if (server->process.id) stop_by(server, 0, true);
+}
+
+// As process_receive. A cancellation brings the deadline forward to now.
+static bool receive(ServerClient *server, Deadline *deadline, Text *output) {
+    enum { PATIENCE = 50000 };
+    while (server->is_cancelled) {
+        if (server->is_cancelled()) *deadline = arr_clock();
+        Deadline next_look = arr_clock() + PATIENCE;
+        if (next_look >= *deadline) break;
+        if (process_receive(&server->process, next_look, output)) return true;
+        if (arr_clock() < next_look) return false;
+    }
+    return process_receive(&server->process, *deadline, output);
+}
+
 static bool is_finished(const Text *output) {
     size_t length = strlen(finished_line);
     if (output->len < length ||
@@ -35,10 +52,10 @@ static bool is_finished(const Text *output) {
 
 static const char *await_answer(ServerClient *server, Words *answer) {
     Deadline deadline = deadline_after(server->timeout_seconds);
+    if (server->deadline && server->deadline < deadline) deadline = server->deadline;
     Text output = {.arena = server->arena};
     while (!is_finished(&output))
-        if (!process_receive(&server->process, deadline, &output))
-            return stop_by(server, deadline, false);
+        if (!receive(server, &deadline, &output)) return stop_by(server, deadline, false);
     const char *end = output.at + output.len - strlen(finished_line);
     Words lines = {0};
     for (const char *line = output.at; line < end; line += strcspn(line, "\n") + 1) {

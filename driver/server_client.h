@@ -5,12 +5,14 @@
 
 #include "driver/process.h"
 
-// Fill in the first three fields. The server starts with the first request, and again after it
-// has been stopped or has died.
+// Fill in the first three fields, and the next two if need be. The server starts with the first
+// request, and again after it has been stopped or has died.
 typedef struct {
     Arena *arena;
     Words command;
-    int64_t timeout_seconds; // For each answer; 0 for none.
+    int64_t timeout_seconds;    // For each answer; 0 for none.
+    Deadline deadline;          // For every answer; 0 for none.
+    bool (*is_cancelled)(void); // Asked while it waits.
 
     bool program_failed; // The last failure was a failed check in the program.
     const char *log;     // What the server wrote on standard error, once it has stopped.
@@ -25,6 +27,8 @@ typedef struct {
 const char *server_request(ServerClient *server, Words command, Words *answer);
 // Ends the server if it is running. It is an error if that does not exit cleanly.
 const char *server_stop(ServerClient *server);
+// Ends it at once, whatever it is doing.
+void server_kill(ServerClient *server);
 
 const char *server_parameter_types(ServerClient *server, const char *entry, Words *types);
 // These two append the new variables' names.

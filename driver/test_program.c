@@ -68,10 +68,6 @@ static const char *match_message(Run *run, const char *pattern, const char *mess
                                   pattern, *message ? message : "none");
 }
 
-#define WORDS(...)                                                                                 \
-    ((Words){(const char *[]){__VA_ARGS__},                                                        \
-             sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), 0})
-
 static Words arrc_command(Run *run, Words flags, Words more_flags) {
     Words command = {0};
     PUSH(run->arena, &command, run->settings->arrc);
