@@ -7,6 +7,7 @@
 #include "backend_gpu/emit/emit.h"
 #include "backend_gpu/imp/builder.h"
 #include "backend_gpu/lower/lower.h"
+#include "backend_gpu/memory/placement.h"
 #include "backend_gpu/plan/plan.h"
 #include "compiler/base/diag.h"
 #include "compiler/check/check.h"
@@ -35,13 +36,16 @@ static const CorePass core_passes[] = {
     {"hoist",          core_hoist_before_fusion, NULL},
     {"fuse",           core_fuse,                NULL},
     {"sum-emits",      core_sum_emits,           NULL},
-    {"ranges",         core_ranges,              NULL}, // Fusion shows more of the subscripts.
+    {"scatters",       core_scatters,            NULL},
+    {"narrow",         core_narrow,              NULL},
+    {"ranges",         core_ranges_after_fusion, NULL},
     {"hoist",          core_hoist,               NULL},
     {"optimised",      NULL,                     NULL},
     {"plan-calls",     NULL,                     plan_calls},
     {"plan-kernels",   NULL,                     plan_kernels},
     {"plan-bounds",    NULL,                     plan_bounds},
     {"plan-residence", NULL,                     plan_residence},
+    {"place",          memory_place,             NULL},
 };
 // clang-format on
 
@@ -95,7 +99,7 @@ static void run_core_passes(Pipeline *p, Program *core) {
     Target target = target_of(p->request->backend);
     for (size_t i = 0; i < COUNT_OF(core_passes); i++) {
         const CorePass *pass = &core_passes[i];
-        if (pass->plan && !target.has_device) return;
+        if (pass->plan && !target.has_device) continue;
         if (pass->run) pass->run(core);
         if (pass->plan) pass->plan(core, target);
         end_pass(p, pass->name);

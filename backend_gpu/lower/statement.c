@@ -137,7 +137,9 @@ static void lower_view(Lowering *l, const Stm *s) {
 
 static void lower_update(Lowering *l, const Stm *s) {
     const Value *value = s->update.value;
-    lower_store(l, apply_view(l, s->update.array, &s->update.view, lower_dims(l, value)), value);
+    if (!(s->attributes & ATTR_PLACED))
+        lower_store(l, apply_view(l, s->update.array, &s->update.view, lower_dims(l, value)),
+                    value);
     lower_bind_reshaped(l, s->results.at[0], lower_array(l, s->update.array));
 }
 

@@ -112,7 +112,8 @@ void lower_build_at(Lowering *l, const Block *block, const Value *v, ArrayRef pl
 bool lower_take_destination(Lowering *l, const Value *v, ArrayRef *place) {
     const ArrayRef *wanted = lower_binding(l, v)->destination;
     lower_binding(l, v)->destination = NULL;
-    if (!wanted) return false;
+    if (!wanted && v->home) *place = lower_array(l, v->home);
+    if (!wanted) return v->home != NULL;
     // A size coercion may be yet to fail, and a larger array would overrun its place.
     for (size_t d = 0; d < v->type.rank; d++) {
         const Value *dim = v->type.dims[d];

@@ -67,6 +67,9 @@ static bool view_keeps_order(const Stm *s) {
 }
 
 static Layout view_layout(const MemoryFacts *facts, const Stm *s) {
+    // An array is built backward for the sake of the view that reverses it.
+    const Value *home = memory_base(facts, s->view.array)->home;
+    if (home && memory_layout(facts, home) == LAYOUT_STRIDED) return LAYOUT_DENSE;
     if (!view_keeps_order(s)) return LAYOUT_STRIDED;
     Layout layout = memory_layout(facts, s->view.array);
     EACH (axis, s->view.view.offsets) {

@@ -11,6 +11,7 @@
 enum { CLASS_KILLED = 1, CLASS_RETURNED = 2, CLASS_RETURNED_FRESH = 4, CLASS_CONSTANT = 8 };
 
 typedef struct {
+    Values users;                             // The values in it that are used.
     uint32_t first_kill, last_kill, last_use; // Times; 0 for never.
     uint32_t parent;                          // In its class.
     uint32_t seen, renamed;                   // Temporaries of `localise`.
@@ -21,7 +22,8 @@ typedef struct {
 
 typedef struct {
     Roots roots;
-    uint32_t time;   // When its statement ends.
+    uint32_t time; // When its statement ends.
+    uint32_t last_use;
     uint32_t region; // The first root that its statement may kill.
 } ValueFacts;
 
@@ -113,7 +115,12 @@ static void use(Aliases *a, const Value *v) {
     if (!value_is_array(v)) return;
     if (is_dead(a, v)) report(a, "is used after it was killed", v);
     Roots roots = *roots_of(a, v);
-    EACH (i, roots) a->roots.at[roots.at[i]].last_use = a->clock;
+    EACH (i, roots) {
+        Root *root = &a->roots.at[roots.at[i]];
+        root->last_use = a->clock;
+        if (!a->values[v->id].last_use) PUSH(a->arena, &root->users, (Value *)v);
+    }
+    a->values[v->id].last_use = a->clock;
 }
 
 static void visit_use(Visitor *v, Value **slot) { use(v->data, *slot); }
@@ -494,16 +501,34 @@ bool alias_try_share(Aliases *a, Value *v, Value *other) {
     return true;
 }
 
-bool alias_dies_at(const Aliases *a, Value *array, const Value *user) {
+// A loop's results may be its initial values, but they are not the values from before it.
+static bool outlives(const Aliases *a, const Root *root, const Value *user) {
+    uint32_t time = time_of(a, user);
+    if (root->last_use <= time || !value_def(user, STM_LOOP)) return root->last_use > time;
+    EACH (i, root->users) {
+        const ValueFacts *facts = &a->values[root->users.at[i]->id];
+        if (facts->time < time && facts->last_use > time) return true;
+    }
+    return false;
+}
+
+bool alias_unused_after(const Aliases *a, Value *array, const Value *user) {
     Roots roots = alias_roots(a, array);
     if (!roots.len || !time_of(a, user)) return false;
     EACH (i, roots) {
-        const Root *root = &a->roots.at[roots.at[i]];
-        if (root->borrowed || roots.at[i] < a->values[user->id].region ||
-            root->last_use > time_of(a, user))
+        if (roots.at[i] < a->values[user->id].region ||
+            outlives(a, &a->roots.at[roots.at[i]], user))
             return false;
     }
     return true;
+}
+
+bool alias_dies_at(const Aliases *a, Value *array, const Value *user) {
+    Roots roots = alias_roots(a, array);
+    EACH (i, roots) {
+        if (a->roots.at[roots.at[i]].borrowed) return false;
+    }
+    return alias_unused_after(a, array, user);
 }
 
 AliasBreach alias_breach(const Aliases *a) { return a->breach; }

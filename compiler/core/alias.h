@@ -37,6 +37,9 @@ bool alias_escapes(const Aliases *a, Value *v);
 // analysis takes it that they will. Neither may be killed. An entry point's result that is not
 // unique may come to share an argument's memory, but not a constant's or another result's.
 bool alias_try_share(Aliases *a, Value *v, Value *other);
+// Whether nothing uses the array's memory after the statement that defines `user`, up to the end of
+// the loop's body or the function that owns it. Uses of that statement's results do not count.
+bool alias_unused_after(const Aliases *a, Value *array, const Value *user);
 // Whether the statement that defines `user` could kill `array`: its block owns the memory, and
 // nothing uses that afterwards.
 bool alias_dies_at(const Aliases *a, Value *array, const Value *user);

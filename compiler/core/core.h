@@ -52,6 +52,9 @@ struct Value {
     // Set only by the last step of planning, on a size that varies within a kernel: a value from
     // outside the kernel that it does not exceed wherever an array is allocated with it.
     Value *bound;
+    // Set only by placement, the last pass, on a fresh array in host code: an earlier array of its
+    // shape, whose memory it is built in.
+    Value *home;
 };
 
 struct Block {
@@ -100,6 +103,7 @@ enum {
     ATTR_SEQUENTIAL_OUTER = 1 << 1,
     ATTR_SEQUENTIAL_INNER = 1 << 2,
     ATTR_UNROLL = 1 << 3,
+    ATTR_PLACED = 1 << 7, // On an update whose value has its `home` in the place that is updated.
 };
 
 typedef enum {

@@ -46,6 +46,7 @@ static void print_definitions(Printer *p, Values values) {
                : v->type.kind == CORE_ACCUMULATOR ? "accumulator"
                                                   : prim_type_name(v->type.elem));
         if (v->bound) print_after(p, " <= ", v->bound);
+        if (v->home) print_after(p, " at ", v->home);
     }
 }
 

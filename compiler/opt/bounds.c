@@ -13,8 +13,10 @@ enum {
     MOST_TERMS = 6,
     MOST_FACTOR = 1 << 24,
     MOST_FACTS_TRIED = 10, // Of one value, latest first.
-    PROOF_STEPS = 120,
+    PROOF_STEPS = 200,
     MOST_CONDITION_VISITS = 32,
+    MOST_PRODUCTS_TRIED = 6, // Of one value; and of shapes.
+    MOST_FACTORS = 6,
 };
 
 typedef struct {
@@ -42,11 +44,19 @@ typedef struct Fact {
     const struct Fact *older;
 } Fact;
 
+// A list of products, or of arrays.
+typedef struct Link {
+    const Value *value;
+    const struct Link *older;
+} Link;
+
 // An interval's ends are kept in their type's bits, which the arena's alignment suits.
 typedef struct {
     uint64_t low, high;
     const Fact *facts;
-    uint32_t order; // 0 for a value that the walk has not met.
+    const Link *products; // That it is an operand of.
+    const Link *shapes;   // The arrays in memory whose outer dimension it is.
+    uint32_t order;       // 0 for a value that the walk has not met.
 } Known;
 
 typedef struct {
@@ -64,6 +74,7 @@ struct Bounds {
 };
 
 static bool prove(Bounds *k, Linear goal);
+static void remember(Bounds *k, Value *v);
 
 static Known *known_of(Bounds *k, const Value *v) { return value_record(&k->known, v); }
 
@@ -191,6 +202,18 @@ Bounds *bounds_new(Program *p) {
     return k;
 }
 
+static const Link *link_before(Bounds *k, const Value *v, const Link *older) {
+    return arena_copy(k->arena, &(Link){v, older}, 1, sizeof(Link));
+}
+
+static void note_product(Bounds *k, const Value *product) {
+    for (size_t i = 0; i < 2; i++) {
+        Value *operand = unclamped(product->def->prim.args[i]);
+        remember(k, operand);
+        known_of(k, operand)->products = link_before(k, product, known_of(k, operand)->products);
+    }
+}
+
 void bounds_define(Bounds *k, Value *v) {
     if (!is_tracked(v) || known_of(k, v)->order) return;
     Interval range = whole_range(v->type.elem);
@@ -201,6 +224,14 @@ void bounds_define(Bounds *k, Value *v) {
     }
     known_of(k, v)->order = ++k->defined;
     set_interval(k, v, range);
+    if (value_prim(v, OP_MUL)) note_product(k, v);
+}
+
+bool bounds_interval(Bounds *k, const Value *v, int64_t *least, int64_t *most) {
+    if (!is_tracked(v) || !fits(interval_of(k, v), PRIM_I64)) return false;
+    *least = (int64_t)interval_of(k, v).low;
+    *most = (int64_t)interval_of(k, v).high;
+    return true;
 }
 
 void bounds_note_yield(Bounds *k, Value *result, Value *yield, bool is_first) {
@@ -208,6 +239,25 @@ void bounds_note_yield(Bounds *k, Value *result, Value *yield, bool is_first) {
     Interval range = interval_of(k, yield);
     set_interval(k, result, is_first ? range : hull(range, interval_of(k, result)));
     known_of(k, result)->order = ++k->defined;
+}
+
+static void define_block(Visitor *v, Block *block) {
+    Bounds *k = v->data;
+    EACH (i, block->stms) {
+        Stm *s = block->stms.at[i];
+        if (s->kind != STM_PRIM) stm_visit(v, s);
+        EACH (r, s->results) {
+            for (size_t arm = 0; s->kind == STM_IF && arm < 2; arm++)
+                bounds_note_yield(k, s->results.at[r], s->branch.arms[arm]->yields.at[r], !arm);
+            bounds_define(k, s->results.at[r]);
+        }
+    }
+}
+
+Bounds *bounds_of_program(Program *p) {
+    Bounds *k = bounds_new(p);
+    program_visit(p, define_block, &(Visitor){.block = define_block, .data = k});
+    return k;
 }
 
 // Linear forms.
@@ -320,6 +370,102 @@ static bool prove_arms(Bounds *k, Linear rest, Wide factor, const Stm *s) {
     return true;
 }
 
+// Products.
+
+typedef struct {
+    Value *at[MOST_FACTORS];
+    size_t len;
+} Factors;
+
+static bool find_factors(Value *v, Factors *factors) {
+    const Stm *s = value_prim(v, OP_MUL);
+    if (s && factors->len < MOST_FACTORS - 1 && !value_prim(s->prim.args[1], OP_MUL))
+        return find_factors(s->prim.args[1], factors) && find_factors(s->prim.args[0], factors);
+    if (factors->len == MOST_FACTORS) return false;
+    factors->at[factors->len++] = v;
+    return true;
+}
+
+// Whether the factors are dimensions of the array, and its other dimensions are not zero.
+static bool counts_part_of(Bounds *k, Factors factors, const Value *array) {
+    for (size_t d = 0; d < array->type.rank; d++) {
+        size_t at = 0;
+        while (at < factors.len && !same_extent(factors.at[at], array->type.dims[d])) at++;
+        if (!prove_at_least(k, at < factors.len ? factors.at[at] : array->type.dims[d],
+                            at == factors.len))
+            return false;
+        if (at < factors.len) factors.at[at] = factors.at[--factors.len];
+    }
+    return !factors.len;
+}
+
+static bool is_exact_size(Bounds *k, const Value *product) {
+    Factors factors = {0};
+    if (fits(ideal_interval(k, product->def), product->type.elem)) return true;
+    if (!find_factors((Value *)product, &factors)) return false;
+    for (size_t i = 0; i < factors.len; i++) {
+        const Link *shape = known_of(k, unclamped(factors.at[i]))->shapes;
+        for (size_t tried = 0; shape && tried < MOST_PRODUCTS_TRIED; shape = shape->older, tried++)
+            if (counts_part_of(k, factors, shape->value)) return true;
+    }
+    return false;
+}
+
+// The other operand of a product of `y`, or of `y` with or without a clamp at zero.
+static Value *cofactor(const Value *product, Value *y) {
+    Value *const *args = product->def->prim.args;
+    return args[same_extent(args[0], y)];
+}
+
+// A clamp at zero is its operand only if that is not negative.
+static bool is_same_operand(Bounds *k, const Value *product, Value *y) {
+    Value *const *args = product->def->prim.args;
+    return args[0] == y || args[1] == y || prove_at_least(k, unclamped(y), 0);
+}
+
+// With 0 <= x < n and 0 <= y, x * y lies within 0..n * y - y, if n * y does not wrap.
+static bool prove_by_larger_product(Bounds *k, Linear rest, Wide factor, const Stm *s) {
+    for (size_t side = 0; side < 2; side++) {
+        Value *x = s->prim.args[side], *y = s->prim.args[1 - side];
+        const Link *larger = known_of(k, unclamped(y))->products;
+        for (size_t tried = 0; larger && tried < MOST_PRODUCTS_TRIED; larger = larger->older) {
+            if (larger->value->def == s) continue;
+            tried++;
+            Linear goal = rest;
+            if (factor < 0) add_term(k, &goal, (Value *)larger->value, factor);
+            if (factor < 0) add_term(k, &goal, y, -factor);
+            if (is_exact_size(k, larger->value) && prove_at_least(k, y, 0) &&
+                prove_at_least(k, x, 0) &&
+                prove(k, difference(k, x, cofactor(larger->value, y), 1)) &&
+                is_same_operand(k, larger->value, y) && prove(k, goal))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool prove_by_product(Bounds *k, Linear rest, Wide factor, const Stm *s) {
+    if (factor > 0 && is_exact_size(k, s->results.at[0]) && prove_at_least(k, s->prim.args[0], 0) &&
+        prove_at_least(k, s->prim.args[1], 0) && prove(k, rest))
+        return true;
+    return prove_by_larger_product(k, rest, factor, s);
+}
+
+// With 0 <= x < n * y, x / y is below n. A product that wraps is only the smaller for it.
+static bool prove_by_multiple(Bounds *k, Linear rest, Wide factor, const Stm *s) {
+    Value *x = s->prim.args[0], *y = s->prim.args[1];
+    const Link *multiple = known_of(k, unclamped(y))->products;
+    for (size_t tried = 0; multiple && tried < MOST_PRODUCTS_TRIED;
+         multiple = multiple->older, tried++) {
+        Value *n = cofactor(multiple->value, y);
+        if (prove(k, difference(k, x, (Value *)multiple->value, 1)) && prove_at_least(k, x, 0) &&
+            prove_at_least(k, y, 0) && prove_at_least(k, n, 0) &&
+            is_same_operand(k, multiple->value, y) && prove_with(k, rest, factor, n, -1))
+            return true;
+    }
+    return false;
+}
+
 // These never exceed an operand, given the signs that are asked for.
 static bool prove_by_ceiling(Bounds *k, Linear rest, Wide factor, const Stm *s) {
     Value *x = s->prim.args[0], *y = s->prim.args[1];
@@ -330,8 +476,10 @@ static bool prove_by_ceiling(Bounds *k, Linear rest, Wide factor, const Stm *s) 
         // Fall through.
     case OP_DIV:
     case OP_QUOT:
-        return prove_with(k, rest, factor, x, 0) && prove_at_least(k, x, 0) &&
-               prove_at_least(k, y, 0);
+        if (prove_with(k, rest, factor, x, 0) && prove_at_least(k, x, 0) && prove_at_least(k, y, 0))
+            return true;
+        return (s->prim.op == OP_DIV || s->prim.op == OP_QUOT) &&
+               prove_by_multiple(k, rest, factor, s);
     case OP_AND:
         if (prove_with(k, rest, factor, y, 0) && prove_at_least(k, y, 0)) return true;
         // Fall through.
@@ -354,6 +502,7 @@ static bool prove_by_definition(Bounds *k, Linear rest, Wide factor, const Stm *
     Value *x = s->prim.args[0], *y = s->prim.args[1];
     Linear expanded = rest;
     if (ideal_form(k, s, factor, &expanded)) return prove(k, expanded) && is_exact(k, s);
+    if (s->prim.op == OP_MUL) return prove_by_product(k, rest, factor, s);
     if (s->prim.op == OP_SELECT) return prove_arms(k, rest, factor, s);
     if (s->prim.op == OP_MIN || s->prim.op == OP_MAX) {
         bool either = (s->prim.op == OP_MAX) == (factor > 0);
@@ -415,6 +564,10 @@ static bool prove_anew(Bounds *k, Linear goal, Values *tokens) {
 
 bool bounds_prove_order(Bounds *k, Value *low, Value *high, bool strict) {
     return prove_anew(k, difference(k, low, high, strict), NULL);
+}
+
+bool bounds_prove_order_given(Bounds *k, Value *low, Value *high, Values *tokens) {
+    return prove_anew(k, difference(k, low, high, 0), tokens);
 }
 
 static bool prove_comparison(Bounds *k, const Stm *s, bool truth, Values *tokens) {
@@ -492,6 +645,16 @@ static void narrow(Bounds *k, Value *v, Interval to) {
     set_interval(k, v, common);
 }
 
+// No factor of a positive product is zero.
+static void assume_factors_count(Bounds *k, const Value *product, size_t depth) {
+    const Stm *s = depth ? value_prim(product, OP_MUL) : NULL;
+    for (size_t i = 0; s && i < 2; i++) {
+        Interval range = interval_of(k, s->prim.args[i]);
+        if (!range.low) narrow(k, s->prim.args[i], (Interval){1, range.high});
+        assume_factors_count(k, s->prim.args[i], depth - 1);
+    }
+}
+
 // low + gap <= high. Intervals hold only what needs no token.
 static void assume_gap(Bounds *k, Value *low, Value *high, Wide gap, Value *token) {
     low = unguarded(low);
@@ -501,6 +664,7 @@ static void assume_gap(Bounds *k, Value *low, Value *high, Wide gap, Value *toke
         Interval x = interval_of(k, low), y = interval_of(k, high);
         narrow(k, low, (Interval){x.low, y.high - gap});
         narrow(k, high, (Interval){x.low + gap, y.high});
+        if (x.low + gap > 0) assume_factors_count(k, high, MOST_FACTORS);
     }
     if (form.len < (token ? 1 : 2) || !fits((Interval){form.constant, form.constant}, PRIM_I64))
         return;
@@ -517,6 +681,13 @@ static void assume_gap(Bounds *k, Value *low, Value *high, Wide gap, Value *toke
 
 void bounds_assume_order(Bounds *k, Value *low, Value *high, bool strict) {
     assume_gap(k, low, high, strict, NULL);
+}
+
+void bounds_assume_allocated(Bounds *k, const Value *array) {
+    if (array->type.rank < 2) return;
+    Value *rows = unclamped(array->type.dims[0]);
+    remember(k, rows);
+    known_of(k, rows)->shapes = link_before(k, array, known_of(k, rows)->shapes);
 }
 
 void bounds_assume_index(Bounds *k, Value *index, Value *count) {

@@ -17,6 +17,7 @@ static bool fuse_round(Fusion *f, bool (*merge)(Fusion *)) {
     f->refusals.len = 0;
     bool prepared = fuse_filters(f);
     prepared |= fuse_concatenations(f);
+    prepared |= fuse_prefixes(f);
     if (prepared) core_simplify(f->program);
     bool merged = merge(f);
     if (merged) core_remove_dead(f->program);
@@ -30,5 +31,7 @@ void core_fuse(Program *p) {
     size_t rounds = 0;
     while (rounds < MOST_ROUNDS / 2 && fuse_round(&f, fuse_merge)) rounds++;
     while (rounds < MOST_ROUNDS && fuse_round(&f, fuse_merge_siblings)) rounds++;
+    for (rounds = 0; rounds < MOST_ROUNDS && fuse_concatenated_parts(&f); rounds++)
+        core_simplify(p);
     PUSH_ALL(p->c->arena, &p->remarks, f.refusals);
 }

@@ -24,8 +24,13 @@ bool fuse_merge_siblings(Fusion *f);
 bool fuse_substitute(Fusion *f);
 // Makes a par that only reduces or emits what a filter kept apply the filter's test itself.
 bool fuse_filters(Fusion *f);
-// Splits a par that only emits what it reads from a concatenation into one for each half.
+// Splits a par that only emits or reduces what it reads from a concatenation into one for each
+// half.
 bool fuse_concatenations(Fusion *f);
+// Splits a concatenation of which a part must be made anyway, so that it can be made in place.
+bool fuse_concatenated_parts(Fusion *f);
+// Makes pars that read a scan one place back, or backward, read it at their own index.
+bool fuse_prefixes(Fusion *f);
 
 // Builds one par from several of equal width, given in program order, and reuses their parts.
 Stm *join_pars(Program *p, Stms members);

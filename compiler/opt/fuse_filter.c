@@ -23,12 +23,7 @@ typedef struct {
 } FilterFuser;
 
 static bool is_count(const Stm *scan) {
-    if (scan->scan.operands.len != 1) return false;
-    Combiner combiner = scan->scan.combiners.at[0];
-    const Stm *sum = value_prim(combiner.op->yields.at[0], OP_ADD);
-    Value *const *params = combiner.op->params.at;
-    return sum && value_is_int(combiner.neutral.at[0], 0) && sum->prim.args[0] == params[0] &&
-           sum->prim.args[1] == params[1];
+    return scan->scan.operands.len == 1 && component_is_sum(scan->scan.combiners, 0);
 }
 
 // The filter whose count this is.

@@ -39,5 +39,12 @@ void core_hoist_before_fusion(Program *p);
 void core_operators(Program *p);
 // Joins producers with their consumers, and independent pars with each other.
 void core_fuse(Program *p);
+// As core_ranges, and checks affine subscripts once, outside their loops. It takes every array that
+// the program makes to be allocated, so it must follow fusion.
+void core_ranges_after_fusion(Program *p);
+// Finds the scatters whose indices are distinct, and drops the fills that they overwrite.
+void core_scatters(Program *p);
+// Stores arrays of small integers in narrower types.
+void core_narrow(Program *p);
 
 #endif

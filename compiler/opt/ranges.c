@@ -6,6 +6,7 @@
 // might otherwise die with its own users. Decided branches, comparisons and clamps are folded, and
 // a division that rounds down becomes a cheaper one where that gives the same.
 #include "compiler/opt/bounds.h"
+#include "compiler/opt/extremes.h"
 #include "compiler/opt/opt.h"
 #include "compiler/opt/rewrite.h"
 
@@ -15,10 +16,11 @@ typedef struct {
     Program *program;
     Bounds *bounds;
     Builder *b; // Appends before the current statement.
-    bool changed;
+    Extremes extremes;
+    bool follows_fusion, changed;
 } Ranger;
 
-static void range_block(Ranger *r, Block *block);
+static void range_block(Ranger *r, Block *block, const Stm *owner);
 
 static bool at_least(Ranger *r, Value *v, int64_t low) {
     return bounds_prove_order(r->bounds, core_int(r->program, v->type.elem, low), v, false);
@@ -40,14 +42,18 @@ static Value *unproved(Ranger *r, Value *holds, Values *tokens, size_t depth) {
     Value *first = unproved(r, both->prim.args[0], tokens, depth - 1);
     Value *second = unproved(r, both->prim.args[1], tokens, depth - 1);
     if (first == both->prim.args[0] && second == both->prim.args[1]) return holds;
-    return build_binary(r->b, OP_AND, first, second);
+    Value *rest = build_binary(r->b, OP_AND, first, second);
+    if (rest != first && rest != second && rest->def) extremes_define(&r->extremes, rest);
+    return rest;
 }
 
 static void range_assert(Ranger *r, Stm *s) {
     Values tokens = {0};
     s->check.holds = unproved(r, s->check.holds, &tokens, MOST_CONJUNCT_DEPTH);
     add_guards(r->program, s, tokens);
-    bounds_assume(r->bounds, s->check.holds, true, s->results.at[0]);
+    Value *holds = s->check.holds;
+    if (r->follows_fusion && !holds->is_constant) extremes_move_check(&r->extremes, s);
+    bounds_assume(r->bounds, holds, true, s->results.at[0]);
 }
 
 static void range_division(Ranger *r, Stm *s) {
@@ -98,7 +104,7 @@ static void range_if(Ranger *r, Stm *s) {
     for (size_t arm = 0; arm < 2; arm++) {
         size_t mark = bounds_mark(r->bounds);
         bounds_assume(r->bounds, s->branch.condition, !arm, NULL);
-        range_block(r, s->branch.arms[arm]);
+        range_block(r, s->branch.arms[arm], s);
         EACH (i, s->results)
             bounds_note_yield(r->bounds, s->results.at[i], s->branch.arms[arm]->yields.at[i], !arm);
         bounds_forget(r->bounds, mark);
@@ -164,6 +170,8 @@ static void define_all(Ranger *r, Values values) {
 static void assume_iteration(Ranger *r, const Stm *s, const Block *body) {
     if (s->kind == STM_PAR && body == s->par.body) {
         bounds_assume_index(r->bounds, par_index(s), s->par.width);
+        for (size_t row = 0; r->follows_fusion && row < s->par.row_count; row++)
+            bounds_assume_allocated(r->bounds, s->results.at[row]);
     } else if (s->kind == STM_LOOP && s->loop.count) {
         bounds_assume_index(r->bounds, LAST(body->params), s->loop.count);
     } else if (s->kind == STM_LOOP) {
@@ -184,7 +192,7 @@ static void range_nested(Visitor *v, Block *block) {
     size_t mark = bounds_mark(r->bounds);
     define_all(r, block->params);
     assume_iteration(r, nested->owner, block);
-    range_block(r, block);
+    range_block(r, block, nested->owner);
     bounds_forget(r->bounds, mark);
 }
 
@@ -206,41 +214,51 @@ static bool differs(const Stm *before, const Stm *s) {
            (s->prim.op != before->prim.op || s->prim.args[0] != before->prim.args[0]);
 }
 
-static void range_block(Ranger *r, Block *block) {
+static void range_block(Ranger *r, Block *block, const Stm *owner) {
     Builder *outer = r->b, b = builder_start(r->program, block);
     Stms stms = block->stms;
     block->stms = (Stms){NEW_ARRAY(b.arena, Stm *, stms.len), 0, stms.len};
     r->b = &b;
+    extremes_enter(&r->extremes, &b, owner, block);
+    EACH (i, block->params) extremes_define(&r->extremes, block->params.at[i]);
     EACH (i, stms) {
         b.span = stms.at[i]->span;
         Stm before = *stms.at[i];
         range_stm(r, stms.at[i]);
         r->changed |= differs(&before, stms.at[i]);
+        EACH (k, before.results) extremes_define(&r->extremes, before.results.at[k]);
         build_append(&b, stms.at[i]);
     }
+    extremes_leave(&r->extremes);
     r->b = outer;
 }
 
 // An argument from outside is in memory, so its length is far from overflowing.
 static void assume_arguments(Ranger *r, Values params) {
     EACH (i, params) {
+        bounds_assume_allocated(r->bounds, params.at[i]);
         if (params.at[i]->type.rank == 1)
             bounds_assume_order(r->bounds, params.at[i]->type.dims[0],
                                 core_i64(r->program, (int64_t)1 << ADDRESS_BITS), false);
     }
 }
 
-void core_ranges(Program *p) {
-    Ranger r = {.program = p, .bounds = bounds_new(p)};
-    range_block(&r, p->init);
+static void ranges(Program *p, bool follows_fusion) {
+    Ranger r = {.program = p, .bounds = bounds_new(p), .follows_fusion = follows_fusion};
+    r.extremes = extremes_start(p, r.bounds);
+    range_block(&r, p->init, NULL);
     EACH (i, p->functions) {
         Block *body = p->functions.at[i]->body;
         size_t mark = bounds_mark(r.bounds);
         define_all(&r, body->params);
         if (p->functions.at[i]->entry) assume_arguments(&r, body->params);
-        range_block(&r, body);
+        range_block(&r, body, NULL);
         bounds_forget(r.bounds, mark);
     }
     arena_release(p->c->scratch);
     if (r.changed) core_simplify(p);
 }
+
+void core_ranges(Program *p) { ranges(p, false); }
+
+void core_ranges_after_fusion(Program *p) { ranges(p, true); }

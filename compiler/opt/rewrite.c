@@ -111,7 +111,7 @@ void build_in_place_of(Builder *b, const Stm *s, Stms stms) {
     }
 }
 
-static Value *unclamped(Value *size) {
+Value *unclamped(Value *size) {
     for (;;) {
         size = unguarded(size);
         const Stm *clamp = value_prim(size, OP_MAX);
@@ -121,6 +121,17 @@ static Value *unclamped(Value *size) {
 }
 
 bool same_extent(Value *x, Value *y) { return unclamped(x) == unclamped(y); }
+
+bool component_is_sum(Combiners combiners, size_t component) {
+    const Combiner *combiner = combiners.at;
+    while (component >= combiner->neutral.len) component -= combiner++->neutral.len;
+    const Stm *sum = value_prim(combiner->op->yields.at[component], OP_ADD);
+    const Value *left = combiner->op->params.at[component];
+    const Value *right = combiner->op->params.at[combiner->neutral.len + component];
+    return sum && value_is_int(combiner->neutral.at[component], 0) &&
+           ((sum->prim.args[0] == left && sum->prim.args[1] == right) ||
+            (sum->prim.args[0] == right && sum->prim.args[1] == left));
+}
 
 Values compose_offsets(Builder *b, View view, Values indices) {
     Values offsets = values_copy(b->arena, view.offsets);

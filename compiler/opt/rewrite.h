@@ -18,6 +18,8 @@ Builder builder_rewrite(Program *p, Block *block, size_t first);
 void build_forward(Builder *b, const Stm *s, Values with);
 // Appends statements that stand for `s`, and so wait for its guards.
 void build_in_place_of(Builder *b, const Stm *s, Stms stms);
+// A size without the `max` that keeps it from being negative.
+Value *unclamped(Value *size);
 // Whether two sizes, neither of them negative, are evidently equal.
 bool same_extent(Value *x, Value *y);
 
@@ -32,6 +34,9 @@ typedef bool (*StmReplace)(Builder *b, Stm *s, void *data);
 // At every depth, inner statements first.
 void replace_statements(Program *p, Block *block, StmReplace replace, void *data);
 void replace_in_program(Program *p, StmReplace replace, void *data);
+
+// Whether one component of these operators is a sum from zero.
+bool component_is_sum(Combiners combiners, size_t component);
 
 // Where the element at `indices` of a view, or of the flattening of `rows`, is in the array itself.
 Values compose_offsets(Builder *b, View view, Values indices);

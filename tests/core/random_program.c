@@ -40,7 +40,7 @@ static const char *const scalars[] = {
     "(let @s = $s; in if #0 + 1 > #0 then #0 / 3 else #0 % 3)",
     "(if $n2 > 0 then $v2[i64.max 0 (i64.min $s ($n2 - 1))] else 0)",
     "(if $n2 * $n3 > 0 then $m23[$s % $n2, $s % $n3] else 1)",
-    "(reduce $o $v2)", "(reduce $o $v2)", "(reduce $o (flatten $m23))", "(length (filter (> $s) $v2))", "(reduce $o (map (+ $s) (filter (> $s) $v2)))",
+    "(reduce $o $v2)", "(reduce $o $v2)", "(reduce $o (flatten $m23))", "(reduce $o ($v2 ++ $v3))", "(length (filter (> $s) $v2))", "(reduce $o (map (+ $s) (filter (> $s) $v2)))",
     "(reduce (\\(p, q) (r, t) -> (p * r, q * r + t)) (1, 0) (zip $v2 $v2)).1",
     "(let (p, q) = reduce (\\(p, q) (r, t) -> (p + r, i64.max q t)) (0, i64.lowest) (zip $v2 $v2) in p - q)",
     "(let @v2 = $v2; in loop @s = $s for @i2 < $n2; do #0[#2] + $s)",
@@ -77,6 +77,18 @@ static const char *const fresh_vectors[] = {
     "(let @v0 = $f0; let @v0 = copy #0; ~0 in map2 (*) (scatter #0 (iota $n0) (reverse #1)) #1)",
     "(let @v0 = $f0; let @v0 = map (+ 1) (reverse #0); ~0 in map2 (+) (scatter #0 [0] [$s]) #1)",
     "(loop @v0 = $f0 for @i0 < $n0; do let p = $s in #0 with [#1] = p)",
+    "(let @v0 = $f0; let @s = i64.min $n0 $n2; let @v2 = $f2~0; in #0 with [$n0 - #1:] = take #1 #2)",
+    "(let @v0 = $f0; in if $n0 < $n2 then #0 else let @v2 = $f2~0; in #0 with [$n0 - $n2:] = #1)",
+    "(let @v0 = $f0; in if $n0 < 2 then #0 else #0 with [1:] = tabulate ($n0 - 1) (\\p -> #0[p + 1] * 3 + #0[$s & 1]))",
+    "(let @v0 = $f0; in if $n0 < 2 then #0 else #0 with [1:] = tabulate ($n0 - 1) (\\p -> #0[p + 1] * 3 + #0[0]))",
+    "(let @v0 = $f0; in if $n0 < 2 then #0 else #0 with [1:] = reverse (tabulate ($n0 - 1) (\\p -> #0[p + 1] + #0[0])))",
+    "(let @v0 = scan $o $v0; in tabulate $n0 (\\@i0; -> if #1 == 0 then $s else #0[#1 - 1]))",
+    "(map2 (-) $v0 (rotate (-1) (scan $o $v0)))", "(map2 (*) $v0 (reverse (scan $o $v0)))",
+    "(let @v0 = map (& 1) $v0; let @v0 = scan (+) 0 #0; let @s = i64.sum #0; in scatter $f0 (map3 (\\p q r -> if p == 1 then q - 1 else #2 + r - q) #0 #1 (iota $n0)) $v0)",
+    "(let @v0 = map (& 1) $v0; let @v0 = scan (+) 0 #0; let @s = i64.sum (map (& 1) $v0); in map (\\(p, q) -> p - q) (scatter (replicate $n0 (1, 2)) (map3 (\\p q r -> if p == 1 then q - 1 else #2 + r - q) #0 #1 (iota $n0)) (replicate $n0 ($s, 7))))",
+    "(let @v0 = $v0; let pq = scan (+) 0 (map (\\p -> i32.bool (p > 0)) #0) in map (\\(p, q) -> p - 2 * q) (scatter (replicate $n0 (1, 2)) (map3 (\\p q r -> if p > 0 then i64.i32 (q - 1) else $n0 - 1 - r + i64.i32 q) #0 pq (iota $n0)) (zip #0 $v0)))",
+    "(let @v2 = $v2; let @s = $s % 3; let @s = $s % 3 - 1; in if $n0 > 0 && ($n0 - 1) * #2 + #1 >= 0 && ($n0 - 1) * #2 + #1 < $n2 && #1 < $n2 then tabulate $n0 (\\p -> #0[p * #2 + #1]) else $f0)",
+    "(loop @v0 = $f0 for @s < 9; do map2 (\\p q -> p * 3 + q) #0 $v0)",
     "(loop @v0 = $f0 for @s < 2; do $f0)", "(map (.1) (zip $v0 $v0))",
 };
 
@@ -84,6 +96,8 @@ static const char *const vectors[] = {
     "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "$f0", "(reverse $v0)",
     "(if $b then $v0 else $v0)", "(take $n0 ($v0 ++ $v2))", "(drop $n2 ($v2 ++ $v0) :> [$n0]i64)",
     "(if $n2 > 0 then $m20[$s % $n2] else $v0)", "(reduce (map2 (+)) (replicate $n0 0) $m20)",
+    "(take $n0 (opaque (scan $o $v2 ++ $f0 ++ $f3)))",
+    "(loop (@v0: [$n0]i64, @v0: [$n0]i64) = ($v0, $v0) for @s < 8; do (map (+ i64.sum #1) #0, map2 (-) $v0 #1)).0",
     "(reduce (\\p q -> if any (!= 0) q then q else p) (replicate $n0 0) $m20)",
     "(loop (@v0: [$n0]i64, @v0: [$n0]i64) = ($v0, $v0) for @s < 3; do (#1, $v0)).0",
 };
@@ -96,6 +110,11 @@ static const char *const fresh_matrices[] = {
     "(hist (map2 (+)) (replicate $n1 0) $n0 (map (% 3) $v2) $m21)",
     "(let @m12 = $m12; in map (\\p -> map (\\q -> i64.sum (map2 (*) p q)) #0) $m02)",
     "(loop @m01 = $g01 for @i0 < $n0; do let p = $f1 in #0 with [#1] = p)",
+    "(loop @m01 = $g01 for @i0 < $n0; do #0 with [#1] = map3 (\\p q r -> p * 3 + q - r) #0[#1] #0[$s % $n0] $v1)",
+    "(loop @m01 = $g01 for p < $n0 - 1; do #0 with [p + 1] = map2 (-) #0[p + 1] (reverse #0[p]))",
+    "(loop @m01 = $g01 for @i1 < $n1; do let p = $f0 in #0 with [:, #1] = p)",
+    "(let @m01 = $m01; let pq = flatten #0 in tabulate_2d $n0 $n1 (\\p q -> pq[i64.max 0 (p - 1) * $n1 + q] + pq[p * $n1 + q]))",
+    "(let @m01 = $m01; in unflatten (tabulate ($n0 * $n1) (\\p -> #0[p / $n1, p % $n1] + $s)))",
     "(scatter $g01 (map (+ $s) (iota $n2)) $m21)",
 };
 
