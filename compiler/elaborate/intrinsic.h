@@ -13,6 +13,7 @@
     X(generate) X(generate_checked) X(reduce) X(scan) X(filter) X(partition) X(partition2) \
     X(overwrite) X(overwrite_distinct) X(combine) X(emit) X(each) \
     X(scatter_stream) X(hist_stream) \
+    X(partition_by) \
     /* derivative.c */ \
     X(jvp) X(vjp) X(custom_vjp) \
     /* subscript.c */ \

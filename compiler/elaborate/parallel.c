@@ -179,6 +179,30 @@ Static *intrinsic_partition2(Elaborator *el, const Callable *call) {
     return split_by_tests(el, call, true);
 }
 
+// (starts, class, xs). The loop of a counting sort, which a device has a parallel form of.
+Static *intrinsic_partition_by(Elaborator *el, const Callable *call) {
+    Builder *b = el->b;
+    Static *xs = call->args.at[2];
+    Values arrays = static_leaves(el, static_blank(el, xs)), initial = {0}, yields = {0};
+    if (!arrays.len) return xs;
+    PUSH(el->arena, &initial, build_copy(b, static_leaves(el, call->args.at[0]).at[0]));
+    PUSH_ALL(el->arena, &initial, arrays);
+
+    Block *body = build_open(b);
+    EACH (i, initial) build_param(b, initial.at[i]->type, NULL);
+    Static *x = static_row(el, xs, VALUES(build_param(b, core_scalar_type(PRIM_I64), NULL)));
+    Value *class = apply(el, call->args.at[1], x)->value, *next = body->params.at[0];
+    Value *place = build_index(b, next, VALUES(class));
+    Value *following = build_binary(b, OP_ADD, place, literal_size(el, 1));
+    PUSH(el->arena, &yields, build_update_row(b, next, VALUES(class), following));
+    Values leaves = static_leaves(el, x);
+    EACH (i, leaves)
+        PUSH(el->arena, &yields,
+             build_update_row(b, body->params.at[i + 1], VALUES(place), leaves.at[i]));
+    Values results = build_loop(b, initial, xs->size, 0, build_close(b, yields));
+    return with_leaves(el, xs, values_slice(results, 1, arrays.len));
+}
+
 // (array, ...) or, if it `combines`, (array, op, neutral, ...)
 static Static *lend_array(Elaborator *el, const Callable *call, bool combines) {
     Static *const *args = call->args.at;

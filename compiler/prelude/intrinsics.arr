@@ -44,6 +44,9 @@ val scan 'a : (a -> a -> a) -> a -> (n: i64) -> (i64 -> a) -> *[n]a
 val filter [n] 'a : (a -> bool) -> [n]a -> ?[k].*[k]a
 val partition [n] 'a : (a -> bool) -> [n]a -> ?[k].([k]a, [n - k]a)
 val partition2 [n] 'a : (a -> bool) -> (a -> bool) -> [n]a -> ?[k][l].([k]a, [l]a, [n - k - l]a)
+-- A stable partition into at most 256 classes, given the place where each starts. The places must
+-- follow from the classes' counts.
+val partition_by [k] [n] 'a : [k]i64 -> (a -> i64) -> [n]a -> *[n]a
 
 -- Irregular writes. `overwrite` and `combine` lend their array to a function as a sink; `emit`
 -- writes to a sink at an index or a tuple of indices, and ignores one that is out of range.

@@ -16,7 +16,7 @@ foreach part : [
   )
 endforeach
 
-foreach part : ['random']
+foreach part : ['random', 'sort']
   compiler_sources += custom_target(
     'std_' + part,
     input: '../std' / part + '.arr',

@@ -10,7 +10,7 @@
 AS_DECLARATION(intrinsics)
 PRELUDE_PARTS(AS_DECLARATION)
 
-#define STD_PARTS(X) X(random)
+#define STD_PARTS(X) X(random) X(sort)
 #define AS_STD_DECLARATION(part) extern const char std_text_##part[];
 #define AS_STD_FILE(part) {"std/" #part, {"<std>/" #part ".arr", std_text_##part}},
 
