@@ -1,4 +1,4 @@
-foreach area : ['base', 'syntax', 'elaborate', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels', 'programs', 'bench']
+foreach area : ['base', 'syntax', 'elaborate', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels', 'programs', 'random', 'bench']
   subdir(area)
 endforeach
 

@@ -6,5 +6,5 @@ foreach part, suite : {
   'wrong': 'opencl',
   'rivals': 'long',
 }
-  test('the benchmark: ' + part, harness, args: [part, arrc], suite: suite, timeout: 1800)
+  test('the speed benchmark, ' + part, harness, args: [part, arrc], suite: suite, timeout: 1800)
 endforeach

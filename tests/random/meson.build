@@ -1,0 +1,19 @@
+compare = find_program('compare.py')
+faults = ['--keep', meson.current_build_dir() / 'faults']
+# way: [suite, programs in it, further programs in the long suite]
+foreach way, how : {
+  'planned': ['programs', 100, 2000],
+  'c': ['programs', 100, 2000],
+  'sim': ['sim', 25, 400],
+  'opencl': ['opencl', 5, 100],
+}
+  foreach suite, seeds : {how[0]: [0, how[1]], 'long': [how[1], how[2]]}
+    test(
+      'random programs from seed @0@, @1@'.format(seeds[0], way),
+      compare,
+      args: [arrc, way, seeds[0].to_string(), seeds[1].to_string(), faults],
+      suite: suite,
+      timeout: 3600,
+    )
+  endforeach
+endforeach
