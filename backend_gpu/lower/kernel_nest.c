@@ -2,9 +2,13 @@
 // pattern's behalf.
 #include "backend_gpu/lower/kernel_nest.h"
 
+#include "backend_gpu/lower/kernel_abreast.h"
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_layout.h"
 #include "backend_gpu/lower/kernel_product.h"
+#include "backend_gpu/lower/kernel_ragged.h"
+#include "backend_gpu/lower/kernel_rows.h"
+#include "backend_gpu/plan/plan.h"
 
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
@@ -88,6 +92,16 @@ static void run_exported(Nest *n, Stms stms, Stms earlier, ImpExp *active) {
     EACH (i, scalars) lower_bind_scalar(n->l, scalars.at[i], copies.at[i]);
 }
 
+void nest_replay_views(Nest *n) {
+    replay_views(n, n->prologue);
+    replay_views(n, n->hoisted);
+}
+
+void nest_run_exported(Nest *n, Stms stms, ImpExp *active) {
+    run_exported(n, stms, (Stms){0}, active);
+    replay_views(n, stms);
+}
+
 static void bind_index(Nest *n, size_t level, ImpExp *index) {
     const Value *v = n->indices.at[level];
     n->at.at[level] = gen_let(n->b, v->name ? v->name : "i", index);
@@ -122,8 +136,7 @@ static ArrayRef place_now(Nest *n, const Output *output) {
 }
 
 static void run_stage(Nest *n, const Stage *stage) {
-    replay_views(n, n->prologue);
-    replay_views(n, n->hoisted);
+    nest_replay_views(n);
     EACH (i, stage->outputs) {
         const Output *output = &stage->outputs.at[i];
         if (value_is_array(output->value))
@@ -311,14 +324,26 @@ static void run_general_pattern(Nest *n) {
 static void run_pattern(Nest *n) {
     accumulators_open(n);
     size_t tiled_versions = kernel_product_open(n);
+    size_t row_versions = kernel_abreast_open(n);
+    row_versions += kernel_ragged_open(n);
     run_general_pattern(n);
+    while (row_versions--) gen_leave(n->b);
     while (tiled_versions--) gen_leave(n->b);
     accumulators_close(n);
 }
 
-void nest_generate(Nest *n) {
-    n->inner = n->indices.len - 1;
+static void find_levels(Nest *n) {
+    n->fastest = n->inner = n->indices.len - 1;
     n->at = exps_new(n->l->arena, n->indices.len);
+}
+
+void nest_survey(Nest *n) {
+    find_levels(n);
+    survey_nest(n);
+}
+
+void nest_study(Nest *n) {
+    find_levels(n);
     int64_t items = 0;
     n->tiny |= imp_as_int(nest_size(n, n->indices.len), &items) && items <= TINY_ITEMS;
     hoist_invariants(n);
@@ -328,6 +353,10 @@ void nest_generate(Nest *n) {
     n->cost = cost_of(n->body.stms);
     EACH (i, n->body.outputs)
         n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
+}
+
+void nest_generate(Nest *n) {
+    nest_study(n);
     // There may be any number of empty rows.
     bool rows_matter = !n->inner || n->epilogue.stms.len || n->epilogue.outputs.len ||
                        (n->epilogue.block && checks_anything(n->prologue));
@@ -413,7 +442,7 @@ void kernel_nest(Lowering *l, Stm *par) {
         const Tier *around = &tiers.at[--pending];
         n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
     }
-    nest_generate(&n);
+    (n.par->attributes & ATTR_WHOLE_ROWS ? kernel_whole_rows : nest_generate)(&n);
     // What an outer level computes or checks for itself is due even when the levels inside it are
     // empty.
     while (pending--) {

@@ -69,6 +69,10 @@ void nest_open_user_code(Nest *n);
 void nest_close_user_code(Nest *n);
 // Binds the outer indices and, if `active`, runs the prologue.
 void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active);
+// Makes the row's views usable outside user code.
+void nest_replay_views(Nest *n);
+// Runs statements that make only scalars and views, if `active`, and keeps those usable afterwards.
+void nest_run_exported(Nest *n, Stms stms, ImpExp *active);
 // The scalars that nest_enter_row binds, and how to go back to a row given their values.
 Values nest_row_values(const Nest *n);
 void nest_resume_row(Nest *n, ImpExps indices, ImpExps values);
@@ -84,6 +88,9 @@ Values stage_output_values(const Nest *n, const Stage *stage);
 // The values that a stage uses and does not define.
 Values stage_inputs(const Nest *n, const Stage *stage);
 
+// Works out what the code of a nest reads, emits and needs, leaving it as it is.
+void nest_survey(Nest *n);
+void nest_study(Nest *n); // All the analysis that nest_generate starts with.
 // Launches a nest whose code, indices, widths and outputs are set.
 void nest_generate(Nest *n);
 

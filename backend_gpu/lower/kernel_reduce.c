@@ -5,12 +5,18 @@
 
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_short_rows.h"
+#include "backend_gpu/lower/vector_fold.h"
 
 enum {
     BYTES_PER_LANE = 64,
     ORDERED_BYTES_PER_LANE = 96,
     ITEMS_PER_LANE = 32,
-    TILES_PER_COLUMN_CHUNK = 4
+    TILES_PER_COLUMN_CHUNK = 4,
+    LIGHT_COST = 16,
+    // Row lengths from which several lanes, several warps and several blocks may share a row.
+    TEAM_LENGTH = 2,
+    BLOCK_LENGTH = WARP_SIZE * ITEMS_PER_LANE + 1,
+    SPLIT_LENGTH = 64,
 };
 
 Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands) {
@@ -81,27 +87,16 @@ static ImpExp *tile_length(const Team *team, const Tile *tile) {
     return gen_let(b, "tile_length", imp_mul(b, as_i64(b, team->lanes), tile->items));
 }
 
-// A CPU keeps several totals that take items in turn, which lets it use its vector units on floats.
-static void fold_in_ways(const Fold *fold, const Team *team, ImpExp *ways, ImpExps total) {
-    Nest *n = fold->op->nest;
-    ImpBuilder *b = n->b;
-    ImpExp *start = gen_var(b, "start", team->first);
-    ImpExp *fits = imp_le(b, imp_add(b, start, ways), team->end);
-    GEN_IF (b, fits) {
-        Columns totals = columns_new(b, "totals", SPACE_PRIVATE, total, ways);
-        GEN_FOR (b, way, ways) columns_write(b, totals, way, fold->op->neutral);
-        GEN_WHILE (b, fits) {
-            GEN_FOR (b, way, ways) {
-                nest_enter_item(n, imp_add(b, start, way));
-                ImpExps operands = nest_run(n, fold->stage, fold->operands, fold->op->neutral);
-                columns_write(b, totals, way,
-                              operator_apply(fold->op, columns_read(b, totals, way), operands));
-            }
-            gen_set(b, start, imp_add(b, start, ways));
-        }
-        GEN_FOR (b, way, ways) operator_append(fold->op, total, columns_read(b, totals, way));
-    }
-    fold_directly(fold, total, start, team->end, imp_i64(b, 1));
+static ImpExps operands_of_item(const void *data, ImpExp *index) {
+    const Fold *fold = data;
+    nest_enter_item(fold->op->nest, index);
+    return nest_run(fold->op->nest, fold->stage, fold->operands, fold->op->neutral);
+}
+
+// For a block of one thread, as on a CPU.
+static void fold_alone(const Fold *fold, const Team *team, ImpExps total) {
+    vector_fold(fold->op, operands_of_item, fold, cost_of(fold->stage->stms), team->first,
+                team->end, total);
 }
 
 static void fold_tiles(const Fold *fold, const Team *team, Tile tile, ImpExps total) {
@@ -124,8 +119,7 @@ static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, Im
         GEN_IF (b, tile->in_vectors) fold_tiles(fold, team, tile_striped(tile, true), total);
         GEN_ELSE (b) fold_tiles(fold, team, tile_striped(tile, false), total);
     } else {
-        GEN_IF (b, k->alone) fold_in_ways(fold, team, tile->items, total);
-        GEN_ELSE (b) fold_tiles(fold, team, *tile, total);
+        fold_tiles(fold, team, *tile, total);
     }
 }
 
@@ -167,7 +161,7 @@ static void fold_in_order(const Fold *fold, Team *team, Tile *tile, ImpExps tota
         kernel_barrier_if(k, exchange.len ? only_exchanges : shares);
     }
     if (!k->target.has_warps)
-        GEN_IF (b, k->alone) fold_in_runs(fold, team, total);
+        GEN_IF (b, k->alone) fold_alone(fold, team, total);
 }
 
 ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile) {
@@ -176,10 +170,17 @@ ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile) {
         fold_in_order(fold, team, tile, total);
         return total;
     }
+    ImpBuilder *b = team->k->b;
+    bool vectors = !team->k->target.has_warps && !team->k->nest->needs_scratch;
+    if (vectors) {
+        GEN_IF (b, team->k->alone) fold_alone(fold, team, total);
+        gen_open_else(b);
+    }
     if (fold->op->commutes)
         fold_in_any_order(fold, team, tile, total);
     else
         fold_in_runs(fold, team, total);
+    if (vectors) gen_leave(b);
     team_reduce(team, fold->op, total);
     return total;
 }
@@ -275,14 +276,30 @@ static void reduce_partials(const Operator *op, Team *team, Columns partials) {
     kernel_close(k);
 }
 
+static ImpExp *lanes_along_row(Team *team, const Tile *tile) {
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    ImpExp *share = kernel_size(k, "items_per_lane", SIZE_ITEMS, ITEMS_PER_LANE, ITEMS_PER_LANE);
+    ImpExp *lanes = gen_let(
+        b, "lanes",
+        tile_lanes(tile, team->width, share, imp_quot(b, team_size_to_fill(team), tile->vectors)));
+    // Heavy items keep a warp busy for long, so a few short rows may need more to fill the device.
+    bool light = k->nest->cost <= LIGHT_COST;
+    int64_t length = light ? BLOCK_LENGTH : WARP_SIZE + 1;
+    ImpExp *beyond_warp = light ? at_least(b, lanes, 2 * (int64_t)WARP_SIZE) : lanes;
+    return imp_select(b, kernel_reaches(k, "block_length", length, length, team->width),
+                      beyond_warp, imp_min(b, lanes, imp_i64(b, WARP_SIZE)));
+}
+
 static ImpExp *lanes_wanted(Team *team, const Tile *tile) {
     Kernel *k = team->k;
     if (nest_has_one_row(k->nest)) return k->block_size;
-    if (team->by_columns)
-        return imp_min(k->b, team_size_to_fill(team), imp_div_up(k->b, team->width, tile->items));
-    ImpExp *share = kernel_size(k, "items_per_lane", SIZE_ITEMS, ITEMS_PER_LANE, ITEMS_PER_LANE);
-    return tile_lanes(tile, team->width, share,
-                      imp_quot(k->b, team_size_to_fill(team), tile->vectors));
+    ImpBuilder *b = k->b;
+    ImpExp *shared = kernel_reaches(k, "team_length", TEAM_LENGTH, TEAM_LENGTH, team->width);
+    ImpExp *lanes = team->by_columns ? imp_min(b, team_size_to_fill(team),
+                                               imp_div_up(b, team->width, tile->items))
+                                     : lanes_along_row(team, tile);
+    return imp_select(b, shared, lanes, imp_i64(b, 1));
 }
 
 static void reduce_by_teams(const Fold *fold) {
@@ -298,7 +315,13 @@ static void reduce_by_teams(const Fold *fold) {
     // By columns a block has a partial for each of many rows, which more items must pay for.
     ImpExp *least =
         imp_mul(b, tile.items, imp_i64(b, team.by_columns ? TILES_PER_COLUMN_CHUNK : 1));
-    team_cut_to_fill(&team, gen_let(b, "step", imp_mul(b, team.size, least)));
+    ImpExp *step = imp_mul(b, team.size, least);
+    if (!nest_has_one_row(n)) {
+        ImpExp *splits = kernel_reaches(k, "split_length", SPLIT_LENGTH, SPLIT_LENGTH, team.width);
+        ImpExp *whole = imp_mul(b, at_least(b, imp_div_up(b, team.width, step), 1), step);
+        step = imp_select(b, splits, step, whole);
+    }
+    team_cut_to_fill(&team, gen_let(b, "step", step));
     Columns partials = partials_new(op, &team);
     reduce_chunks(fold, &team, &tile, partials);
     if (k->target.blocks_can_wait) return;

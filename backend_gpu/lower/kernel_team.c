@@ -4,6 +4,7 @@
 
 // A thread that is alone in its block should have this much to do before a row is split.
 enum { LEAST_CPU_CHUNK_COST = 1 << 15, TYPICAL_LOOP_COST = 1 << 10 };
+enum { LANES_IN_GROUP = 16 };
 
 Team team_new(Kernel *k) {
     Nest *n = k->nest;
@@ -242,31 +243,91 @@ static TeamPrefix scan_by_shuffles(Team *t, const Operator *op, ImpExps running)
     return prefix;
 }
 
+// Appends the slots of the team's lanes from `first` to `end`, `step` apart.
+static void fold_slots(const Team *t, const Operator *op, Columns slots, ImpExp *first, ImpExp *end,
+                       ImpExp *step, ImpExps total) {
+    ImpBuilder *b = t->k->b;
+    GEN_FOR_STEP (b, lane, first, end, step) {
+        ImpExp *thread =
+            imp_add(b, t->k->thread, imp_mul(b, imp_sub(b, lane, t->lane), t->spacing));
+        operator_append(op, total, columns_read(b, slots, thread));
+    }
+}
+
+// Each lane folds the earlier lanes of its group, and then the earlier groups. A tree would need a
+// loop around its barriers, which some OpenCL compilers take minutes over.
 static TeamPrefix scan_in_shared(Team *t, const Operator *op, ImpExps running) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
     Columns slots = columns_new(b, "lane_totals", SPACE_SHARED, op->neutral, k->block_size);
-    GEN_FOR (b, level, log2_of(b, t->lanes)) {
-        ImpExp *distance = two_to_the(b, level);
-        columns_write(b, slots, k->thread, running);
-        gen_barrier(b, FENCE_LOCAL);
-        ImpExp *partner = imp_sub(b, k->thread, imp_mul(b, distance, t->spacing));
-        GEN_IF (b, imp_le(b, distance, t->lane))
-            operator_prepend(op, columns_read(b, slots, partner), running);
-        gen_barrier(b, FENCE_LOCAL);
-    }
+    ImpExp *group = imp_i32(b, LANES_IN_GROUP), *together = imp_not(b, k->alone);
+    ImpExp *first = gen_let(b, "first_lane", imp_sub(b, t->lane, low_part(b, t->lane, group)));
     columns_write(b, slots, k->thread, running);
-    kernel_barrier_if(k, imp_not(b, k->alone));
+    kernel_barrier_if(k, together);
+    ImpExps within = tuple_vars(b, "within", op->neutral);
+    fold_slots(t, op, slots, first, t->lane, NULL, within);
+    operator_prepend(op, within, running);
+    kernel_barrier_if(k, together);
+    columns_write(b, slots, k->thread, running);
+    kernel_barrier_if(k, together);
+    ImpExp *last = gen_let(b, "last_lane", imp_sub(b, imp_min(b, group, t->lanes), imp_i32(b, 1)));
     TeamPrefix prefix = {.before = tuple_vars(b, "before", op->neutral)};
-    GEN_IF (b, exceeds(b, t->lane, 0))
-        tuple_set(b, prefix.before, columns_read(b, slots, imp_sub(b, k->thread, t->spacing)));
-    ImpExp *lanes_after = imp_sub(b, imp_sub(b, t->lanes, imp_i32(b, 1)), t->lane);
-    prefix.total =
-        columns_read(b, slots, imp_add(b, k->thread, imp_mul(b, lanes_after, t->spacing)));
+    fold_slots(t, op, slots, last, first, group, prefix.before);
+    prefix.total = tuple_vars(b, "total", prefix.before);
+    fold_slots(t, op, slots, imp_add(b, first, last), t->lanes, group, prefix.total);
+    operator_append(op, prefix.before, within);
     return prefix;
 }
 
 TeamPrefix team_scan(Team *t, const Operator *op, ImpExps mine) {
     ImpExps running = tuple_vars(t->k->b, "running", mine);
     return uses_shuffles(t) ? scan_by_shuffles(t, op, running) : scan_in_shared(t, op, running);
+}
+
+// Whether swapping the operands changes no bit of the result.
+static bool is_symmetric(const Operator *op) {
+    EACH (i, op->combiners)
+        EACH (k, op->combiners.at[i].neutral)
+            if (!combiner_plain_op(&op->combiners.at[i], k)) return false;
+    return true;
+}
+
+// Both lanes of a pair apply the operator to the same operands in the same order.
+static void exchange_totals(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *distance) {
+    ImpBuilder *b = op->nest->b;
+    ImpExps left = exps_copy(b->arena, total);
+    ImpExps right = tuple_shuffle(b, SHUFFLE_XOR, total, distance);
+    ImpExp *is_left = is_zero(b, imp_and(b, lane, distance));
+    for (size_t i = 0; !is_symmetric(op) && i < total.len; i++) {
+        ImpExp *other = right.at[i];
+        left.at[i] = gen_let(b, "left", imp_select(b, is_left, total.at[i], other));
+        right.at[i] = gen_let(b, "right", imp_select(b, is_left, other, total.at[i]));
+    }
+    tuple_set(b, total, operator_apply(op, left, right));
+}
+
+void warp_total(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *lanes) {
+    ImpBuilder *b = op->nest->b;
+    GEN_UNROLLED (b, level, log2_of(b, imp_i32(b, WARP_SIZE))) {
+        ImpExp *distance = two_to_the(b, level);
+        GEN_IF (b, imp_lt(b, distance, lanes)) exchange_totals(op, total, lane, distance);
+    }
+}
+
+ImpExps team_total(Team *t, const Operator *op, ImpExps mine) {
+    ImpBuilder *b = t->k->b;
+    if (!uses_shuffles(t)) return team_scan(t, op, mine).total;
+    ImpExps total = tuple_vars(b, "total", mine);
+    warp_total(op, total, t->lane, t->lanes);
+    Columns slots = slot_per_warp(t, op);
+    GEN_IF (b, team_shares(t)) {
+        ImpExp *warps = gen_let(b, "warps", warps_in(b, t->lanes));
+        GEN_IF (b, is_zero(b, low_part(b, t->lane, imp_i32(b, WARP_SIZE))))
+            columns_write(b, slots, warps_in(b, t->k->thread), total);
+        gen_barrier(b, FENCE_LOCAL);
+        ImpExp *first = warps_in(b, imp_sub(b, t->k->thread, t->lane));
+        tuple_set(b, total, columns_read(b, slots, imp_add(b, first, low_part(b, t->lane, warps))));
+        warp_total(op, total, t->lane, warps);
+    }
+    return total;
 }

@@ -56,12 +56,16 @@ typedef struct {
     ImpExps before, total; // Of the earlier lanes, and of all.
 } TeamPrefix;
 TeamPrefix team_scan(Team *t, const Operator *op, ImpExps mine);
-// Whether those two use a barrier and shared memory.
+// Gives every lane the same total.
+ImpExps team_total(Team *t, const Operator *op, ImpExps mine);
+// Whether these use a barrier and shared memory.
 ImpExp *team_shares(const Team *t);
 // The shared memory that they need, in bytes per thread.
 size_t team_shared_bytes(const Nest *n, const Operator *op);
 
 // Leaves in the first lane of each run of `lanes` the total of that run. It needs whole warps.
 void warp_reduce(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *lanes);
+// The same, in every lane of the run.
+void warp_total(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *lanes);
 
 #endif

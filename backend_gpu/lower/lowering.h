@@ -20,7 +20,8 @@ struct Thread {
     // Applies an emit to an accumulator from outside the kernel, for one element of each array. The
     // indices are in range, and there is one for each axis.
     void (*emit)(Lowering *, Thread *, const Stm *accumulate, ImpExps indices, ImpExps values);
-    void *data;
+    void *data; // The nest.
+    bool alone; // It has a CPU's core, so its scratch is contiguous and its pars use vectors.
     Map scratch;
 };
 

@@ -65,8 +65,13 @@ void lower_combine_into(Lowering *l, const Combiner *combiner, const Operand *in
                         const Operand *right);
 
 void lower_if(Lowering *l, Stm *s);
+void lower_versions(Lowering *l, Stm *s); // An `if` with ATTR_VERSIONS.
 void lower_loop(Lowering *l, Stm *s);
 void lower_sequential_par(Lowering *l, Stm *s);
+// Lowers a par if it is in a CPU's thread and suits vectors.
+bool lower_par_in_vectors(Lowering *l, Stm *par);
+// The part of its array that an `update` writes.
+ArrayRef lower_updated_part(Lowering *l, const Stm *update);
 void lower_emit(Lowering *l, const Stm *s);
 void lower_call(Lowering *l, const Stm *s);
 

@@ -119,6 +119,7 @@ static void lower_runs(Lowering *l, const Sweep *whole, ImpExp *width) {
 }
 
 void lower_sequential_par(Lowering *l, Stm *s) {
+    if (lower_par_in_vectors(l, s)) return;
     size_t rows = s->par.row_count, reduced = combiners_width(s->par.reductions);
     for (size_t r = 0; r < rows; r++) lower_new_array(l, s->results.at[r]);
     Sweep sweep = {.par = s, .reduced = NEW_ARRAY(l->arena, Operand, s->results.len - rows)};

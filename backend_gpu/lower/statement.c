@@ -135,11 +135,13 @@ static void lower_view(Lowering *l, const Stm *s) {
     lower_bind_array(l, result, part);
 }
 
+ArrayRef lower_updated_part(Lowering *l, const Stm *update) {
+    return apply_view(l, update->update.array, &update->update.view,
+                      lower_dims(l, update->update.value));
+}
+
 static void lower_update(Lowering *l, const Stm *s) {
-    const Value *value = s->update.value;
-    if (!(s->attributes & ATTR_PLACED))
-        lower_store(l, apply_view(l, s->update.array, &s->update.view, lower_dims(l, value)),
-                    value);
+    if (!(s->attributes & ATTR_PLACED)) lower_store(l, lower_updated_part(l, s), s->update.value);
     lower_bind_reshaped(l, s->results.at[0], lower_array(l, s->update.array));
 }
 
@@ -239,7 +241,7 @@ void lower_stm(Lowering *l, Stm *s) {
     case STM_OPAQUE: lower_identity(l, s->results.at[0], s->operand); break;
     case STM_TRACE: lower_trace(l, s); break;
     case STM_TUNABLE: lower_tunable(l, s); break;
-    case STM_IF: lower_if(l, s); break;
+    case STM_IF: (s->attributes & ATTR_VERSIONS ? lower_versions : lower_if)(l, s); break;
     case STM_LOOP: lower_loop(l, s); break;
     case STM_CALL: lower_call(l, s); break;
     case STM_INDEX: lower_index(l, s); break;

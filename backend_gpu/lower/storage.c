@@ -70,6 +70,9 @@ ArrayRef lower_allocate_scratch(Lowering *l, const Value *v, int64_t copies) {
     gen_leave(b);
     all.rank = rank;
     all.offset = thread->slot;
+    if (!thread->alone) return all;
+    all = ref_dense(b, all.memory, all.elem, rank, extents);
+    all.offset = imp_mul(b, thread->slot, ref_count(b, all));
     return all;
 }
 
@@ -83,7 +86,8 @@ static ArrayRef allocate_large(Lowering *l, const Value *v) {
         return allocate_block(l, lower_name(v, "array"), v->type.elem, v->type.rank, dims);
     ArrayRef room = one_scratch_room(l, v);
     room.dims = dims;
-    return ref_spaced(l->b, room, dims, l->thread->slot_count);
+    return ref_spaced(l->b, room, dims,
+                      l->thread->alone ? imp_i64(l->b, 1) : l->thread->slot_count);
 }
 
 ArrayRef lower_allocate_private(Lowering *l, const Value *v) {

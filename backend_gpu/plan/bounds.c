@@ -168,8 +168,29 @@ static void demote(Stm *kernel) {
     }
 }
 
+// A version is worth neither a measuring kernel nor a wild guess, so it goes if it needs one.
+static bool bound_first_version(Builder *b, const Stm *versions) {
+    Stms stms = versions->branch.arms[0]->stms;
+    EACH (i, stms) {
+        if (!stm_is_grid(stms.at[i])) continue;
+        UnboundedSizes left = unbounded_sizes(builder_scratch(b), stms.at[i]);
+        if (left.sizes.len && bound_by_intervals(b, stms.at[i], left, false).sizes.len)
+            return false;
+    }
+    return true;
+}
+
 static void bound_stm(Builder *b, Stm *s, void *data) {
     Bounding *bounding = data;
+    if (s->attributes & ATTR_VERSIONS && !bound_first_version(b, s)) {
+        program_remark(b->program, s->span, "plan",
+                       "has no version that keeps rows whole: the sizes of its arrays are unknown");
+        Block *distributed = s->branch.arms[1];
+        EACH (i, distributed->stms) bound_stm(b, distributed->stms.at[i], data);
+        build_forward(b, s, distributed->yields);
+        bounding->changed = true;
+        return;
+    }
     if (stm_has_host_blocks(&bounding->traits, s)) {
         rewrite_inside(b, s, bound_stm, data);
         return;

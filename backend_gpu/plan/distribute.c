@@ -6,6 +6,8 @@
 // A loop or an `if` with uniform control moves outside the levels around it.
 #include "backend_gpu/plan/distribute.h"
 
+#include "backend_gpu/plan/versions.h"
+
 // One block's progress: the statements that wait for a kernel, and what later ones need of them.
 typedef struct {
     const Block *block;
@@ -357,7 +359,9 @@ Values distribute_map(Distributor *d, Stm *map) {
     EACH (i, types) d->speculates |= !has_dims(work->yields.at[i], types.at[i]);
     bool may_skip = d->speculates && (!width->is_constant || value_is_int(width, 0));
     d->speculates |= outer_speculates;
-    if (may_skip) return unless_empty(d, width, work, types);
-    PUSH_ALL(b->arena, &b->block->stms, work->stms);
-    return work->yields;
+    if (may_skip) {
+        build_open(b);
+        work = build_close(b, unless_empty(d, width, work, types));
+    }
+    return versions_of_map(d, map, work);
 }

@@ -5,6 +5,7 @@ backend_sources += files(
   'branches.c',
   'calls.c',
   'contract.c',
+  'costly_items.c',
   'distribute.c',
   'edit.c',
   'election.c',
@@ -18,4 +19,5 @@ backend_sources += files(
   'residents.c',
   'sizes.c',
   'traits.c',
+  'versions.c',
 )

@@ -21,6 +21,8 @@
 //   a constant, comes from outside the kernel, or has a `bound`. Calls take and return only
 //   scalars, and reach no array and no recursion. Nothing from outside is killed, and nothing is
 //   traced.
+// - An `if` with ATTR_VERSIONS may take either arm, whatever its condition. The first has one
+//   kernel, and whatever sizes that needs are known before the `if`.
 #ifndef ARRC_PLAN_PLAN_H
 #define ARRC_PLAN_PLAN_H
 
@@ -39,6 +41,9 @@ enum {
     ATTR_IN_PLACE = 1 << 10,
     // On a par of width 1 that the planner puts around one statement.
     ATTR_WRAPPER = 1 << 11,
+    // On the innermost level of the kernel in the first arm of an `if` with ATTR_VERSIONS. Its body
+    // is a whole row, whose pars lowering may share among a team of threads.
+    ATTR_WHOLE_ROWS = 1 << 12,
 };
 
 // The passes, in order. They do nothing for a target without a device, and each releases the

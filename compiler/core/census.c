@@ -27,6 +27,12 @@ static void count_block(Visitor *v, Block *block) {
     bool in_kernel = census->in_kernel;
     EACH (i, block->stms) {
         Stm *s = block->stms.at[i];
+        // Only the last version counts, so that the others do not repeat its statements.
+        if (s->attributes & ATTR_VERSIONS) {
+            census->count += is_named(census, "versions");
+            count_block(v, s->branch.arms[1]);
+            continue;
+        }
         census->count += occurrences(census, s);
         census->in_kernel |= s->kind == STM_PAR && s->par.level == LEVEL_GRID;
         stm_visit(v, s);
@@ -35,7 +41,8 @@ static void count_block(Visitor *v, Block *block) {
 }
 
 static bool is_construct(const Census *census) {
-    static const char others[][12] = {"reduce", "kernel", "host_par", "host_index", "function"};
+    static const char others[][12] = {"reduce",     "kernel",   "host_par",
+                                      "host_index", "function", "versions"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (is_named(census, others[i])) return true;
     for (StmKind kind = STM_PRIM; kind <= STM_CUSTOM_VJP; kind++)

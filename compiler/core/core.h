@@ -103,7 +103,11 @@ enum {
     ATTR_SEQUENTIAL_OUTER = 1 << 1,
     ATTR_SEQUENTIAL_INNER = 1 << 2,
     ATTR_UNROLL = 1 << 3,
-    ATTR_PLACED = 1 << 7, // On an update whose value has its `home` in the place that is updated.
+    // On the loop of a counting sort: it writes each element of its arrays once, so it may run in
+    // parallel.
+    ATTR_PARTITIONS = 1 << 5,
+    ATTR_VERSIONS = 1 << 6, // On an `if` whose arms are two plans for the same code.
+    ATTR_PLACED = 1 << 7,   // On an update whose value has its `home` in the place that is updated.
 };
 
 typedef enum {

@@ -188,6 +188,8 @@ static void print_stm(Printer *p, const Stm *s) {
     if (s->attributes & ATTR_SEQUENTIAL_OUTER) put(p, "#[sequential_outer] ");
     if (s->attributes & ATTR_SEQUENTIAL_INNER) put(p, "#[sequential_inner] ");
     if (s->attributes & ATTR_UNROLL) put(p, "#[unroll] ");
+    if (s->attributes & ATTR_PARTITIONS) put(p, "#[partitions] ");
+    if (s->attributes & ATTR_VERSIONS) put(p, "#[versions] ");
     put(p, s->kind == STM_PRIM ? prim_info(s->prim.op)->name : stm_kind_name(s->kind));
     print_operands(p, s);
 }

@@ -60,6 +60,13 @@ CASES = {
         2,
         ROW_BYTES // 4,
     ),
+    "a row's whole loop is one kernel": (
+        """[m] (rows: [][m]i32) = map (\\row -> loop row for i < steps do
+             map (+ (i32.sum row + i)) row) rows""",
+        f"[{ROW},{ROW}]",
+        0,
+        0,
+    ),
     "a loop over elements is one thread": (
         """(xs: *[]i32) = loop xs for i < steps do xs with [i + 1] = xs[i] + xs[i + 1]""",
         ROW,
@@ -67,12 +74,13 @@ CASES = {
         32,
     ),
 }
+DISTRIBUTED = {"a thread updates its row where it lies"}
 
 
-def counters(arrc, program, arguments):
+def counters(arrc, program, options, arguments):
     stats = program.with_suffix(".json")
     subprocess.run(
-        [arrc, "run", "--quiet", "--backend=cuda", "--device=sim", "-n", str(program)],
+        [arrc, "run", "--quiet", "--backend=cuda", "--device=sim", "-n", *options, str(program)],
         input=arguments,
         text=True,
         env={**os.environ, "ARR_SIM_STATS": str(stats)},
@@ -96,7 +104,8 @@ def main():
         for name, (definition, array, launches, most_written) in CASES.items():
             sizes, _, rest = definition.partition("(")
             program.write_text(f"def main {sizes}(steps: i32) ({rest}\n")
-            short, long = (counters(arrc, program, f"{steps} {array}") for steps in (few, many))
+            options = [f"--default-threshold={2**62}"] if name in DISTRIBUTED else []
+            short, long = (counters(arrc, program, options, f"{n} {array}") for n in (few, many))
             step = {
                 counter: (long[counter] - short[counter]) / (many - few)
                 for counter in ("launches", "host_syncs", "global_write_bytes")

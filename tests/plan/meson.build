@@ -17,4 +17,14 @@ test(
   timeout: 3600,
 )
 
+random_versions = find_program('random_versions.py')
+# name: [suite, arguments]
+foreach way, how : {
+  'on the simulator': ['sim', ['cuda', '0', '12']],
+  'on the simulator, at length': ['long', ['cuda', '12', '400']],
+  'on opencl': ['long', ['opencl', '0', '60']],
+}
+  test('random versions ' + way, random_versions, args: [arrc, how[1]], suite: how[0], timeout: 3600)
+endforeach
+
 test('costs of planned loops', find_program('counts.py'), args: arrc, suite: 'sim', timeout: 300)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 REFERENCE = "--backend=interpreter --stop-after=elaborate"
 PLANNED = ["--backend=interpreter --plan=cuda", "--backend=interpreter --plan=opencl"]
+SECOND_VERSIONS = "--param=plan.version=2"
 INPUTS = {"a": ("n", "m"), "b": ("n", "m", "k"), "c": ("n",), "d": ("m",), "e": ("k", "k")}
 LAST_NONZERO = "(\\x y -> if y != 0 then y else x)"
 COUNTED_MAXIMUM = (
@@ -231,11 +232,18 @@ def run(arrc, options, path, arguments):
     return done.stdout if done.returncode == 0 else f"status {done.returncode}: {done.stderr}"
 
 
+def has_versions(arrc, path):
+    command = [arrc, "--backend=cuda", "--emit=core", str(path)]
+    return "#[versions]" in subprocess.run(command, text=True, capture_output=True).stdout
+
+
 def check(arrc, seed, ways, path):
     generator = Generator(seed)
     program, arguments = generator.program(), generator.arguments()
     path.write_text(program)
     expected = run(arrc, REFERENCE, path, arguments)
+    if ways is PLANNED and has_versions(arrc, path):
+        ways = [*ways, f"{ways[0]} {SECOND_VERSIONS}"]
     for options in ways:
         found = run(arrc, options, path, arguments)
         if found != expected or expected.startswith("status"):

@@ -40,3 +40,13 @@ entry binned (xss: [][]i32) =
 -- compiled random input { [2][40][33]i32 } auto output
 
 entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) xsss
+
+-- Each item is a loop that goes through its row again.
+-- ==
+-- entry: nearest
+-- compiled random input { [200][5]i32 [9][5]i32 } auto output
+-- compiled random input { [17][1]i32 [2500][1]i32 } auto output
+-- compiled random input { [70][0]i32 [4][0]i32 } auto output
+
+entry nearest [d] (points: [][d]i32) (centres: [][d]i32) =
+  map (\point -> composed (map (\centre -> i32.sum (map2 (^) point centre)) centres)) points

@@ -1,0 +1,181 @@
+// vector_fold.c: an operator that commutes keeps several vectors of totals, which take items in
+// turn. Any other is applied as a tree over each tile, so that one vector operation joins many
+// pairs of neighbours. Also here: the pars within a CPU's thread, which go the same ways.
+#include "backend_gpu/lower/vector_fold.h"
+
+#include "backend_gpu/lower/sequential.h"
+#include "backend_gpu/plan/traits.h"
+
+enum {
+    TOTAL_BYTES = 256, // Four of the widest vectors hide an addition's latency.
+    MOST_VECTORS = 4,
+    UNROLLED_COST = 96,
+    RUN_LENGTH = 1 << 14, // Longer float sums would lose their small terms.
+    NEIGHBOURS = 4,
+    TREE_LEVELS = 3,
+};
+
+typedef struct {
+    const Operator *op;
+    ImpBuilder *b;
+    FoldItem *item;
+    const void *data;
+    ImpExp *next, *end; // `next` is a variable.
+    ImpExps total;
+} Folding;
+
+static ImpExp *has_items(const Folding *f, int64_t count) {
+    return imp_le(f->b, imp_i64(f->b, count), imp_sub(f->b, f->end, f->next));
+}
+
+static ImpExp *plus(ImpBuilder *b, ImpExp *x, int64_t n) { return imp_add(b, x, imp_i64(b, n)); }
+
+static void combine_at(const Folding *f, Columns totals, ImpExp *place, ImpExps right) {
+    columns_write(f->b, totals, place,
+                  operator_apply(f->op, columns_read(f->b, totals, place), right));
+}
+
+static void add_up_ways(const Folding *f, Columns totals, int64_t ways) {
+    ImpBuilder *b = f->b;
+    for (int64_t half = ways / 2; half; half /= 2) {
+        ImpExp *count = imp_i64(b, half);
+        ImpExp *way = half >= IMP_LANES ? gen_open_independent(b, "way", NULL, count, NULL)
+                                        : gen_open_for(b, "way", NULL, count, NULL, true);
+        combine_at(f, totals, way, columns_read(b, totals, plus(b, way, half)));
+        gen_leave(b);
+    }
+    operator_append(f->op, f->total, columns_read(b, totals, imp_i64(b, 0)));
+}
+
+static void fold_in_ways(const Folding *f, int64_t vectors) {
+    ImpBuilder *b = f->b;
+    int64_t ways = vectors * IMP_LANES;
+    GEN_WHILE (b, has_items(f, ways)) {
+        Columns totals = columns_new(b, "totals", SPACE_PRIVATE, f->total, imp_i64(b, ways));
+        GEN_INDEPENDENT (b, way, NULL, imp_i64(b, ways), NULL)
+            columns_write(b, totals, way, f->op->neutral);
+        ImpExp *left = imp_min(b, imp_sub(b, f->end, f->next), imp_i64(b, RUN_LENGTH * ways));
+        ImpExp *stop = gen_let(b, "stop", imp_add(b, f->next, imp_and(b, left, imp_i64(b, -ways))));
+        GEN_FOR_STEP (b, start, gen_let(b, "from", f->next), stop, imp_i64(b, ways))
+            GEN_UNROLLED (b, vector, imp_i64(b, vectors))
+                GEN_INDEPENDENT (b, lane, NULL, imp_i64(b, IMP_LANES), NULL) {
+                    ImpExp *way = imp_add(b, lane, imp_mul(b, vector, imp_i64(b, IMP_LANES)));
+                    combine_at(f, totals, way, f->item(f->data, imp_add(b, way, start)));
+                }
+        add_up_ways(f, totals, ways);
+        gen_set(b, f->next, stop);
+    }
+}
+
+// Each level joins runs of neighbours from the level before, or at first from the items.
+static void fold_in_trees(const Folding *f) {
+    ImpBuilder *b = f->b;
+    int64_t tile = IMP_LANES;
+    for (size_t level = 0; level < TREE_LEVELS; level++) tile *= NEIGHBOURS;
+    GEN_WHILE (b, has_items(f, tile)) {
+        ImpExp *start = gen_let(b, "start", f->next);
+        Columns below = {0};
+        for (int64_t count = tile / NEIGHBOURS; count >= IMP_LANES; count /= NEIGHBOURS) {
+            Columns joined = columns_new(b, "joined", SPACE_PRIVATE, f->total, imp_i64(b, count));
+            GEN_FOR (b, run, imp_i64(b, count)) {
+                ImpExps own = {0};
+                for (int64_t i = 0; i < NEIGHBOURS; i++) {
+                    ImpExp *place = plus(b, imp_mul(b, run, imp_i64(b, NEIGHBOURS)), i);
+                    ImpExps right = below.len ? columns_read(b, below, place)
+                                              : f->item(f->data, imp_add(b, start, place));
+                    own = i ? operator_apply(f->op, own, right) : right;
+                }
+                columns_write(b, joined, run, own);
+            }
+            below = joined;
+        }
+        GEN_FOR (b, run, imp_i64(b, IMP_LANES))
+            operator_append(f->op, f->total, columns_read(b, below, run));
+        gen_set(b, f->next, plus(b, start, tile));
+    }
+}
+
+// Only the items go in vectors, a tile at a time; the operator then takes them one by one.
+static void fold_after_tiles(const Folding *f) {
+    ImpBuilder *b = f->b;
+    ImpExp *tile = imp_i64(b, IMP_LANES);
+    GEN_WHILE (b, has_items(f, IMP_LANES)) {
+        ImpExp *start = gen_let(b, "start", f->next);
+        Columns operands = columns_new(b, "operands", SPACE_PRIVATE, f->total, tile);
+        GEN_INDEPENDENT (b, lane, NULL, tile, NULL)
+            columns_write(b, operands, lane, f->item(f->data, imp_add(b, lane, start)));
+        GEN_FOR (b, lane, tile) operator_append(f->op, f->total, columns_read(b, operands, lane));
+        gen_set(b, f->next, imp_add(b, start, tile));
+    }
+}
+
+void vector_fold(const Operator *op, FoldItem *item, const void *data, size_t cost, ImpExp *first,
+                 ImpExp *end, ImpExps total) {
+    ImpBuilder *b = op->nest->b;
+    Folding f = {op, b, item, data, gen_var(b, "next", first), NULL, total};
+    f.end = gen_let(b, "end", end);
+    cost += op->cost;
+    if (op->commutes && op->harmless) {
+        int64_t vectors = MOST_VECTORS;
+        while (vectors > 1 && ((size_t)vectors * cost > UNROLLED_COST ||
+                               (size_t)vectors * IMP_LANES * tuple_bytes(total) > 2 * TOTAL_BYTES))
+            vectors /= 2;
+        if (vectors > 1) fold_in_ways(&f, vectors);
+        fold_in_ways(&f, 1);
+    } else if (op->harmless && cost <= UNROLLED_COST && !op->nest->attempts) {
+        fold_in_trees(&f);
+    } else if (cost > UNROLLED_COST) {
+        fold_after_tiles(&f);
+    }
+    GEN_FOR_STEP (b, index, f.next, f.end, NULL) operator_append(op, total, item(data, index));
+}
+
+// Pars within a thread.
+
+typedef struct {
+    Lowering *l;
+    const Stm *par;
+} InnerPar;
+
+static ImpExps run_inner_item(const void *data, ImpExp *index) {
+    const InnerPar *inner = data;
+    Lowering *l = inner->l;
+    const Block *body = inner->par->par.body;
+    size_t rows = inner->par->par.row_count;
+    index = gen_let(l->b, lower_name(body->params.at[0], "i"), index);
+    lower_bind_scalar(l, body->params.at[0], index);
+    lower_block(l, body);
+    for (size_t i = 0; i < rows; i++)
+        lower_store(l, ref_row(l->b, lower_array(l, inner->par->results.at[i]), &index, 1),
+                    body->yields.at[i]);
+    return lower_scalars(l, values_slice(body->yields, rows, body->yields.len - rows));
+}
+
+static bool bars_vectors(const Stm *s, const void *unused) {
+    return s->kind == STM_EMIT || s->kind == STM_SCAN || s->kind == STM_CALL ||
+           stm_is_bulky(s, unused);
+}
+
+bool lower_par_in_vectors(Lowering *l, Stm *par) {
+    Block *body = par->par.body;
+    if (!l->thread || !l->thread->alone || par_is_short(par) || par->attributes & ATTR_SEQUENTIAL ||
+        block_any(body, bars_vectors, NULL) || combiners_take_arrays(par->par.reductions))
+        return false;
+    EACH (i, body->yields)
+        if (value_is_array(body->yields.at[i])) return false;
+    EACH (i, body->stms)
+        if (lower_needs_scratch(l, body->stms.at[i])) return false;
+    Operator op = operator_new(l->thread->data, par->par.reductions);
+    if (!op.harmless) return false;
+    for (size_t i = 0; i < par->par.row_count; i++) lower_new_array(l, par->results.at[i]);
+    InnerPar inner = {l, par};
+    ImpExp *width = lower_scalar(l, par->par.width);
+    if (!op.neutral.len) {
+        GEN_INDEPENDENT (l->b, item, NULL, width, NULL) run_inner_item(&inner, item);
+        return true;
+    }
+    ImpExps total = tuple_vars(l->b, "total", op.neutral);
+    vector_fold(&op, run_inner_item, &inner, cost_of(body->stms), imp_i64(l->b, 0), width, total);
+    EACH (i, total) lower_bind_scalar(l, par->results.at[par->par.row_count + i], total.at[i]);
+    return true;
+}

@@ -1,0 +1,172 @@
+// versions.c: a distributed map passes each row through global memory between its kernels. Where
+// that can be avoided, the map stays as another version, and lowering chooses at run time:
+//
+//   if versions { par grid i { s = par j { a[i, j] } reduce add; par j { a[i, j] / s } } }
+//   else { t = par grid i { par grid j { ... } reduce add }; par grid i { par grid j { ... } } }
+#include "backend_gpu/plan/versions.h"
+
+// Each level with versions is another copy of the code within it.
+enum { MOST_NESTED_VERSIONS = 2 };
+
+typedef struct {
+    size_t launches; // What a loop repeats counts twice, and a choice of versions once.
+    size_t depth;    // Of versions within versions.
+} Tally;
+
+static Tally tally(const Block *block) {
+    Tally all = {0};
+    EACH (i, block->stms) {
+        const Stm *s = block->stms.at[i];
+        Tally own = {.launches = stm_is_bulky(s, NULL) && s->kind != STM_BLANK};
+        if (s->kind == STM_LOOP) {
+            own = tally(s->loop.body);
+            own.launches *= 2;
+        } else if (s->attributes & ATTR_VERSIONS) {
+            own = (Tally){1, 1 + tally(s->branch.arms[1]).depth};
+        } else if (s->kind == STM_IF) {
+            Tally then = tally(s->branch.arms[0]), otherwise = tally(s->branch.arms[1]);
+            own.launches = then.launches > otherwise.launches ? then.launches : otherwise.launches;
+            own.depth = then.depth > otherwise.depth ? then.depth : otherwise.depth;
+        }
+        all.launches += own.launches;
+        if (own.depth > all.depth) all.depth = own.depth;
+    }
+    return all;
+}
+
+// Finds the reductions that share their reads between rows, from which indices each read uses.
+typedef struct {
+    Arena *arena;
+    Map uses;          // From values to a bit for each enclosing par whose index they depend on.
+    uint64_t next_bit; // For a par that begins here.
+    VEC(uint64_t) reads;
+    bool found;
+} Sharing;
+
+static uint64_t indices_used(const Sharing *sharing, Values values) {
+    uint64_t bits = 0;
+    EACH (i, values) {
+        const uint64_t *known = map_get(&sharing->uses, values.at[i]);
+        if (known) bits |= *known;
+    }
+    return bits;
+}
+
+static void set_indices_used(Sharing *sharing, Values values, uint64_t bits) {
+    const uint64_t *kept = arena_copy(sharing->arena, &bits, 1, sizeof bits);
+    EACH (i, values) map_put(sharing->arena, &sharing->uses, values.at[i], kept);
+}
+
+// As in a matrix product, each of two reads ignores an index that the other uses; or as in an
+// n-body problem, all ignore the row's, which is the lowest bit.
+static bool reads_are_shared(const Sharing *sharing, size_t first, uint64_t reduced) {
+    uint64_t common = UINT64_MAX, any = 0;
+    bool has_fullest = false;
+    for (size_t i = first; i < sharing->reads.len; i++) {
+        if (!(sharing->reads.at[i] & reduced)) continue;
+        common &= sharing->reads.at[i];
+        any |= sharing->reads.at[i];
+    }
+    for (size_t i = first; i < sharing->reads.len; i++) has_fullest |= sharing->reads.at[i] == any;
+    return any && (!has_fullest || (!(any & 1) && common == any));
+}
+
+static void trace_block(Visitor *v, Block *block);
+
+static void trace_par(Visitor *v, Stm *par) {
+    Sharing *sharing = v->data;
+    uint64_t outer = sharing->next_bit, bit = par_is_short(par) ? 0 : outer;
+    size_t first = sharing->reads.len;
+    set_indices_used(sharing, par->par.body->params, bit);
+    if (bit) sharing->next_bit <<= 1;
+    trace_block(v, par->par.body);
+    sharing->next_bit = outer;
+    if (par->par.reductions.len) sharing->found |= reads_are_shared(sharing, first, bit);
+}
+
+static void trace_block(Visitor *v, Block *block) {
+    Sharing *sharing = v->data;
+    EACH (i, block->stms) {
+        Stm *s = block->stms.at[i];
+        uint64_t bits = indices_used(sharing, stm_free_values(sharing->arena, s));
+        if (s->kind == STM_INDEX) PUSH(sharing->arena, &sharing->reads, bits);
+        if (s->kind == STM_LOOP)
+            set_indices_used(sharing, values_slice(s->loop.body->params, 0, s->results.len), bits);
+        if (s->kind == STM_PAR)
+            trace_par(v, s);
+        else if (s->kind == STM_LOOP || s->kind == STM_IF)
+            stm_visit(v, s);
+        set_indices_used(sharing, s->results, bits);
+    }
+}
+
+static bool shares_reads(Arena *arena, Stm *map) {
+    Sharing sharing = {.arena = arena, .next_bit = 2};
+    set_indices_used(&sharing, map->par.body->params, 1);
+    trace_block(&(Visitor){.block = trace_block, .data = &sharing}, map->par.body);
+    return sharing.found;
+}
+
+static bool combines_outside(Nest *nest, Stm *map) {
+    Values free = nest_step(nest, map)->free;
+    EACH (i, free) {
+        const Stm *accumulate = value_def(free.at[i], STM_ACCUMULATE);
+        if (accumulate && accumulate->accumulate.combiner.op) return true;
+    }
+    return false;
+}
+
+static bool is_uniform_work(const Stm *s, const void *nest) {
+    const Step *step = map_get(&((const Nest *)nest)->steps, s);
+    return step && step->role == ROLE_HOST && stm_is_bulky(s, NULL);
+}
+
+static const char *obstacle_to_whole_rows(Distributor *d, Stm *map, Tally distributed) {
+    if (distributed.depth >= MOST_NESTED_VERSIONS) return "two levels within it have versions";
+    if (block_any(map->par.body, is_uniform_work, d->nest))
+        return "each row would repeat work that all can share";
+    if (combines_outside(d->nest, map)) return "its rows share a histogram";
+    if (shares_reads(d->arena, map)) return "its rows share reads, which tiles serve better";
+    return NULL;
+}
+
+static Block *whole_rows(Distributor *d, Stm *map) {
+    Builder *b = d->b;
+    CoreTypes types = {0};
+    EACH (i, map->results)
+        PUSH(d->arena, &types, renamed_type(b, &d->host, map->results.at[i]->type));
+    build_open(b);
+    Values results = assemble_group(d, (Group){{&map, 1, 0}, true}, map->results, types);
+    Stm *level = builder_last(b);
+    while (par_next_level(level)) level = par_next_level(level);
+    level->attributes |= ATTR_WHOLE_ROWS;
+    share_costly_items(b, level->par.body);
+    return build_close(b, results);
+}
+
+// Lowering ignores this condition. The interpreter takes the first version unless the user asks.
+static Value *first_is_wanted(Builder *b) {
+    Stm *s = stm_new(b, STM_TUNABLE);
+    s->tunable.name = intern(b->program->c, "plan.version");
+    s->tunable.fallback = core_i64(b->program, 1);
+    return build_binary(b, OP_EQ, build_single(b, s, core_scalar_type(PRIM_I64)),
+                        s->tunable.fallback);
+}
+
+Values versions_of_map(Distributor *d, Stm *map, Block *distributed) {
+    Builder *b = d->b;
+    Tally kernels = tally(distributed);
+    const char *obstacle = kernels.launches > 1 ? obstacle_to_whole_rows(d, map, kernels) : NULL;
+    if (obstacle)
+        program_remark(b->program, map->span, "plan", "has no version that keeps rows whole: %s",
+                       obstacle);
+    if (obstacle || kernels.launches < 2) {
+        PUSH_ALL(b->arena, &b->block->stms, distributed->stms);
+        return distributed->yields;
+    }
+    Block *whole = whole_rows(d, map);
+    Values results = build_if(b, first_is_wanted(b), whole, distributed);
+    builder_last(b)->attributes |= ATTR_VERSIONS;
+    builder_last(b)->span = map->span;
+    return results;
+}
