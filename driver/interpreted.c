@@ -16,6 +16,7 @@ typedef struct {
     Compile *compile;
     VEC(const Function *) functions; // One for each of the table's entries.
     VEC(ArrEntry) entries;
+    VEC(ArrType) types;
     VEC(ArrSize) sizes;
     Map size_names;
     Interpreter *interpreter;
@@ -79,19 +80,77 @@ static ArrStatus call_entry(ArrContext *ctx, ArrLeaf *results, const ArrLeaf *pa
     return status;
 }
 
-static const ArrPort *describe_ports(Arena *arena, const EntryValue *values, size_t count) {
-    ArrPort *ports = NEW_ARRAY(arena, ArrPort, count);
+// Tests need only store and restore a value, and split a tuple of results, so no type shows more.
+static ArrType *describe_type(Interpreted *in, const char *name, const EntryValue *values,
+                              size_t count) {
+    Arena *arena = in->compile->c->arena;
+    VEC(ArrLeafType) leaves = {0};
     for (size_t i = 0; i < count; i++) {
         const EntryType *type = values[i].type;
-        ArrLeafType *leaves = NEW_ARRAY(arena, ArrLeafType, type->leaves.len);
         EACH (j, type->leaves)
-            leaves[j] =
-                (ArrLeafType){(ArrPrim)type->leaves.at[j].elem, (int)type->leaves.at[j].rank};
-        ports[i] = (ArrPort){
-            values[i].name,        type->name,      type->kind != ENTRY_PLAIN, values[i].unique,
-            (int)type->leaves.len, .leaves = leaves};
+            PUSH(arena, &leaves,
+                 (ArrLeafType){(ArrPrim)type->leaves.at[j].elem, (int)type->leaves.at[j].rank});
+    }
+    bool is_plain = count == 1 && values->type->kind == ENTRY_PLAIN;
+    ArrType *type = NEW(arena, ArrType);
+    *type = (ArrType){.name = name,
+                      .kind = is_plain ? ARR_KIND_PLAIN : ARR_KIND_HIDDEN,
+                      .rank = is_plain ? leaves.at->rank : 0,
+                      .leaf_count = (int)leaves.len,
+                      .leaves = leaves.at};
+    PUSH(arena, &in->types, *type);
+    return type;
+}
+
+static const ArrPort *describe_ports(Interpreted *in, const EntryValue *values, size_t count) {
+    ArrPort *ports = NEW_ARRAY(in->compile->c->arena, ArrPort, count);
+    for (size_t i = 0; i < count; i++) {
+        const ArrType *type = describe_type(in, values[i].type->name, &values[i], 1);
+        ports[i] = (ArrPort){values[i].name,
+                             type->name,
+                             type->kind != ARR_KIND_PLAIN,
+                             values[i].unique,
+                             type->leaf_count,
+                             type->leaves,
+                             type};
     }
     return ports;
+}
+
+static const ArrType *describe_tuple(Interpreted *in, const EntrySignature *entry,
+                                     const ArrPort *parts) {
+    Arena *arena = in->compile->c->arena;
+    ArrField *fields = NEW_ARRAY(arena, ArrField, entry->results.len);
+    Text name = {.arena = arena};
+    EACH (i, entry->results) {
+        text_format(&name, "%s%s", i ? ", " : "", parts[i].type_name);
+        fields[i] =
+            (ArrField){arena_format(arena, "%zu", i), parts[i].type, arr_leaf_count(parts, (int)i)};
+    }
+    ArrType *tuple = describe_type(in, arena_format(arena, "(%s)", text_string(&name)),
+                                   entry->results.at, entry->results.len);
+    tuple->field_count = (int)entry->results.len;
+    tuple->fields = fields;
+    return tuple;
+}
+
+static ArrEntry describe_entry(Interpreted *in, const EntrySignature *entry) {
+    static const char *const no_attributes[] = {NULL};
+    static const int none[] = {-1};
+    const ArrPort *results = describe_ports(in, entry->results.at, entry->results.len);
+    const ArrPort *params = describe_ports(in, entry->params.at, entry->params.len);
+    return (ArrEntry){.name = entry->name,
+                      .function = call_entry,
+                      .param_count = (int)entry->params.len,
+                      .result_count = (int)entry->results.len,
+                      .params = params,
+                      .results = results,
+                      .result =
+                          entry->returns_tuple ? describe_tuple(in, entry, results) : results->type,
+                      .returns_tuple = entry->returns_tuple,
+                      .attributes = no_attributes,
+                      .sizes = none,
+                      .kernels = none};
 }
 
 static void note_tunable(Visitor *v, Stm *s) {
@@ -112,13 +171,12 @@ static void describe_program(Compilation *c, void *data) {
         const EntrySignature *entry = function->entry;
         if (!entry) continue;
         PUSH(c->arena, &in->functions, function);
-        PUSH(
-            c->arena, &in->entries,
-            (ArrEntry){entry->name, call_entry, (int)entry->params.len, (int)entry->results.len,
-                       describe_ports(c->arena, entry->params.at, entry->params.len),
-                       .results = describe_ports(c->arena, entry->results.at, entry->results.len)});
+        ArrEntry described = describe_entry(in, entry);
+        PUSH(c->arena, &in->entries, described);
     }
     in->table = (ArrProgram){.backend = ARR_BACKEND_C,
+                             .type_count = (int)in->types.len,
+                             .types = in->types.at,
                              .size_count = (int)in->sizes.len,
                              .sizes = in->sizes.at,
                              .entry_count = (int)in->entries.len,

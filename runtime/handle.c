@@ -15,12 +15,12 @@ ArrStatus arr_misuse(ArrContext *ctx, const char *problem, const ArrType *type) 
 
 bool arr_types_agree(const ArrType *x, const ArrType *y) {
     if (x == y) return true;
-    if (x->kind != y->kind || x->rank != y->rank || x->leaf_count != y->leaf_count ||
-        x->field_count != y->field_count)
-        return false;
+    if (x->kind != y->kind || x->rank != y->rank || x->leaf_count != y->leaf_count) return false;
     for (int i = 0; i < x->leaf_count; i++)
         if (x->leaves[i].prim != y->leaves[i].prim || x->leaves[i].rank != y->leaves[i].rank)
             return false;
+    if (x->kind == ARR_KIND_HIDDEN) return strcmp(x->name, y->name) == 0;
+    if (x->field_count != y->field_count) return false;
     for (int i = 0; i < x->field_count; i++)
         if (strcmp(x->fields[i].name, y->fields[i].name) != 0 ||
             !arr_types_agree(x->fields[i].type, y->fields[i].type))
