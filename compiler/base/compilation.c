@@ -1,5 +1,7 @@
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for pthread_getattr_np.
 #include "compiler/base/compilation.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +21,29 @@ void compilation_free(Compilation *c) {
     free(c);
 }
 
+// Stacks grow down. Where the system does not say how far, the usual 8 MiB is assumed.
+static uintptr_t find_stack_limit(void) {
+    enum { USUAL_BYTES = 8 << 20, MOST_BYTES = 256 << 20 };
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0), limit = here - USUAL_BYTES;
+#ifdef __linux__
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return limit;
+    void *lowest = NULL;
+    size_t bytes = 0;
+    if (pthread_attr_getstack(&attributes, &lowest, &bytes) == 0 && (uintptr_t)lowest < here)
+        limit = (uintptr_t)lowest;
+    pthread_attr_destroy(&attributes);
+#endif
+    return here - limit > MOST_BYTES ? here - MOST_BYTES : limit;
+}
+
+size_t compilation_stack_left(const Compilation *c) {
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return here > c->stack_limit ? here - c->stack_limit : 0;
+}
+
 Unwind compilation_run(Compilation *c, void (*work)(Compilation *, void *), void *data) {
+    c->stack_limit = find_stack_limit();
     switch (setjmp(c->escape)) {
     case UNWIND_NONE: work(c, data); return UNWIND_NONE;
     case UNWIND_REJECTED: return UNWIND_REJECTED;

@@ -23,6 +23,7 @@ typedef struct {
     VEC(Diagnostic) diagnostics;
     size_t error_count;
     const char *fault; // What compilation_fault said.
+    uintptr_t stack_limit;
     jmp_buf escape;
     Arena arenas[2];
 } Compilation;
@@ -32,6 +33,8 @@ Compilation *compilation_new(void);
 void compilation_free(Compilation *c);
 // Runs `work`, and says whether and why it unwound. Anything that allocates runs inside this.
 Unwind compilation_run(Compilation *c, void (*work)(Compilation *, void *), void *data);
+// In bytes, within compilation_run.
+size_t compilation_stack_left(const Compilation *c);
 
 // Stops after an error that was reported with diag_error and that nothing can follow.
 _Noreturn void compilation_reject(Compilation *c);

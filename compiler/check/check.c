@@ -130,7 +130,14 @@ static Module *check_functor(Checker *k, ModuleExp *exp) {
     functor->result.module = check_module_exp(k, exp->functor.body);
     k->items = outer;
     scope_restore(k, mark);
-    EACH (i, body) list_bound(k, body.at[i], &functor->result.bound);
+    bool applies_others = false;
+    EACH (i, body) {
+        list_bound(k, body.at[i], &functor->result.bound);
+        applies_others |= body.at[i]->kind == ITEM_APPLY;
+    }
+    // Or what is private to each would pile up through a chain of them.
+    if (applies_others)
+        functor->result.bound = mentioned_binders(k, functor->result.module, functor->result.bound);
     emit_item(k, (Item){ITEM_FUNCTOR, .functor = {functor->binder, functor->param.bound,
                                                   functor->result.bound, body}});
     Module *module = NEW(k->c->scratch, Module);

@@ -10,6 +10,7 @@ typedef struct {
     Substitution actual; // From the module type's binders to what the module has for them.
     Map items;           // From each of those binders to the item that will bind it.
     bool failed;
+    bool types_unknown; // A type is missing or wrong, so the members' types cannot be compared.
 } Match;
 
 void emit_item(Checker *k, Item item) {
@@ -58,13 +59,14 @@ static void realise_type(Match *m, const char *prefix, const Member *required,
                          const Member *given) {
     Checker *k = m->k;
     Binder *abstract = abstract_type_behind(required->binder);
-    m->failed |= given->binder->type == k->error;
+    m->types_unknown |= given->binder->type == k->error;
     if (!abstract || given->binder->type == k->error) return;
     if (!map_get(&m->bound, abstract) || substitution_has(&m->actual, abstract)) return;
     const char *fault = abstraction_fault(k, abstract, given->binder);
     if (fault) {
         diag_error(k->c, m->span, "the type `%s%s` %s", prefix, required->id.name, fault);
         blame(m, required, given);
+        m->types_unknown = true;
         return;
     }
     Type *definition = applied_type(k, given->binder, abstract->params);
@@ -75,13 +77,13 @@ static void realise_type(Match *m, const char *prefix, const Member *required,
 // Finds what the module has for each member; their types can be compared only once all are found.
 static void realise(Match *m, const char *prefix, const Module *module, const Module *spec) {
     Checker *k = m->k;
-    m->failed |= module == k->error_module || spec == k->error_module;
+    m->types_unknown |= module == k->error_module || spec == k->error_module;
     if (module == k->error_module || spec == k->error_module) return;
     if (!module->functor != !spec->functor) {
         diag_error(k->c, m->span, "expected %s module%s%s",
                    spec->functor ? "a parametric" : "a plain",
                    *prefix ? " for the members of " : "", prefix);
-        m->failed = true;
+        m->types_unknown = true;
         return;
     }
     EACH (i, spec->members) {
@@ -92,6 +94,7 @@ static void realise(Match *m, const char *prefix, const Module *module, const Mo
             diag_error(k->c, m->span, "the module lacks the %s `%s%s`",
                        required->module ? "module" : noun, prefix, required->id.name);
             blame(m, required, NULL);
+            m->types_unknown |= required->module || required->space == SPACE_TYPE;
         } else if (required->module) {
             realise(m, qualified(m, prefix, required->id.name, "."), given->module,
                     required->module);
@@ -176,6 +179,7 @@ static void compare(Match *m, const char *prefix, const Module *module, Module *
     EACH (i, spec->members) {
         const Member *required = spec->members.at[i];
         const Member *given = module_find(module, required->space, required->id.name);
+        if (!given || !given->module != !required->module) continue;
         if (required->module)
             compare(m, qualified(m, prefix, required->id.name, "."), given->module,
                     required->module);
@@ -207,8 +211,8 @@ static bool match_signature(Checker *k, Module *module, Signature signature, Bin
     Match m = {.k = k, .span = span, .actual = substitution(k)};
     EACH (i, signature.bound) map_add(k->c->scratch, &m.bound, signature.bound.at[i]);
     realise(&m, "", module, signature.module);
-    if (!m.failed) compare(&m, "", module, signature.module);
-    if (m.failed) return false;
+    if (!m.types_unknown) compare(&m, "", module, signature.module);
+    if (m.failed || m.types_unknown) return false;
     EACH (i, binders) {
         Binder *bound = signature.bound.at[i];
         Item *item = map_get(&m.items, bound);

@@ -6,7 +6,7 @@
 #include "compiler/check/sizes.h"
 
 // A module, and those of its binders that are new each time it is used: in a module type the
-// abstract types, values and functors; in a functor's result, all that its body defines.
+// abstract types, values and functors; in a functor's result, what its body defines for that.
 struct Signature {
     Binders bound;
     Module *module;
@@ -44,6 +44,8 @@ Signature check_specs(Checker *k, Spec **specs, size_t count);
 // Applies `s`, after extending it with a new binder for each bound one that it leaves alone.
 Signature signature_copy(Substitution *s, Signature signature);
 Module *module_copy(Substitution *s, Module *module);
+// Those of the candidates that the module has as members, or that their types lead to.
+Binders mentioned_binders(Checker *k, Module *module, Binders candidates);
 // Makes abstract types print as the programmer must write them: `name.t`.
 void qualify_types(Checker *k, Name name, const Module *module, uint32_t first_id);
 // The abstract type that a type member stands for: itself, or one that it only renames, as in

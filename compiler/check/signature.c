@@ -113,6 +113,25 @@ Signature signature_copy(Substitution *s, Signature signature) {
     return copy;
 }
 
+Binders mentioned_binders(Checker *k, Module *module, Binders candidates) {
+    Map wanted = {0}, mentioned = {0};
+    EACH (i, candidates) map_add(k->c->scratch, &wanted, candidates.at[i]);
+    Binders met = {0}, kept = {0};
+    Substitution probe = substitution(k);
+    probe.unmet = &met;
+    module_copy(&probe, module);
+    EACH (i, met) {
+        const Binder *binder = met.at[i];
+        if (!map_get(&wanted, binder) || !map_add(k->c->scratch, &mentioned, binder)) continue;
+        if (binder->type) substitute_type(&probe, binder->type);
+        if (binder->facts->same_as) substitute_binder(&probe, binder->facts->same_as);
+    }
+    EACH (i, candidates) {
+        if (map_get(&mentioned, candidates.at[i])) PUSH(k->arena, &kept, candidates.at[i]);
+    }
+    return kept;
+}
+
 void qualify_types(Checker *k, Name name, const Module *module, uint32_t first_id) {
     EACH (i, module->members) {
         const Member *member = module->members.at[i];

@@ -60,6 +60,7 @@ struct Substitution {
     TypeMap map;
     Map meanings;
     const Substitution *outer; // Gives the meanings that this one lacks; may be NULL.
+    Binders *unmet;            // If set, it collects the binders that were looked up in vain.
     VEC(SizeRewrite) rewrites;
     Map done; // Compound sizes and modules, which are shared widely.
 };

@@ -17,7 +17,10 @@ static void define(Substitution *s, const Binder *binder, Meaning meaning) {
 
 static const Meaning *meaning_of(const Substitution *s, const Binder *binder) {
     const Meaning *meaning = NULL;
-    for (; s && !meaning; s = s->outer) meaning = map_get(&s->meanings, binder);
+    for (; s && !meaning; s = s->outer) {
+        meaning = map_get(&s->meanings, binder);
+        if (!meaning && s->unmet) PUSH(s->map.k->c->scratch, s->unmet, (Binder *)binder);
+    }
     return meaning;
 }
 

@@ -9,7 +9,8 @@
 // other, so a frame is a table that only grows, and a closure simply keeps it.
 typedef struct Frame {
     const struct Frame *outer;
-    Map meanings; // By Binder, and by Exp for one that is used as a size.
+    Map meanings;   // By Binder, and by Exp for one that is used as a size.
+    bool is_module; // It holds the items of the program, or of a parametric module.
 } Frame;
 
 typedef enum {
@@ -79,12 +80,12 @@ struct Elaborator {
     Builder *b;
     Hints hints;
     const CallChain *calls;
-    const Exp *noinline; // The expression under the latest #[noinline].
-    uintptr_t stack_base;
+    const Exp *noinline;                     // The expression under the latest #[noinline].
     size_t steps, skipped_checks, par_count; // Counts so far.
     Map nonnegative;                         // Values that are sizes.
     Map globals;                             // Values defined at the top of Program.init.
     Map intrinsics;                          // Their implementations, by Binder.
+    Map instances; // Of parametric modules, by the hash of their arguments.
 
     // outline.c
     Map large_definitions, large_calls, specialisations;
@@ -100,16 +101,18 @@ static inline bool is_user_code(const Elaborator *el, Span span) {
     return span.file && !source_of(&el->c->sources, span.file)->builtin;
 }
 
-// scope.c: names, modules and constants.
+// scope.c, functor.c: names, modules and constants.
 
 Frame *frame_new(Elaborator *el, const Frame *outer);
 Meaning *bind_meaning(Elaborator *el, Frame *frame, const void *key, Meaning meaning);
 void bind_value(Elaborator *el, Frame *frame, const void *key, Static *value);
 Meaning *find_meaning(const Frame *frame, const void *key); // NULL if there is none.
+Meaning *require_meaning(Elaborator *el, Frame *frame, const Binder *binder);
 // Binds each of `params` to its argument, which belongs to `arg_frame`.
 void bind_arguments(Elaborator *el, Frame *frame, Binders params, const TypeArg *args,
                     Frame *arg_frame);
 void bind_items(Elaborator *el, Frame *frame, Items items);
+void bind_application(Elaborator *el, Frame *frame, const Item *item);
 Static *evaluate_name(Elaborator *el, Frame *frame, const Exp *name);
 Static *meaning_value(Elaborator *el, Frame *frame, const Binder *binder);
 

@@ -206,10 +206,7 @@ static Function *elaborate_entry(Elaborator *el, Frame *globals, const ValueDef 
 }
 
 Program *elaborate_program(Compilation *c, const SourceProgram *source) {
-    Elaborator el = {.c = c,
-                     .arena = c->scratch,
-                     .program = program_new(c),
-                     .stack_base = (uintptr_t)__builtin_frame_address(0)};
+    Elaborator el = {.c = c, .arena = c->scratch, .program = program_new(c)};
     context_enter(&el, el.program->init);
     Frame *globals = frame_new(&el, NULL);
     bind_items(&el, globals, source->items);

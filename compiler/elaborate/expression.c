@@ -2,8 +2,9 @@
 #include "compiler/base/diag.h"
 #include "compiler/elaborate/elaborator.h"
 
-// Inlining follows calls as deep as the program makes them. Leaves room in a stack of 8 MiB.
-enum { STACK_BUDGET = 6 << 20 };
+// Inlining follows calls as deep as the program makes them, so it keeps this much of the stack
+// free.
+enum { STACK_RESERVE = 1 << 20 };
 
 static size_t field_position(Type *type, Name name) {
     return (size_t)type_field_index(type_resolve(type), name);
@@ -152,7 +153,7 @@ static Static *evaluate_form(Elaborator *el, Frame *frame, const Exp *e) {
 
 Static *evaluate(Elaborator *el, Frame *frame, const Exp *e) {
     Span outer = el->b->span;
-    if (el->stack_base - (uintptr_t)__builtin_frame_address(0) > STACK_BUDGET) {
+    if (compilation_stack_left(el->c) < STACK_RESERVE) {
         diag_error(el->c, outer, "calls are nested too deeply here to be compiled");
         compilation_reject(el->c);
     }

@@ -3,8 +3,11 @@
 //
 // A function is specialised to the structure of its arguments, functions among them included. Its
 // body is elaborated open: it may use values from around the call, which reach it through closures
-// and constants. close_functions later makes those into parameters.
+// and constants. close_functions later makes those into parameters. That serves only calls with the
+// very same closures, so a function that keeps getting new ones has them taken apart (closure.h).
 #include "compiler/elaborate/outline.h"
+
+#include <string.h>
 
 #include "compiler/base/diag.h"
 
@@ -13,25 +16,42 @@
 enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000, STEPS_PER_VALUE = 32 };
 // Each par that does not fuse becomes a kernel, which is far larger than its Core.
 enum { MANY_PARS = 256 };
+// Taking closures apart hides the constants in them, so it waits for this many large copies.
+enum { MOST_EXACT_COPIES = 3 };
 
-static uint64_t hash_structure(uint64_t hash, const Static *s) {
-    hash = hash_mix(hash, s->kind == STATIC_FUNCTION ? (uintptr_t)s->callable
-                                                     : s->kind + 8 * (s->elem + 16 * s->count));
-    for (size_t i = 0; i < s->count; i++) hash = hash_structure(hash, s->parts[i]);
+static uint64_t hash_structure(uint64_t hash, const Static *s, bool exact) {
+    hash = hash_mix(hash, exact && s->kind == STATIC_FUNCTION
+                              ? (uintptr_t)s->callable
+                              : s->kind + 8 * (s->elem + 16 * s->count));
+    for (size_t i = 0; i < s->count; i++) hash = hash_structure(hash, s->parts[i], exact);
     return hash;
 }
 
-static uint64_t hash_call(const Callable *call) {
-    uint64_t hash = hash_mix((uintptr_t)call->def, (uintptr_t)call->frame);
-    EACH (i, call->args) hash = hash_structure(hash, call->args.at[i]);
+static uint64_t hash_call(const Callable *call, Closures closures) {
+    bool exact = !closures.signature.len;
+    uint64_t hash = hash_mix((uintptr_t)call->def, exact ? (uintptr_t)call->frame : 0);
+    EACH (i, call->args) hash = hash_structure(hash, call->args.at[i], exact);
+    EACH (i, closures.signature) hash = hash_mix(hash, closures.signature.at[i]);
     return hash;
 }
 
-static bool same_structure(const Static *x, const Static *y) {
+static bool same_structure(const Static *x, const Static *y, bool exact) {
     if (x->kind != y->kind || x->elem != y->elem || x->count != y->count) return false;
     for (size_t i = 0; i < x->count; i++)
-        if (!same_structure(x->parts[i], y->parts[i])) return false;
-    return x->kind != STATIC_FUNCTION || x->callable == y->callable;
+        if (!same_structure(x->parts[i], y->parts[i], exact)) return false;
+    return !exact || x->kind != STATIC_FUNCTION || x->callable == y->callable;
+}
+
+static size_t *large_copies(Elaborator *el, const ValueDef *def) {
+    size_t *copies = map_get(&el->large_definitions, def);
+    if (!copies) map_put(el->arena, &el->large_definitions, def, copies = NEW(el->arena, size_t));
+    return copies;
+}
+
+static Closures closures_if_needed(Elaborator *el, const Callable *call) {
+    const size_t *copies = map_get(&el->large_definitions, call->def);
+    bool needed = copies && *copies >= MOST_EXACT_COPIES && !call->def->recursive;
+    return needed ? closures_of(el, call) : (Closures){0};
 }
 
 Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
@@ -44,25 +64,20 @@ Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
                      !has_attribute(call->def->attributes, "inline");
     EACH (i, call->args) is_scalar &= !static_contains(call->args.at[i], STATIC_ARRAY);
     if (is_scalar || cost >= LARGE_FUNCTION || el->par_count - par_count >= MANY_PARS) {
-        map_add(el->arena, &el->large_definitions, call->def);
-        map_put_int(el->arena, &el->large_calls, hash_call(call), call->def);
+        ++*large_copies(el, call->def);
+        map_put_int(el->arena, &el->large_calls, hash_call(call, closures_if_needed(el, call)),
+                    call->def);
     }
     return result;
 }
 
-static bool is_large(Elaborator *el, const Callable *call) {
+static bool is_large(Elaborator *el, const Callable *call, Closures closures) {
     return map_get(&el->large_definitions, call->def) &&
-           map_get_int(&el->large_calls, hash_call(call));
+           map_get_int(&el->large_calls, hash_call(call, closures));
 }
 
-static Static *without_leaves(Elaborator *el, const Static *shape) {
-    Values none = {.len = leaf_types(el, shape).len};
-    none.at = NEW_ARRAY(el->arena, Value *, none.len);
-    return with_leaves(el, shape, none);
-}
-
-// The arguments, then each size or type parameter that they do not carry.
-static Static *inputs_of(Elaborator *el, Frame *frame, const Callable *call) {
+// The arguments, then each size or type parameter that they do not carry, then the closures' data.
+static Static *inputs_of(Elaborator *el, Frame *frame, const Callable *call, Closures closures) {
     Statics inputs = {0};
     PUSH_ALL(el->arena, &inputs, call->args);
     Binders params = type_params_of(call->def);
@@ -74,14 +89,18 @@ static Static *inputs_of(Elaborator *el, Frame *frame, const Callable *call) {
                             : without_leaves(el, shape_of_type(el, meaning->frame, meaning->type));
         PUSH(el->arena, &inputs, input);
     }
+    PUSH_ALL(el->arena, &inputs, closures.data);
     return static_tuple(el, inputs);
 }
 
 // The converse, inside the function.
-static Frame *bind_inputs(Elaborator *el, Callable *call, const Static *inputs) {
+static Frame *bind_inputs(Elaborator *el, Callable *call, const Specialisation *s) {
+    const Static *inputs = s->inputs;
     size_t next = call->args.len;
     call->args.at = (Static **)inputs->parts;
     call->use = NULL;
+    if (s->closures.signature.len)
+        *call = with_closure_data(el, call, inputs->parts + inputs->count - s->closures.data.len);
     Frame *frame = open_definition(el, call);
     Binders params = type_params_of(call->def);
     EACH (i, params) {
@@ -132,7 +151,8 @@ static void elaborate_function(Elaborator *el, Specialisation *s, Callable call)
     s->inputs = input_params(el, s->inputs);
     declare_ownership(el, s, s->def->binder ? s->def->binder->type : call.type);
     PUSH(el->arena, &el->active, s);
-    Static *result = run_definition(el, bind_inputs(el, &call, s->inputs), &call);
+    Frame *frame = bind_inputs(el, &call, s);
+    Static *result = run_definition(el, frame, &call);
     el->active.len--;
     s->result = static_conformed(el, result, (Values){0});
     build_close(el->b, sizes_and_leaves(el, s->result));
@@ -141,19 +161,29 @@ static void elaborate_function(Elaborator *el, Specialisation *s, Callable call)
     PUSH(el->arena, &el->finished, s);
 }
 
-static Specialisation *specialise(Elaborator *el, const Callable *call, Static *inputs,
-                                  Static *result) {
-    uint64_t hash = hash_call(call);
+static bool serves(const Specialisation *s, const Callable *call, Closures closures,
+                   const Static *inputs) {
+    size_t words = closures.signature.len;
+    if (s->def != call->def || s->closures.signature.len != words) return false;
+    bool same_functions =
+        words ? !memcmp(s->closures.signature.at, closures.signature.at, words * sizeof(uint64_t))
+              : s->frame == call->frame;
+    return same_functions && same_structure(s->inputs, inputs, !words);
+}
+
+static Specialisation *specialise(Elaborator *el, const Callable *call, Closures closures,
+                                  Static *inputs, Static *result) {
+    uint64_t hash = hash_call(call, closures);
     Specialisation *first = map_get_int(&el->specialisations, hash);
     for (Specialisation *s = first; s; s = s->next)
-        if (s->def == call->def && s->frame == call->frame && s->unsafe == el->hints.unsafe &&
-            same_structure(s->inputs, inputs))
-            return s;
+        if (s->unsafe == el->hints.unsafe && serves(s, call, closures, inputs)) return s;
+    ++*large_copies(el, call->def);
     Name name = call->def->binder ? call->def->binder->name : intern(el->c, "lambda");
     Specialisation *s = NEW(el->arena, Specialisation);
     *s = (Specialisation){.next = first,
                           .def = call->def,
                           .frame = call->frame,
+                          .closures = closures,
                           .unsafe = el->hints.unsafe,
                           .inputs = inputs,
                           .result = result,
@@ -200,7 +230,8 @@ static Static *build_outlined_call(Elaborator *el, Specialisation *s, const Stat
 Static *call_outlined(Elaborator *el, Frame *frame, const Callable *call, bool noinline) {
     const ValueDef *def = call->def;
     noinline |= has_attribute(def->attributes, "noinline");
-    if (!def->recursive && !noinline && !is_large(el, call)) return NULL;
+    Closures closures = closures_if_needed(el, call);
+    if (!def->recursive && !noinline && !is_large(el, call, closures)) return NULL;
     Static *result = skeleton_of_type(el, frame, def->result_type);
     bool crosses =
         !static_contains(result, STATIC_FUNCTION) && !static_contains(result, STATIC_ACCUMULATOR);
@@ -211,8 +242,8 @@ Static *call_outlined(Elaborator *el, Frame *frame, const Callable *call, bool n
         compilation_reject(el->c);
     }
     if (!crosses) return NULL;
-    Static *inputs = inputs_of(el, frame, call);
-    Specialisation *s = specialise(el, call, inputs, result);
+    Static *inputs = inputs_of(el, frame, call, closures);
+    Specialisation *s = specialise(el, call, closures, inputs, result);
     s->function->noinline |= noinline;
     return build_outlined_call(el, s, inputs);
 }

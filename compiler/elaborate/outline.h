@@ -3,7 +3,7 @@
 #ifndef ARRC_ELABORATE_OUTLINE_H
 #define ARRC_ELABORATE_OUTLINE_H
 
-#include "compiler/elaborate/elaborator.h"
+#include "compiler/elaborate/closure.h"
 
 typedef struct {
     Stm *stm;
@@ -15,6 +15,7 @@ struct Specialisation {
     Specialisation *next; // With the same hash.
     const ValueDef *def;
     const Frame *frame;
+    Closures closures; // If it has a signature, that counts in place of `frame` and of functions.
     bool unsafe;
     Static *inputs; // The function's parameters, as a tuple.
     Static *result; // A shape.

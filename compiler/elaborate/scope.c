@@ -38,7 +38,7 @@ void bind_arguments(Elaborator *el, Frame *frame, Binders params, const TypeArg 
     }
 }
 
-static Meaning *require_meaning(Elaborator *el, Frame *frame, const Binder *binder) {
+Meaning *require_meaning(Elaborator *el, Frame *frame, const Binder *binder) {
     Meaning *meaning = find_meaning(frame, binder);
     if (meaning) return meaning;
     if (binder->solution)
@@ -52,11 +52,6 @@ static Meaning *require_meaning(Elaborator *el, Frame *frame, const Binder *bind
                       diag_location(el->c, el->b->span));
 }
 
-static void share_meanings(Elaborator *el, Frame *to, Binders names, Frame *from, Binders sources) {
-    EACH (i, names)
-        map_put(el->arena, &to->meanings, names.at[i], require_meaning(el, from, sources.at[i]));
-}
-
 static void bind_definition(Elaborator *el, Frame *frame, const ValueDef *def) {
     Meaning *meaning = bind_meaning(el, frame, def->binder,
                                     (Meaning){MEANING_DEFINITION, .frame = frame, .def = def});
@@ -65,16 +60,8 @@ static void bind_definition(Elaborator *el, Frame *frame, const ValueDef *def) {
                      (Meaning){MEANING_UNKNOWN, .constant = meaning});
 }
 
-static void apply_functor(Elaborator *el, Frame *frame, const Item *item) {
-    const Meaning *meaning = require_meaning(el, frame, item->apply.functor);
-    const Item *functor = meaning->functor;
-    Frame *inner = frame_new(el, meaning->frame);
-    share_meanings(el, inner, functor->functor.inputs, frame, item->apply.arguments);
-    bind_items(el, inner, functor->functor.body);
-    share_meanings(el, frame, item->apply.results, inner, functor->functor.outputs);
-}
-
 void bind_items(Elaborator *el, Frame *frame, Items items) {
+    frame->is_module = true;
     EACH (i, items) {
         const Item *item = items.at[i];
         switch (item->kind) {
@@ -89,7 +76,7 @@ void bind_items(Elaborator *el, Frame *frame, Items items) {
             bind_meaning(el, frame, item->functor.binder,
                          (Meaning){MEANING_FUNCTOR, .frame = frame, .functor = item});
             break;
-        case ITEM_APPLY: apply_functor(el, frame, item); break;
+        case ITEM_APPLY: bind_application(el, frame, item); break;
         }
     }
 }

@@ -90,6 +90,12 @@ Static *with_leaves(Elaborator *el, const Static *shape, Values leaves) {
     return replaced(el, shape, STATIC_LEAF, leaves, &(size_t){0});
 }
 
+Static *without_leaves(Elaborator *el, const Static *shape) {
+    Values none = {.len = leaf_types(el, shape).len};
+    none.at = NEW_ARRAY(el->arena, Value *, none.len);
+    return with_leaves(el, shape, none);
+}
+
 Static *with_sizes(Elaborator *el, const Static *s, Values sizes) {
     return replaced(el, s, STATIC_ARRAY, sizes, &(size_t){0});
 }

@@ -60,6 +60,7 @@ Values static_sizes(Elaborator *el, const Static *s);
 // These replace what those list.
 Static *with_leaves(Elaborator *el, const Static *shape, Values leaves);
 Static *with_sizes(Elaborator *el, const Static *s, Values sizes);
+Static *without_leaves(Elaborator *el, const Static *shape);
 // The types of a shape's leaves, by its sizes.
 CoreTypes leaf_types(Elaborator *el, const Static *shape);
 

@@ -5,10 +5,14 @@
 
 #include "compiler/base/diag.h"
 
+// What the hungriest pass may need for one level of syntax, with sanitizers.
+enum { STACK_PER_LEVEL = 3 << 10 };
+
 Parser parser_start(Compilation *c, uint32_t source) {
     return (Parser){.c = c,
                     .arena = c->arena,
                     .file = source,
+                    .deepest = compilation_stack_left(c) / STACK_PER_LEVEL,
                     .text = source_of(&c->sources, source)->text,
                     .tokens = lex_file(c, c->scratch, source)};
 }
@@ -86,7 +90,7 @@ bool list_continues(Parser *p, TokenKind closer, Span opener, size_t count) {
 }
 
 void deepen(Parser *p) {
-    if (++p->peak > MAX_NESTING)
+    if (++p->peak > p->deepest)
         syntax_error(p, span_here(p), "this is nested too deeply; give names to some of its parts");
 }
 

@@ -9,8 +9,7 @@
 #include "compiler/syntax/ast.h"
 #include "compiler/syntax/lexer.h"
 
-// Later passes recurse over the tree, so its height is bounded. Chains of `let` do not count.
-// One pair of parentheses is up to three levels.
+// Of parameters, the parts of a name, and imports.
 enum { MAX_NESTING = 3000 };
 
 typedef struct {
@@ -24,6 +23,9 @@ typedef struct {
     size_t failed_at;
     size_t depth; // Of the node being parsed.
     size_t peak;  // The depth of the deepest node parsed within it so far.
+    // Later passes recurse over the tree, so the stack bounds its height. Chains of `let` do not
+    // count, and a pair of parentheses is up to three levels.
+    size_t deepest;
     VEC(ModuleExp *) imports;
 } Parser;
 

@@ -63,6 +63,47 @@ static void other_doublings_end(Compilation *c, Tally *t) {
     }
 }
 
+// In `link`, $ stands for its own number and @ for that of the one before.
+static const char *numbered_chain(Compilation *c, const char *first, const char *link,
+                                  const char *last) {
+    enum { LENGTH = 25 };
+    Text text = {.arena = c->arena};
+    text_put(&text, first);
+    for (int i = 1; i <= LENGTH; i++) {
+        text_char(&text, '\n');
+        for (const char *at = link; *at; at++) {
+            if (*at == '$' || *at == '@')
+                text_format(&text, "%d", i - (*at == '@'));
+            else
+                text_char(&text, *at);
+        }
+    }
+    text_format(&text, "\n%s", last);
+    return text_string(&text);
+}
+
+static void doublings_through_closures_and_modules_end(Compilation *c, Tally *t) {
+    enum { LIMIT = 400000 };
+    const char *applying = "def f0 (g: f32 -> f32) (x: f32) = g x * x";
+    const char *of_sine = "def main x = f25 f32.sin x";
+    const char *functor = "module m0 (r: real) = {def f (x: r.t) = r.(x * x)}";
+    const char *of_f32 = "module m = m25 f32 def main (x: f32) = m.f x";
+    const char *const chains[][3] = {
+        {applying, "def f$ g (x: f32) = f@ (\\y -> y + x) (f@ (* x) (g x))", of_sine},
+        {applying, "def f$ g (x: f32) = let h y = g y + x in f@ h (f@ h x)", of_sine},
+        {"def f0 (k: f32) = \\x -> x * k", "def f$ (k: f32) = \\x -> f@ k (f@ (k + x) x)",
+         "def main x = f25 x x"},
+        {functor,
+         "module m$ (r: real) = {local module a = m@ r local module b = m@ r def f x = a.f (b.f "
+         "x)}",
+         of_f32},
+    };
+    for (size_t i = 0; i < COUNT_OF(chains); i++) {
+        const char *text = numbered_chain(c, chains[i][0], chains[i][1], chains[i][2]);
+        EXPECT(t, elaborate(c, text)->value_count < LIMIT);
+    }
+}
+
 static void small_functions_are_inlined(Compilation *c, Tally *t) {
     EXPECT(t,
            count_of(elaborate(c, "def f (x: i32) = x * x def main x = f (f x)"), "function") == 0);
@@ -118,6 +159,7 @@ static void a_named_tuple_is_one_result(Compilation *c, Tally *t) {
 static void run_cases(Compilation *c, void *tally) {
     doubling_calls_stay_linear(c, tally);
     other_doublings_end(c, tally);
+    doublings_through_closures_and_modules_end(c, tally);
     small_functions_are_inlined(c, tally);
     constants_are_computed_once(c, tally);
     settled_sizes_stay_outside(c, tally);

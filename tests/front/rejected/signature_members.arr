@@ -10,6 +10,12 @@ module lacking : counter = {type t = i32}
 --!   note at 7 <zero>: the module type requires it here
 --! error at 18 <counter>: the module lacks the value `next`
 --!   note at 7 <next>: the module type requires it here
+module lacking_and_wrong : counter = {type t = i32 def zero = true}
+--! error at 28 <counter>: the module lacks the value `next`
+--!   note at 7 <next>: the module type requires it here
+--! error at 28 <counter>: `zero` must have the type `i32`, but has `bool`
+--!   note at 56 <zero>: the module defines it here
+--!   note at 7 <zero>: the module type requires it here
 module wrong_value : counter = {type t = i32 def zero = 0i32 def next (x: f32) = x}
 --! error at 22 <counter>: `next` must have the type `i32 -> i32`, but has `f32 -> f32`
 --!   note at 66 <next>: the module defines it here
