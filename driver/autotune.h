@@ -19,6 +19,7 @@ typedef struct {
     bool power_of_two;
     bool is_held;               // By --param.
     bool was_met, was_searched; // By some run; with more than one value.
+    bool has_conflict;          // The user has been told so.
     bool is_open;               // A threshold whose versions are being explored.
     size_t group;
 } Knob;
@@ -79,7 +80,7 @@ typedef struct {
 
     int64_t start, end; // On arr_clock.
     int64_t first_visit_time, usual_trial_time, last_news;
-    size_t trials, wrong_results;
+    size_t trials;
     bool is_quiet;
 } Tuner;
 
@@ -89,9 +90,9 @@ static inline size_t tuner_dataset_count(const Tuner *t) { return t->program.dat
 
 // Reads the knobs and groups from the server's description.
 void tuner_survey(Tuner *t);
-// Runs the defaults and keeps their results. Datasets that cannot serve are dropped with a warning.
-// Returns NULL, or why none is left.
+// Runs the defaults and keeps their results. Returns NULL, or what went wrong.
 const char *tuner_measure_defaults(Tuner *t);
+void tuner_close(Tuner *t);
 Standing standing_copy(Tuner *t, Standing from);
 // Runs the sizes on these datasets (NULL for all), checks the results and records what it sees.
 // False if a run failed or was wrong.

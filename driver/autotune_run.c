@@ -94,6 +94,12 @@ void tuner_survey(Tuner *t) {
     t->times_kernels = true;
 }
 
+void tuner_close(Tuner *t) {
+    for (size_t d = 0; t->references && d < tuner_dataset_count(t); d++)
+        values_free(&t->references[d].results);
+    timed_close(&t->program);
+}
+
 Standing standing_copy(Tuner *t, Standing from) {
     return (Standing){arena_copy(t->arena, from.sizes, t->knobs.len, sizeof *from.sizes),
                       arena_copy(t->arena, from.seen, tuner_dataset_count(t), sizeof *from.seen)};
@@ -207,7 +213,6 @@ static void note_knobs_met(Tuner *t, const Sighting *seen) {
 
 static void reject(Tuner *t, const Standing *s, size_t dataset, const char *why, bool is_wrong) {
     if (interrupt_has_come() || arr_clock() >= t->end) return;
-    t->wrong_results += is_wrong;
     tuner_say(t, "rejected %s: on %s, %s%.*s",
               tuner_changes(t, t->best.sizes, s->sizes, WHOLE_CALL),
               t->program.datasets.at[dataset].label, is_wrong ? "the output changed: " : "",
@@ -247,8 +252,8 @@ static const char *measure_default(Tuner *t, size_t d) {
         return arena_format(
             t->arena, "its results vary between runs, so no candidate could be checked: %s", why);
     start = arr_clock();
-    for (int run = 1;
-         run < RUNS_FOR_DEFAULTS && arr_clock() - start + (int64_t)best->time < TIME_FOR_DEFAULTS;
+    for (int run = 1; t->program.device_kind != DEVICE_CHECKER && run < RUNS_FOR_DEFAULTS &&
+                      arr_clock() - start + (int64_t)best->time < TIME_FOR_DEFAULTS;
          run++)
         if (tuner_run(t, t->defaults.sizes, d, &again) && again.time < best->time) *best = again;
     note_knobs_met(t, best);

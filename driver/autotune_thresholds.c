@@ -125,9 +125,11 @@ static double loss_at(const Tuner *t, const Standing *s, double *const *ratios, 
 
 static void report_conflicts(Tuner *t, size_t knob, double *const *ratios, size_t count,
                              size_t chosen) {
+    if (t->knobs.at[knob].has_conflict) return;
     for (size_t d = 0; d < tuner_dataset_count(t); d++) {
         double best = 1, taken = chosen < count ? ratios[d][chosen] : 1;
         for (size_t i = 0; i < count; i++) best = fmin(best, ratios[d][i]);
+        t->knobs.at[knob].has_conflict |= taken > CONFLICT_RATIO * best;
         if (taken > CONFLICT_RATIO * best)
             tuner_say(t, "no value of %s suits every dataset; by itself %s could be %.2fx faster",
                       t->knobs.at[knob].name, t->program.datasets.at[d].label, taken / best);

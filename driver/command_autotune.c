@@ -295,9 +295,7 @@ static ExitStatus run(Job *job) {
     ExitStatus status = why && !was_cut_short
                             ? command_error("%s: %s", job->options.programs.at[0], why)
                             : finish(job);
-    for (size_t d = 0; t->references && d < tuner_dataset_count(t); d++)
-        values_free(&t->references[d].results);
-    timed_close(&t->program);
+    tuner_close(t);
     return status;
 }
 

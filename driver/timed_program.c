@@ -144,7 +144,7 @@ static const char *read_device(TimedProgram *p) {
     p->device_kind = strncmp(kind, "gpu ", 4) == 0   ? DEVICE_GPU
                      : strncmp(kind, "cpu ", 4) == 0 ? DEVICE_CPU
                                                      : DEVICE_CHECKER;
-    if (p->device_kind == DEVICE_CHECKER)
+    if (p->device_kind == DEVICE_CHECKER && !p->options->ignores_times)
         command_error("warning: times on %s say nothing about a real device", p->device);
     return NULL;
 }
@@ -155,7 +155,7 @@ const char *timed_open(TimedProgram *p, const char *path, Words flags) {
     if (!p->bench.folder)
         return arena_format(arena, "cannot make a temporary folder (%s); set TMPDIR",
                             ARR_CAUSE(errno));
-    const char *arrc = path_of_arrc(arena);
+    const char *arrc = p->arrc ? p->arrc : path_of_arrc(arena);
     if (!arrc) return "cannot find arrc's own executable";
     p->server.arena = arena;
     PUSH_ALL(arena, &p->server.command, WORDS(arrc, "run", "--quiet", "--server"));

@@ -10,6 +10,7 @@ typedef struct {
     Words run_flags; // For arrc run, which becomes the server.
     Words only_tags, excluded_tags, only_entries, only_names;
     double tolerance;
+    bool ignores_times;
 } TimingOptions;
 
 enum { FLAG_FIRST_AFTER_TIMING = 200 };
@@ -32,6 +33,7 @@ typedef enum { DEVICE_CPU, DEVICE_GPU, DEVICE_CHECKER } DeviceKind;
 typedef struct {
     Arena *arena;
     const TimingOptions *options;
+    const char *arrc; // NULL for the running executable.
     TestBench bench;
     ServerClient server;
     size_t starts;

@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit 1
 export ARR_CACHE_DIR="$work/cache" CFLAGS=-O0
-unset ARR_DEVICE ARR_SCHEDULE
+unset ARR_DEVICE ARR_SCHEDULE ARR_TUNING
 checked=0 failed=0
 : >input
 

@@ -26,3 +26,5 @@ test(
   suite: 'sim',
   timeout: 120,
 )
+
+subdir('tuning')
