@@ -1,5 +1,5 @@
 backend_sources = []
-foreach part : ['imp', 'plan', 'memory', 'lower', 'emit']
+foreach part : ['imp', 'plan', 'memory', 'lower', 'tiling', 'emit']
   subdir(part)
 endforeach
 

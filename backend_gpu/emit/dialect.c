@@ -31,7 +31,7 @@ static const Dialect cuda = {
     .kernel = "extern \"C\" __global__ void",
     .function = "static __device__",
     // Without the second bound, ptxas spills a few registers if that fits one more block.
-    .fixed_block = " __launch_bounds__(ARR_MIN(ARR_MAX(%s * %s * %s, 1), 1024), 1)",
+    .fixed_block = " __launch_bounds__(ARR_MIN(ARR_MAX(%s * %s * %s, 1), 1024), %n)",
     .shared_variable = "extern __shared__ uint4 arr_shared[];",
     .queries = {"blockIdx.%s", "threadIdx.%s", "blockDim.%s", "32"},
     .axes = {"x", "y", "z"},

@@ -22,7 +22,7 @@ struct Dialect {
     const char *const *vector_types; // By element type; NULL where arr_load and arr_store serve.
 
     const char *kernel, *function;
-    const char *fixed_block;     // Given the block's three dimensions.
+    const char *fixed_block;     // Given the block's three dimensions, and the least blocks.
     const char *shared_variable; // One of these two declares arr_shared, in units of 16 bytes.
     const char *shared_parameter;
     const char *queries[QUERY_LOCKSTEP_WIDTH + 1]; // Given one of `axes`.

@@ -7,6 +7,8 @@
 #include "backend_gpu/emit/writer.h"
 #include "backend_gpu/imp/builder.h"
 
+enum { MOST_BLOCKS = 16 }; // That every NVIDIA multiprocessor can hold.
+
 static bool tracks_failure(const KernelFacts *k) {
     return k->can_fail || (k->tests_pending && k->threads_interact);
 }
@@ -134,7 +136,8 @@ static void put_fixed_block(Writer *w, const ImpKernel *k) {
         if (!k->block.at[i].is_constant || !imp_is_static_extent(k->block.at[i].size)) return;
     }
     EACH (i, k->block) dimensions[i] = static_extent_text(w, k->block.at[i].size);
-    put(w, w->dialect->fixed_block, dimensions[0], dimensions[1], dimensions[2]);
+    size_t least = k->least_blocks < MOST_BLOCKS ? (size_t)k->least_blocks : MOST_BLOCKS;
+    put(w, w->dialect->fixed_block, dimensions[0], dimensions[1], dimensions[2], least ? least : 1);
 }
 
 static void put_kernel_parameters(Writer *w, const KernelFacts *facts) {

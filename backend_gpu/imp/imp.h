@@ -267,6 +267,7 @@ struct ImpKernel {
     ImpBlock body;
     bool failure_tolerant;
     bool check_shared_memory;
+    int64_t least_blocks; // Registers are rationed so that a compute unit holds so many; 0 for 1.
 };
 
 // A function whose body suits a kernel can be called from one. Memory arguments are borrowed. The

@@ -183,6 +183,7 @@ static void parse_kernel(ImpParser *p, ImpStm *s) {
     }
     k->failure_tolerant = imp_accept(p, "failure_tolerant");
     k->check_shared_memory = imp_accept(p, "check_shared_memory");
+    if (imp_accept(p, "least_blocks")) k->least_blocks = imp_parse_natural(p);
     bool lists_uses = imp_accept(p, "uses");
     if (lists_uses) imp_expect(p, "[");
     while (lists_uses && imp_more(p, k->uses.len, "]")) {

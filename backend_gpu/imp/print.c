@@ -214,6 +214,7 @@ static void put_kernel(Printer *p, const ImpKernel *k) {
     put(p, "]");
     if (k->failure_tolerant) put(p, " failure_tolerant");
     if (k->check_shared_memory) put(p, " check_shared_memory");
+    if (k->least_blocks) text_format(p->out, " least_blocks %lld", (long long)k->least_blocks);
     new_line(p);
     put(p, "uses [");
     EACH (i, k->uses) {

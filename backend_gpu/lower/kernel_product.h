@@ -1,12 +1,11 @@
-// kernel_product.h: segmented reductions whose rows read the same elements, as in a matrix product
-// or an all-pairs simulation.
+// kernel_product.h: the tiled versions of a nest, which are tried before its general kernel.
 #ifndef ARRC_LOWER_KERNEL_PRODUCT_H
 #define ARRC_LOWER_KERNEL_PRODUCT_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel_nest.h"
 
-// Opens a host `if` that runs tiled kernels when the rows are enough for them, and returns how many
-// `else` blocks it leaves open for the general kernel: none if the nest shares no reads.
+// Opens host `if`s that run tiled kernels when they apply, and returns how many `else` blocks it
+// leaves open for the general kernel.
 size_t kernel_product_open(Nest *n);
 
 #endif

@@ -66,9 +66,9 @@ words read $((2 * n)) 0
 words write $n 0
 exactly global_requests $((3 * n / 128))
 
-# One of the two reads is misaligned, so each of its requests touches five sectors, not four.
+# The two reads are of one window, which is loaded in aligned vectors.
 simulate differences "[$((n + 1))]f32"
-words read $((2 * n)) 13
+words read $n 1
 
 for entry in "total [$n]f32" "ordered [$n]i32"; do
     # shellcheck disable=SC2086
@@ -157,7 +157,8 @@ options=
 
 # Read in place, each word would cost a whole sector.
 simulate hashes "[2048][64]i32"
-words read $((2 * n)) 0
+one_clean_launch
+words read $n 0
 
 for entry in saxpy total ordered row_sums prefixes below counts; do
     has_ptx $entry 'ld\.global\.nc\.v4'

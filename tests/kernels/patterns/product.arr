@@ -1,24 +1,48 @@
--- Reductions whose rows share their reads. They are tiled when there are enough rows.
+-- Folds whose rows share their reads. They are tiled when there are enough rows.
 -- ==
--- entry: product ordered_product
+-- entry: product ordered_product looped lower_triangle scaled_min_plus
 -- compiled random input { [3][4]i32 [4][5]i32 } auto output
 -- compiled random input { [64][0]i32 [0][64]i32 } auto output
 -- compiled random input { [63][8]i32 [8][70]i32 } auto output
--- compiled random input { [64][7]i32 [7][64]i32 } auto output
--- compiled random input { [65][9]i32 [9][129]i32 } auto output
--- compiled random input { [130][17]i32 [17][128]i32 } auto output
+-- compiled random input { [7][261]i32 [261][9]i32 } auto output
+-- compiled random input { [129][17]i32 [17][127]i32 } auto output
+-- compiled random input { [130][20]i32 [20][132]i32 } auto output
 
 def compose (a: i32, b: i32) (c: i32, d: i32) = (a * c, b * c + d)
+def dot xs ys = i32.sum (map2 (*) xs ys)
 
-entry product [k] (a: [][k]i32) (b: [k][]i32) =
-  map (\row -> map (\column -> i32.sum (map2 (*) row column)) (transpose b)) a
+entry product [k] (a: [][k]i32) (b: [k][]i32) = map (\row -> map (dot row) (transpose b)) a
 
 entry ordered_product [k] (a: [][k]i32) (b: [k][]i32) =
   let cell i row column = i32.i64 i + (reduce compose (1, 0) (zip (map (| 1) row) column)).1
   in map2 (\i row -> map (cell i row) (opaque (copy (transpose b)))) (indices a) a
 
+entry looped [n] [k] [m] (a: [n][k]i32) (b: [k][m]i32) =
+  let a = opaque (copy (transpose a))
+  in tabulate_2d n m (\i j ->
+       loop total = i32.i64 (i - j) for t < i32.i64 k do total * 3 + a[t, i] * b[t, j])
+
+entry lower_triangle [n] [k] [m] (a: [n][k]i32) (b: [k][m]i32) =
+  tabulate_2d n m (\i j -> if j + 64 <= i then 2 * dot a[i] b[:, j] else i32.i64 j)
+
+entry scaled_min_plus [n] [k] [m] (a: [n][k]i32) (b: [k][m]i32) =
+  tabulate_2d n m (\i j ->
+    let sums = tabulate k (\t -> i64.i32 (a[(i * 7) % n, t] >> 3) + i64.i32 b[t, j] * j + (i ^ t))
+    in (i64.minimum sums, i32.sum (map i32.i64 sums)))
+  |> map unzip |> unzip
+
+-- Sides that span several levels, and a batch.
 -- ==
--- entry: all_pairs
+-- entry: blocked batched
+-- compiled random input { [3][7][9]i32 [3][9][11]i32 } auto output
+-- compiled random input { [5][32][12]i32 [5][12][32]i32 } auto output
+
+entry blocked [k] (a: [][][k]i32) (b: [][k][]i32) = map (\x -> map (product x) b) a
+
+entry batched [k] (a: [][][k]i32) (b: [][k][]i32) = map2 product a b
+
+-- ==
+-- entry: all_pairs nearest
 -- compiled random input { [1]i32 [1]i32 } auto output
 -- compiled random input { [63]i32 [40]i32 } auto output
 -- compiled random input { [64]i32 [0]i32 } auto output
@@ -27,3 +51,19 @@ entry ordered_product [k] (a: [][k]i32) (b: [k][]i32) =
 -- compiled random input { [513]i32 [257]i32 } auto output
 
 entry all_pairs (xs: []i32) (ys: []i32) = map (\x -> i32.sum (map (\y -> (x ^ y) >> 4) ys)) xs
+
+entry nearest [m] (xs: []i32) (ys: [m]i32) =
+  let search x =
+    loop (best, at) = (i32.highest, -1) for j < m do
+      let distance = i32.abs ((x >> 8) - (ys[j] >> 8))
+      in if distance < best then (distance, j) else (best, at)
+  in map (\x -> (search x).1) xs
+
+-- A check that the tiles leave out is made by the general kernel when it could fail.
+-- ==
+-- entry: too_far
+-- compiled random input { 0i64 [40][9]i32 [9][40]i32 } auto output
+-- compiled random input { 1i64 [40][9]i32 [9][40]i32 } error: out of bounds
+
+entry too_far [n] [k] [m] (more: i64) (a: [n][k]i32) (b: [k][m]i32) =
+  tabulate_2d n m (\i j -> loop total = 0 for t < k + more do total + a[i, t] * b[t, j])

@@ -1,0 +1,244 @@
+// stencil.c: finds a map's interior and the windows that its reads form, and chooses between
+// the kernel for a GPU and the one for a CPU.
+#include "backend_gpu/tiling/stencil.h"
+
+enum {
+    BLOCK_SIZE = 256,
+    BLOCKS_PER_UNIT = 4,
+    SHORTEST_ROW = 32, // Shorter ones leave most lanes idle.
+    FEWEST_ITEMS = 1 << 14,
+    FEWEST_CPU_ITEMS = 1 << 10,
+    MOST_WINDOWS = 12,
+};
+
+// Beyond these a halo costs more than the reads that it saves.
+static const int64_t widest_span[AXIS_COUNT] = {64, 16, 8};
+
+ImpExps stencil_compute(Stencil *s, ImpExps indices) {
+    interior_bind_indices(s->in, indices);
+    return nest_run(&s->inside, &s->inside.body, s->results, (ImpExps){0});
+}
+
+void stencil_store(const Stencil *s, ImpExps indices, ImpExps results) {
+    EACH (i, results) ref_write(s->n->b, s->n->body.outputs.at[i].place, indices.at, results.at[i]);
+}
+
+void stencil_run_edge(const Stencil *s, ImpExps indices) {
+    Nest *n = s->n;
+    nest_enter_row(n, indices, imp_bool(n->b, true));
+    nest_enter_item(n, LAST(indices));
+    nest_run(n, &n->body, (Values){0}, (ImpExps){0});
+}
+
+ImpExp *stencil_is_inside(const Stencil *s, ImpExps indices, size_t levels) {
+    ImpBuilder *b = s->n->b;
+    const Box *box = &s->in->box;
+    ImpExp *inside = imp_bool(b, true);
+    for (size_t level = 0; level < levels; level++) {
+        inside = imp_and(b, inside, imp_le(b, box->first.at[level], indices.at[level]));
+        inside = imp_and(b, inside, imp_lt(b, indices.at[level], box->end.at[level]));
+    }
+    return inside;
+}
+
+// The interior.
+
+static void note_checks(Arena *arena, Stms stms, Values *kept) {
+    EACH (i, stms)
+        if (stm_contains(stms.at[i], STM_ASSERT) || stm_contains(stms.at[i], STM_CALL))
+            PUSH_ALL(arena, kept, stms.at[i]->results);
+}
+
+static bool copy_interior(Stencil *s) {
+    Nest *n = s->n;
+    Arena *arena = n->l->arena;
+    Block code = {.params = n->indices, .yields = stage_output_values(n, &n->body)};
+    PUSH_ALL(arena, &code.stms, n->prologue);
+    PUSH_ALL(arena, &code.stms, n->hoisted);
+    PUSH_ALL(arena, &code.stms, n->body.stms);
+    EACH (i, code.yields)
+        if (value_is_array(code.yields.at[i])) return false;
+    if (!code.yields.len || !interior_can_copy(code.stms)) return false;
+    s->in = interior_new(n, block_free_values(arena, &code), NULL, false);
+    interior_copy(s->in, code.stms);
+    s->results = interior_values(s->in, code.yields);
+    Values kept = values_copy(arena, s->results);
+    note_checks(arena, s->in->code->stms, &kept);
+    Map reached = {0};
+    Stms needed = stms_needed(arena, s->in->code->stms, kept, NULL, &reached);
+    s->inside = interior_nest(s->in, needed);
+    s->cost = cost_of(needed);
+    LinearReads used = {0};
+    EACH (i, s->in->reads)
+        if (map_get(&reached, s->in->reads.at[i].value)) PUSH(arena, &used, s->in->reads.at[i]);
+    s->in->reads = used;
+    return true;
+}
+
+// Windows.
+
+static size_t axis_count(const Stencil *s) {
+    return s->n->indices.len < AXIS_COUNT ? s->n->indices.len : AXIS_COUNT;
+}
+
+static Term slope_along(const Stencil *s, const LinearRead *read, size_t axis) {
+    return read->address.slopes[s->n->inner - axis];
+}
+
+// A window is loaded in whole vectors, so nothing may be writing near what it needs.
+static bool suits_window(const Stencil *s, const LinearRead *read) {
+    EACH (i, s->n->body.outputs)
+        if (s->n->body.outputs.at[i].place.memory == read->array.memory) return false;
+    return slope_along(s, read, AXIS_COLUMN).sample == 1 &&
+           (axis_count(s) == 1 || slope_along(s, read, AXIS_ROW).sample);
+}
+
+static int64_t nearest_multiple(int64_t distance, int64_t step) {
+    int64_t whole = distance / step, rest = distance % step;
+    if (rest < 0) rest = -rest;
+    if (rest <= (step < 0 ? -step : step) / 2) return whole;
+    return (distance < 0) == (step < 0) ? whole + 1 : whole - 1;
+}
+
+static bool is_reasonable(int64_t n) { return n > INT64_MIN / 4 && n < INT64_MAX / 4; }
+
+// Finds where the read typically is in the window, if it is near enough.
+static bool place_tap(const Stencil *s, const Window *w, Tap *tap) {
+    const LinearRead *first = w->taps.at[0].read, *read = tap->read;
+    if (first->array.memory != read->array.memory || first->array.elem != read->array.elem)
+        return false;
+    EACH (level, s->n->indices)
+        if (first->address.slopes[level].sample != read->address.slopes[level].sample) return false;
+    int64_t distance = sample_step(read->address.base.sample, first->address.base.sample, -1);
+    for (size_t axis = axis_count(s); axis--;) {
+        int64_t step = slope_along(s, first, axis).sample;
+        if (!is_reasonable(distance) || !is_reasonable(step)) return false;
+        int64_t offset = step ? nearest_multiple(distance, step) : 0;
+        if (offset - w->least[axis] > widest_span[axis] ||
+            w->most[axis] - offset > widest_span[axis])
+            return false;
+        tap->offset[axis] = offset;
+        distance -= offset * step;
+    }
+    return true;
+}
+
+static void add_tap(Arena *arena, Window *w, Tap tap) {
+    PUSH(arena, &w->taps, tap);
+    for (size_t axis = 0; axis < AXIS_COUNT; axis++) {
+        if (tap.offset[axis] < w->least[axis]) w->least[axis] = tap.offset[axis];
+        if (tap.offset[axis] > w->most[axis]) w->most[axis] = tap.offset[axis];
+    }
+}
+
+static bool join_window(Stencil *s, const LinearRead *read) {
+    Arena *arena = s->n->l->arena;
+    if (!suits_window(s, read)) return false;
+    EACH (i, s->windows) {
+        Tap tap = {.read = read};
+        if (!place_tap(s, &s->windows.at[i], &tap)) continue;
+        add_tap(arena, &s->windows.at[i], tap);
+        return true;
+    }
+    if (s->windows.len == MOST_WINDOWS) return false;
+    PUSH(arena, &s->windows, (Window){0});
+    add_tap(arena, &LAST(s->windows), (Tap){.read = read});
+    return true;
+}
+
+// Returns how many axes have a halo.
+static size_t find_windows(Stencil *s) {
+    EACH (i, s->in->reads)
+        if (!join_window(s, &s->in->reads.at[i]))
+            PUSH(s->n->l->arena, &s->others, s->in->reads.at[i]);
+    size_t with_halo = 0;
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        bool has_halo = false;
+        EACH (i, s->windows) has_halo |= window_span(&s->windows.at[i], axis) > 0;
+        with_halo += has_halo;
+    }
+    return with_halo;
+}
+
+// Whether every tap really is where it typically is.
+static ImpExp *windows_hold(const Stencil *s) {
+    ImpBuilder *b = s->n->b;
+    ImpExp *holds = gen_var(b, "has_windows", imp_bool(b, true));
+    EACH (i, s->windows) {
+        const Window *w = &s->windows.at[i];
+        Affine first = w->taps.at[0].read->address;
+        ImpExp *all = imp_eq(b, term_exp(b, first.slopes[s->n->inner]), imp_i64(b, 1));
+        EACH (t, w->taps) {
+            const Tap *tap = &w->taps.at[t];
+            ImpExp *expected = term_exp(b, first.base);
+            EACH (level, s->n->indices) {
+                ImpExp *slope = term_exp(b, first.slopes[level]);
+                size_t axis = s->n->inner - level;
+                all = imp_and(b, all,
+                              imp_eq(b, slope, term_exp(b, tap->read->address.slopes[level])));
+                if (axis < AXIS_COUNT)
+                    expected =
+                        imp_add(b, expected, imp_mul(b, slope, imp_i64(b, tap->offset[axis])));
+            }
+            all = imp_and(b, all, imp_eq(b, expected, term_exp(b, tap->read->address.base)));
+            gen_set(b, holds, imp_and(b, holds, all));
+            all = imp_bool(b, true);
+        }
+    }
+    return holds;
+}
+
+// Choosing.
+
+static bool reads_across_grain(const Stencil *s) {
+    EACH (i, s->others) {
+        int64_t slope = slope_along(s, &s->others.at[i], AXIS_COLUMN).sample;
+        for (size_t level = 0; level < s->n->inner && (slope > 1 || slope < -1); level++)
+            if (s->others.at[i].address.slopes[level].sample == 1) return true;
+    }
+    return false;
+}
+
+static ImpExp *has_use(const Stencil *s, Kernel *k) {
+    Nest *n = s->n;
+    ImpBuilder *b = n->b;
+    Box *box = &s->in->box;
+    box_measure(box);
+    ImpExp *inside = imp_i64(b, 1), *all = nest_size(n, n->indices.len);
+    EACH (level, n->indices)
+        inside = imp_mul(b, inside, imp_sub(b, box->end.at[level], box->first.at[level]));
+    ImpExp *large = kernel_reaches(k, "size", FEWEST_ITEMS, FEWEST_CPU_ITEMS, all);
+    ImpExp *wide = kernel_reaches(k, "row_length", SHORTEST_ROW, SHORTEST_ROW, LAST(n->widths));
+    ImpExp *mostly_inside = imp_le(b, imp_quot(b, all, imp_i64(b, 4)), inside);
+    return gen_let(b, "has_stencil",
+                   imp_and(b, imp_and(b, large, wide), imp_and(b, box->holds, mostly_inside)));
+}
+
+size_t stencil_open(Nest *n) {
+    Stencil s = {.n = n};
+    if (n->tiny || !n->extents.len || n->epilogue.block || !copy_interior(&s)) return 0;
+    int64_t row_length = 0;
+    if (imp_as_int(LAST(n->widths), &row_length) && row_length < SHORTEST_ROW) return 0;
+    size_t halos = find_windows(&s);
+    bool in_rows =
+        !n->l->target.has_warps && s.in->simplified && (halos || !reads_across_grain(&s));
+    if ((!halos && !in_rows) || s.cost >= COST_UNBOUNDED) return 0;
+    if (halos)
+        program_remark(
+            n->l->program, n->span, "tiling",
+            "is a stencil in %zu dimension%s: blocks share a tile with its halo, and only "
+            "items at the edges are checked",
+            halos, halos > 1 ? "s" : "");
+    else
+        program_remark(n->l->program, n->span, "tiling",
+                       "on a CPU, has a loop without checks for the items away from its edges");
+    ImpBuilder *b = n->b;
+    Kernel *k = kernel_new(n, "stencil", (KernelDefaults){BLOCK_SIZE, BLOCKS_PER_UNIT, 0});
+    ImpExp *wanted = has_use(&s, k);
+    if (in_rows) stencil_open_rows(&s, k, imp_and(b, wanted, k->alone));
+    if (halos) {
+        ImpExp *holds = windows_hold(&s);
+        stencil_open_tiles(&s, k, imp_and(b, imp_and(b, wanted, holds), imp_not(b, k->alone)));
+    }
+    return (size_t)in_rows + (halos > 0);
+}
