@@ -30,6 +30,7 @@ subdir('backend_gpu')
 subdir('runtime')
 subdir('simulator')
 subdir('driver')
+subdir('libarrc')
 
 # Declared here so that it lands at the top of the build folder.
 arrc = executable(
@@ -44,4 +45,8 @@ arrc = executable(
   install: true,
 )
 
-subdir('tests')
+is_wheel = get_option('wheel')
+subdir('python')
+if not is_wheel
+  subdir('tests')
+endif

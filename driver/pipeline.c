@@ -17,6 +17,7 @@
 #include "compiler/opt/opt.h"
 #include "compiler/syntax/parse.h"
 #include "driver/size_table.h"
+#include "runtime/cause.h"
 #include "runtime/embedded.h"
 
 typedef struct {
@@ -86,8 +87,17 @@ static Text *dump_for(Pipeline *p, const char *name) {
     return &p->products->log;
 }
 
+uint32_t pipeline_read_source(Compilation *c, const char *path, const char *text) {
+    uint32_t file = text ? source_add(c->arena, &c->sources, path, text, strlen(text))
+                         : source_load(c->arena, &c->sources, path);
+    if (file) return file;
+    diag_error(c, (Span){0}, "cannot read %s: %s", path, ARR_CAUSE(errno));
+    compilation_reject(c);
+}
+
 static SourceProgram *run_front_end(Pipeline *p) {
-    SourceProgram *source = parse_program(p->c, p->request->path);
+    SourceProgram *source =
+        parse_source(p->c, pipeline_read_source(p->c, p->request->path, p->request->text));
     if (!source) compilation_reject(p->c);
     end_pass(p, "parse");
     if (!check_program(p->c, source)) compilation_reject(p->c);
@@ -137,14 +147,7 @@ static ImpProgram *read_imp(Pipeline *p) {
         diag_error(c, (Span){0}, "%s is Imp, which has no Core", path);
         compilation_reject(c);
     }
-    uint32_t file = source_load(c->arena, &c->sources, path);
-    if (!file) {
-        char reason[128] = "";
-        strerror_r(errno, reason, sizeof reason);
-        diag_error(c, (Span){0}, "cannot read %s: %s", path, reason);
-        compilation_reject(c);
-    }
-    ImpProgram *imp = imp_parse(c, file);
+    ImpProgram *imp = imp_parse(c, pipeline_read_source(p->c, p->request->path, p->request->text));
     end_pass(p, "parse");
     return imp;
 }

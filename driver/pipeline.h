@@ -18,6 +18,7 @@ typedef enum {
 
 typedef struct {
     const char *path; // Imp text if it ends in ".imp".
+    const char *text; // NULL to read the file.
     Backend backend;
     Goal goal;
     const char *prefix;      // Of a library's names.
@@ -39,6 +40,8 @@ typedef struct {
 
 // Call it within compilation_run; it unwinds if the program is rejected. `products` starts zeroed.
 void pipeline_run(Compilation *c, const Request *request, Products *products);
+// Adds the text, or with NULL the file, to the sources; it unwinds if the file cannot be read.
+uint32_t pipeline_read_source(Compilation *c, const char *path, const char *text);
 bool pipeline_has_pass(const char *name);
 bool path_is_imp(const char *path);
 

@@ -27,36 +27,46 @@ local def subsequence_of (i: i64) : u64 = (u64.i64 i >> 2) & 0xFFFF
 local def turn_of (i: i64) : u64 = u64.i64 i >> 18
 
 -- The two words that elements 2k and 2k + 1 of a 32-bit stream share.
-local def narrow_pair (seed: u64) (i: i64) : (u32, u32) =
-  let (a, b, c, d) = block seed (subsequence_of i) (turn_of i)
-  in if i & 2 == 0 then (a, b) else (c, d)
+local def narrow_pair (seed: u64) (offset: i64) (i: i64) : (u32, u32) =
+  let place = offset + i
+  let (a, b, c, d) = block seed (subsequence_of place) (turn_of place)
+  in if place & 2 == 0 then (a, b) else (c, d)
 
--- The same for a 64-bit stream, whose four elements take two blocks.
-local def wide_pair (seed: u64) (i: i64) : ((u32, u32), (u32, u32)) =
-  let (a, b, c, d) = block seed (subsequence_of i) (2 * turn_of i + ((u64.i64 i >> 1) & 1))
+-- The same for a 64-bit stream, where each turn since the offset has taken a second block.
+local def wide_pair (seed: u64) (offset: i64) (i: i64) : ((u32, u32), (u32, u32)) =
+  let place = offset + i
+  let number = turn_of place + turn_of (place - (offset & -4)) + ((u64.i64 place >> 1) & 1)
+  let (a, b, c, d) = block seed (subsequence_of place) number
   in ((a, b), (c, d))
 
 local def own 't (i: i64) (even: t, odd: t) : t = if i & 1 == 0 then even else odd
 
 local module distributions (r: real) (source: {
   type draw
-  val pair : u64 -> i64 -> (draw, draw)
+  val pair : u64 -> i64 -> i64 -> (draw, draw)
   val fraction : draw -> r.t
   val angle : draw -> r.t
 }) = {
   -- In (0, 1].
-  def uniform (seed: u64) (i: i64) : r.t = source.fraction (own i (source.pair seed i))
+  def uniform_from (offset: i64) (seed: u64) (i: i64) : r.t =
+    source.fraction (own (offset + i) (source.pair seed offset i))
 
   -- The Box-Muller transform.
-  def normal (seed: u64) (mean: r.t) (sigma: r.t) (i: i64) : r.t =
-    let (x, y) = source.pair seed i
+  def normal_from (offset: i64) (seed: u64) (mean: r.t) (sigma: r.t) (i: i64) : r.t =
+    let (x, y) = source.pair seed offset i
     let radius = r.(sqrt (neg (i32 2) * log (source.fraction x)))
     let angle = source.angle y
-    let side = if i & 1 == 0 then r.sin angle else r.cos angle
+    let side = if (offset + i) & 1 == 0 then r.sin angle else r.cos angle
     in r.(mean + sigma * (radius * side))
 
+  def log_normal_from (offset: i64) (seed: u64) (mean: r.t) (sigma: r.t) (i: i64) : r.t =
+    r.exp (normal_from offset seed mean sigma i)
+
+  def uniform (seed: u64) (i: i64) : r.t = uniform_from 0 seed i
+  def normal (seed: u64) (mean: r.t) (sigma: r.t) (i: i64) : r.t = normal_from 0 seed mean sigma i
+
   def log_normal (seed: u64) (mean: r.t) (sigma: r.t) (i: i64) : r.t =
-    r.exp (normal seed mean sigma i)
+    log_normal_from 0 seed mean sigma i
 }
 
 local module singles = distributions f32 {
@@ -80,11 +90,15 @@ module random = {
   def philox (key: (u32, u32)) (counter: (u32, u32, u32, u32)) : (u32, u32, u32, u32) =
     rounds (u64.u32 key.0 | (u64.u32 key.1 << 32)) counter
 
-  def u32 (seed: u64) (i: i64) : u32 = own i (narrow_pair seed i)
+  def u32_from (offset: i64) (seed: u64) (i: i64) : u32 =
+    own (offset + i) (narrow_pair seed offset i)
 
-  def u64 (seed: u64) (i: i64) : u64 =
-    let (x, y) = own i (wide_pair seed i)
+  def u64_from (offset: i64) (seed: u64) (i: i64) : u64 =
+    let (x, y) = own (offset + i) (wide_pair seed offset i)
     in u64.u32 x | (u64.u32 y << 32)
+
+  def u32 (seed: u64) (i: i64) : u32 = u32_from 0 seed i
+  def u64 (seed: u64) (i: i64) : u64 = u64_from 0 seed i
 
   module f32 = singles
   module f64 = doubles

@@ -1,0 +1,168 @@
+// launch.c: a hand-written kernel's arguments, and the defaults for its grid, block and shared
+// memory.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libarrc/kernel/kernel.h"
+#include "runtime/value.h"
+
+enum { USUAL_BLOCK = 256, USUAL_SQUARE_SIDE = 16 };
+
+static bool is_integer(const ArrcField *param) {
+    return param->type.leaves->rank == 0 && param->type.leaves->element <= ARRC_U64;
+}
+
+// In vectors, if the kernel points to those. A kernel with two axes has the last size along x.
+static int64_t measure_first_array(KernelCall *call, size_t count) {
+    call->extent[0] = call->extent[1] = -1;
+    for (size_t i = 0; i < count; i++) {
+        const ArrcArray *array = call->values[i].array;
+        if (!array) continue;
+        int64_t width = array->sizes[array->rank - 1];
+        bool has_rows = call->info->uses_second_axis && width > 0;
+        call->extent[0] = (has_rows ? width : array->count) / call->info->lanes[i];
+        call->extent[1] = has_rows ? array->count / width : 1;
+        return array->count / call->info->lanes[i];
+    }
+    return -1;
+}
+
+static const ArrcError *fill_in_length(KernelCall *call, int64_t length) {
+    const ArrcField *param = &call->entry->params[call->entry->param_count - 1];
+    ArrPrim prim = (ArrPrim)param->type.leaves->element;
+    size_t bits = 8 * arr_prim_bytes(prim) - arr_prim_is_signed(prim);
+    if (length < 0)
+        return error_new(ARRC_TYPE_ERROR, "%s: parameter `%s` is missing, and there is no array",
+                         call->entry->name, param->name);
+    if (bits < 63 && length >> bits)
+        return error_new(ARRC_VALUE_ERROR, "%s: parameter `%s` cannot hold the length %" PRId64,
+                         call->entry->name, param->name, length);
+    call->values[call->entry->param_count - 1] =
+        (ArrcValue){(ArrcElement)prim, .scalar.i64 = length};
+    return NULL;
+}
+
+const ArrcError *kernel_call_begin(KernelCall *call, ArrcModule *module, const char *name,
+                                   const ArrcValue *arguments, size_t count) {
+    *call = (KernelCall){.module = module};
+    const ArrcError *error = module_find_entry(module, name, true, &call->index);
+    if (error) return error;
+    const ArrcEntry *entry = call->entry = &module->manifest.entries[call->index];
+    call->info = &module->kernels[call->index];
+    bool lacks_length = count + 1 == entry->param_count && is_integer(&entry->params[count]);
+    if (count != entry->param_count && !lacks_length)
+        return error_new(ARRC_TYPE_ERROR, "%s takes %zu arguments, not %zu", name,
+                         entry->param_count, count);
+    call->values = calloc(strlen(call->info->params) + 1, sizeof(ArrcValue) + sizeof(void *));
+    if (!call->values) return error_of_memory();
+    call->pointers = (const void **)(call->values + entry->param_count);
+    for (size_t i = 0; i < count; i++) call->values[i] = arguments[i];
+    if ((error = runtime_enter(module->runtime))) {
+        free(call->values);
+        return error;
+    }
+    error = arguments_check(module, entry, arguments, count);
+    int64_t length = measure_first_array(call, count);
+    if (!error && lacks_length) error = fill_in_length(call, length);
+    return error ? kernel_call_end(call, error) : NULL;
+}
+
+const ArrcError *kernel_call_end(KernelCall *call, const ArrcError *error) {
+    free(call->values);
+    return runtime_leave(call->module->runtime, error);
+}
+
+// A kernel that is told no length cannot stop at the array's end, so its blocks must fit exactly.
+static int64_t default_block_size(const KernelCall *call, int64_t usual, int64_t extent) {
+    while (!call->info->knows_length && extent > 0 && extent % usual != 0) usual--;
+    return usual;
+}
+
+static void choose_block(const KernelCall *call, const ArrcLaunch *wanted, int64_t block[3]) {
+    const KernelInfo *info = call->info;
+    const int64_t *given = wanted->block;
+    if (!given[0] && !given[1] && !given[2]) given = info->required_block;
+    for (int axis = 0; axis < 3; axis++) block[axis] = given[axis] ? given[axis] : 1;
+    if (given[0] || given[1] || given[2]) return;
+    int64_t threads = USUAL_BLOCK, most = call->module->runtime->device->info.max_threads;
+    if (info->most_threads > 0 && info->most_threads < most) most = info->most_threads;
+    if (threads > most) threads = most;
+    bool covers = !wanted->grid[0];
+    if (info->uses_second_axis && threads >= USUAL_SQUARE_SIDE) {
+        block[1] = default_block_size(call, threads / USUAL_SQUARE_SIDE, covers * call->extent[1]);
+        threads = USUAL_SQUARE_SIDE;
+    }
+    block[0] = default_block_size(call, threads, covers * call->extent[0]);
+}
+
+static bool is_sane(const ArrcLaunch *launch) {
+    const int64_t sizes[] = {
+        launch->grid[0],  launch->grid[1],  launch->grid[2],      launch->block[0],
+        launch->block[1], launch->block[2], launch->shared_bytes, launch->shared_bytes_per_thread};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i] < 0 || sizes[i] > INT32_MAX) return false;
+    return true;
+}
+
+const ArrcError *kernel_call_shape(const KernelCall *call, const ArrcLaunch *wanted,
+                                   ArrLaunch *shape) {
+    const char *name = call->entry->name;
+    const ArrDeviceInfo *device = &call->module->runtime->device->info;
+    if (!is_sane(wanted))
+        return error_new(ARRC_VALUE_ERROR, "%s: a size of the launch is negative or too large",
+                         name);
+    choose_block(call, wanted, shape->block);
+    int64_t threads = 1, most = device->max_threads;
+    if (call->info->most_threads > 0 && call->info->most_threads < most)
+        most = call->info->most_threads;
+    for (int axis = 0; axis < 3 && threads <= most; axis++) threads *= shape->block[axis];
+    if (threads > most || threads < 1)
+        return error_new(ARRC_VALUE_ERROR, "%s: a block can have at most %" PRId64 " threads", name,
+                         most);
+
+    bool has_grid = wanted->grid[0] || wanted->grid[1] || wanted->grid[2];
+    if (!has_grid && call->extent[0] < 0)
+        return error_new(ARRC_VALUE_ERROR, "%s takes no array, so it needs a grid", name);
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t block = shape->block[axis], given = wanted->grid[axis] ? wanted->grid[axis] : 1;
+        shape->grid[axis] =
+            has_grid || axis == 2 ? given : (call->extent[axis] + block - 1) / block;
+    }
+
+    bool has_shared = wanted->shared_bytes || wanted->shared_bytes_per_thread;
+    int64_t per_thread = has_shared ? wanted->shared_bytes_per_thread : call->info->shared_item;
+    shape->shared_bytes = wanted->shared_bytes + per_thread * threads;
+    if (shape->shared_bytes > device->shared_bytes)
+        return error_new(ARRC_VALUE_ERROR,
+                         "%s: a block can have at most %" PRId64 " bytes of shared memory", name,
+                         device->shared_bytes);
+    return NULL;
+}
+
+ArrStatus kernel_call_launch(KernelCall *call, const ArrLaunch *shape, ArrBlock *const *blocks) {
+    const char *codes = call->info->params;
+    for (size_t i = 0, at = 0; codes[i]; i++) {
+        if (codes[i] == 'l') continue;
+        const ArrcValue *value = &call->values[at];
+        call->pointers[i] = blocks && blocks[at] ? blocks[at]
+                            : value->array       ? (const void *)value->array->block
+                                                 : &value->scalar;
+        at++;
+    }
+    return arr_launch(call->module->runtime, (int)call->index, shape, call->pointers);
+}
+
+const ArrcError *arrc_launch(ArrcModule *module, const char *name, const ArrcValue *arguments,
+                             size_t count, const ArrcLaunch *launch) {
+    KernelCall call;
+    const ArrcError *error = kernel_call_begin(&call, module, name, arguments, count);
+    if (error) return error;
+    ArrLaunch shape;
+    error = kernel_call_shape(&call, launch ? launch : &(ArrcLaunch){0}, &shape);
+    for (size_t i = 0; !error && i < count; i++)
+        if (call.entry->params[i].is_overwritten)
+            error = array_prepare_write(arguments[i].array, module->runtime);
+    if (!error) error = error_of_status(module->runtime, kernel_call_launch(&call, &shape, NULL));
+    return kernel_call_end(&call, error);
+}
