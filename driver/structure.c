@@ -9,7 +9,8 @@ static void print_count(Text *out, Program *p, const char *construct) {
 }
 
 void structure_print(Text *out, Program *p) {
-    static const char *const others[] = {"function", "kernel", "reduce", "host_par", "host_index"};
+    static const char *const others[] = {"function",   "kernel",        "reduce", "host_par",
+                                         "host_index", "kernel_assert", "home"};
     for (size_t i = 0; i < COUNT_OF(others); i++) print_count(out, p, others[i]);
     for (int kind = 0; kind <= STM_CUSTOM_VJP; kind++)
         print_count(out, p, stm_kind_name((StmKind)kind));

@@ -1,5 +1,6 @@
 // loop.c: lowers `loop`. Each parameter is carried from one iteration to the next in the cheapest
 // way that keeps the next value from overwriting the current one while it is still read.
+#include "backend_gpu/lower/polling.h"
 #include "backend_gpu/lower/sequential.h"
 
 typedef enum {
@@ -142,6 +143,45 @@ static void bind_carried(Lowering *l, Values values, const Carry *carries, size_
             lower_bind_reshaped(l, values.at[i], carries[i].current.array);
 }
 
+static void iterate_polled(Lowering *l, const Block *body, void *carries) {
+    lower_iteration(l, body, carries);
+}
+
+static void add_variable(Arena *arena, ImpExps *state, ImpExp *e) {
+    if (e->kind == IMP_VAR) PUSH(arena, state, e);
+}
+
+static void poll_loop(Lowering *l, Stm *s, Carry *carries) {
+    Polling polling = {s, carries[s->loop.condition].current.scalar, {0}, iterate_polled, carries};
+    EACH (i, s->results) {
+        ArrayRef array = carries[i].current.array;
+        if (carries[i].kind == CARRY_SCALAR && i != s->loop.condition)
+            PUSH(l->arena, &polling.state, carries[i].current.scalar);
+        if (carries[i].kind != CARRY_REFERENCE) continue;
+        PUSH(l->arena, &polling.state, imp_use(l->b, array.memory));
+        add_variable(l->arena, &polling.state, array.offset);
+        for (size_t d = 0; carries[i].layout == LAYOUT_STRIDED && d < array.rank; d++)
+            add_variable(l->arena, &polling.state, array.strides[d]);
+    }
+    lower_polled_loop(l, &polling);
+}
+
+static void run_loop(Lowering *l, Stm *s, Carry *carries) {
+    Block *body = s->loop.body;
+    Values cached = lower_open_caches(l, body);
+    if (s->loop.count) {
+        const Value *index = LAST(body->params);
+        ImpExp *count = lower_scalar(l, s->loop.count);
+        lower_bind_scalar(l, index,
+                          gen_open_for(l->b, lower_name(index, "i"), NULL, count, NULL, false));
+    } else {
+        gen_open_while(l->b, carries[s->loop.condition].current.scalar);
+    }
+    lower_iteration(l, body, carries);
+    gen_leave(l->b);
+    lower_close_caches(l, cached);
+}
+
 void lower_loop(Lowering *l, Stm *s) {
     ImpBuilder *b = l->b;
     Block *body = s->loop.body;
@@ -160,15 +200,9 @@ void lower_loop(Lowering *l, Stm *s) {
             start_array(l, body->params.at[i], &carries[i], lower_array(l, initial.at[i]));
     }
     bind_carried(l, body->params, carries, initial.len);
-    if (s->loop.count) {
-        const Value *index = LAST(body->params);
-        ImpExp *count = lower_scalar(l, s->loop.count);
-        lower_bind_scalar(l, index,
-                          gen_open_for(b, lower_name(index, "i"), NULL, count, NULL, false));
-    } else {
-        gen_open_while(b, carries[s->loop.condition].current.scalar);
-    }
-    lower_iteration(l, body, carries);
-    gen_leave(b);
+    if (loop_can_be_polled(l, s))
+        poll_loop(l, s, carries);
+    else
+        run_loop(l, s, carries);
     bind_carried(l, s->results, carries, initial.len);
 }

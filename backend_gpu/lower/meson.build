@@ -25,6 +25,8 @@ backend_sources += files(
   'kernel_tile.c',
   'kernel_transpose.c',
   'loop.c',
+  'polling.c',
+  'read_back.c',
   'row_inputs.c',
   'row_layout.c',
   'row_registers.c',

@@ -4,6 +4,7 @@
 #include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/plan/plan.h"
 #include "compiler/base/diag.h"
+#include "compiler/opt/rewrite.h"
 
 enum { MOST_WRITTEN_ITEMS = 16 }; // A longer constant literal is copied from a table.
 
@@ -132,7 +133,10 @@ static void lower_view(Lowering *l, const Stm *s) {
     const Value *result = s->results.at[0];
     ArrayRef part = apply_view(l, s->view.array, &s->view.view, lower_dims(l, result));
     if (part.offset->kind == IMP_PRIM) part.offset = gen_let(l->b, "offset", part.offset);
-    lower_bind_array(l, result, part);
+    if (view_is_coercion(s))
+        lower_bind_reshaped(l, result, lower_array(l, s->view.array));
+    else
+        lower_bind_array(l, result, part);
 }
 
 ArrayRef lower_updated_part(Lowering *l, const Stm *update) {
@@ -225,13 +229,6 @@ static void lower_identity(Lowering *l, const Value *result, const Value *operan
         lower_bind_scalar(l, result, lower_scalar(l, operand));
 }
 
-static void lower_index(Lowering *l, const Stm *s) {
-    const Value *result = s->results.at[0];
-    ImpExps indices = lower_scalars(l, s->index.indices);
-    lower_bind_scalar(l, result,
-                      ref_read(l->b, result->name, lower_array(l, s->index.array), indices.at));
-}
-
 void lower_stm(Lowering *l, Stm *s) {
     if (s->span.file) l->b->span = s->span;
     switch (s->kind) {
@@ -244,7 +241,7 @@ void lower_stm(Lowering *l, Stm *s) {
     case STM_IF: (s->attributes & ATTR_VERSIONS ? lower_versions : lower_if)(l, s); break;
     case STM_LOOP: lower_loop(l, s); break;
     case STM_CALL: lower_call(l, s); break;
-    case STM_INDEX: lower_index(l, s); break;
+    case STM_INDEX: lower_bind_scalar(l, s->results.at[0], lower_read(l, s)); break;
     case STM_VIEW: lower_view(l, s); break;
     case STM_FLATTEN: lower_flatten(l, s); break;
     case STM_UPDATE: lower_update(l, s); break;
@@ -280,4 +277,7 @@ void lower_stms(Lowering *l, const Block *block, size_t first, size_t end) {
     for (size_t i = first; i < end; i++) lower_stm(l, block->stms.at[i]);
 }
 
-void lower_block(Lowering *l, const Block *block) { lower_stms(l, block, 0, block->stms.len); }
+void lower_block(Lowering *l, const Block *block) {
+    lower_bundle_reads(l, block);
+    lower_stms(l, block, 0, block->stms.len);
+}

@@ -1,6 +1,7 @@
 #include "backend_gpu/memory/facts.h"
 
 #include "backend_gpu/plan/plan.h"
+#include "compiler/opt/rewrite.h"
 
 typedef struct {
     const Value *same_place; // An earlier value, or NULL for an origin.
@@ -70,7 +71,7 @@ static Layout view_layout(const MemoryFacts *facts, const Stm *s) {
     // An array is built backward for the sake of the view that reverses it.
     const Value *home = memory_base(facts, s->view.array)->home;
     if (home && memory_layout(facts, home) == LAYOUT_STRIDED) return LAYOUT_DENSE;
-    if (!view_keeps_order(s)) return LAYOUT_STRIDED;
+    if (!view_keeps_order(s) && !view_is_coercion(s)) return LAYOUT_STRIDED;
     Layout layout = memory_layout(facts, s->view.array);
     EACH (axis, s->view.view.offsets) {
         if (layout < LAYOUT_DENSE && !value_is_int(s->view.view.offsets.at[axis], 0))

@@ -78,6 +78,7 @@ bool row_nest_of(Program *p, const Value *row, RowNest *nest) {
 
 void memory_place(Program *p) {
     adopt_checked_shapes(p);
+    delay_reads(p);
     place_in_destinations(p);
     arena_release(p->c->scratch);
     place_over_inputs(p);

@@ -8,10 +8,15 @@
 // Releases the scratch arena.
 void memory_place(Program *p);
 
+// Whether it reads a scalar that a kernel has left in an array of its own.
+bool stm_reads_cell(const Stm *s);
+
 // The rest is shared by the pass's files.
 
 // Gives an entry point's arrays the sizes that their checks show them to have.
 void adopt_checked_shapes(Program *p);
+// Moves the reads of cells down to where the host needs their values.
+void delay_reads(Program *p);
 // Builds the values of updates in the arrays that they update, and reversed results backward.
 void place_in_destinations(Program *p);
 // Builds the result of a map over an input that dies there.

@@ -4,7 +4,8 @@
 //   loop (vel = v0) { next at vel = par i { vel[i] + f pos }; yield next }
 //
 // A loop may give up a parameter in this way if it owns every value that the parameter takes. A
-// first value that others still need is copied, where the loop does enough work to hide that.
+// first value that others still need is copied, if the loop is outermost and does enough work
+// to hide that.
 #include "backend_gpu/memory/facts.h"
 #include "backend_gpu/memory/placement.h"
 #include "backend_gpu/memory/region.h"
@@ -71,7 +72,7 @@ static bool owns_parameter(Reuser *r, const Scope *scope, const Value *param) {
         !overlaps_any(r, first, outside, SIZE_MAX) &&
         can_take(r, scope->outer, first, loop->results.at[at]))
         return true;
-    if (!hides_a_copy(loop)) return false;
+    if (scope->outer->outer || !hides_a_copy(loop)) return false;
     map_add(r->arena, &r->copied_starts, param);
     return true;
 }

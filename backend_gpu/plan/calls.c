@@ -46,11 +46,20 @@ static void inline_throughout(Visitor *v, Block *block) {
     inline_chosen_calls(in->program, block, cannot_be_called, in);
 }
 
+static bool calls_for_element(const Stm *s, const void *unused) {
+    return s->kind == STM_CALL && block_any(s->call.callee->body, stm_touches_element, unused) &&
+           !block_any(s->call.callee->body, stm_is_bulky, unused);
+}
+
+// A host loop would pay a transfer for each element that such a callee touches.
+static bool calls_for_elements(const Stm *loop) { return stm_any(loop, calls_for_element, NULL); }
+
 static void inline_in_parallel_code(Visitor *v, Block *block) {
     Visitor throughout = {.block = inline_throughout, .data = v->data};
     EACH (i, block->stms) {
         Stm *s = block->stms.at[i];
-        stm_visit(may_be_parallel(s) && can_inline_within(v->data, s) ? &throughout : v, s);
+        bool inlines = may_be_parallel(s) || (s->kind == STM_LOOP && calls_for_elements(s));
+        stm_visit(inlines && can_inline_within(v->data, s) ? &throughout : v, s);
     }
 }
 

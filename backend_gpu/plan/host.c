@@ -123,6 +123,7 @@ bool plan_nests(Program *p, const PlanTraits *t) {
 }
 
 void plan_kernels(Program *p, Target target) {
+    if (target.has_device && plan_interchange(p)) core_simplify(p);
     for (bool more = target.has_device; more;) {
         PlanTraits t = traits_analyse(p, target);
         more = plan_accumulators(p, &t) || plan_operators(p, &t) || plan_branches(p, &t) ||

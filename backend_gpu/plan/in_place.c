@@ -35,13 +35,13 @@ static Value *block_origin(const Block *block, Value *v) {
     return v;
 }
 
-// The array whose row `row` is, if the nest's indices select it, outermost first.
-static Value *array_of_own_row(const Stm *outermost, const Value *row) {
+// The array whose row `row` is, if the indices of the levels around `inner` select it.
+static Value *array_of_own_row(const Stm *outermost, const Stm *inner, const Value *row) {
     const Stm *view = value_def(row, STM_VIEW);
     if (!view) return NULL;
     View place = view->view.view;
     size_t axis = 0;
-    for (const Stm *level = outermost; level; level = par_next_level(level), axis++)
+    for (const Stm *level = outermost; level != inner; level = par_next_level(level), axis++)
         if (axis >= place.offsets.len || place.offsets.at[axis] != par_index(level)) return NULL;
     Value *array = view->view.array;
     if (array->type.rank != axis + place.steps.len) return NULL;
@@ -58,14 +58,15 @@ static Value *updated_array(const Stm *outermost, size_t position) {
     const Stm *level = outermost;
     if (position >= level->par.row_count) return NULL;
     Value *row = level->par.body->yields.at[position];
-    for (const Stm *next; (next = par_next_level(level)); level = next) {
-        if (row->def != next || value_position(row) >= next->par.row_count) return NULL;
+    const Stm *next = NULL;
+    for (; (next = par_next_level(level)) && row->def == next; level = next) {
+        if (value_position(row) >= next->par.row_count) return NULL;
         row = next->par.body->yields.at[value_position(row)];
     }
     if (!value_is_array(row)) return NULL;
     const Stm *copy = value_def(block_origin(level->par.body, row), STM_COPY);
     if (!copy || !(copy->attributes & ATTR_IN_PLACE)) return NULL;
-    return array_of_own_row(outermost, copy->operand);
+    return array_of_own_row(outermost, next, copy->operand);
 }
 
 Value *plan_updated_array(const Value *result) {

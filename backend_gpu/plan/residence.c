@@ -12,6 +12,7 @@
 
 #include "backend_gpu/plan/distribute.h"
 #include "backend_gpu/plan/residents.h"
+#include "backend_gpu/plan/steps.h"
 #include "compiler/opt/opt.h"
 
 // How a kernel computes the results of a resident statement.
@@ -326,6 +327,13 @@ static void add_to_batch(Builder *b, Residence *r, Stm *s, const HostStm *host) 
     if (r->batch.stms.len == MOST_BATCHED) flush_batch(b, r);
 }
 
+// The host reads a `while` loop's condition whole, from a cell of its own, and last.
+static void read_condition(Builder *b, const Residence *r, Value **condition) {
+    if (!recipe_of(r, *condition)) return;
+    Values stored = VALUES(*condition);
+    *condition = build_only_row(b, run_once(b, r, NULL, stored, stored).at[0]);
+}
+
 // `control` is the loop or `if` whose carried results the block yields, or NULL.
 static void keep_block(Builder *b, Residence *r, Block *block, const Stm *control) {
     size_t shadows = r->shadows.len;
@@ -340,6 +348,8 @@ static void keep_block(Builder *b, Residence *r, Block *block, const Stm *contro
     }
     flush_batch(b, r);
     if (control) carry_in_cells(b, r, control, block->yields);
+    if (control && control->kind == STM_LOOP && !control->loop.count)
+        read_condition(b, r, &block->yields.at[control->loop.condition]);
     build_close(b, block->yields);
     r->reads = outer_reads;
     while (r->shadows.len > shadows)
@@ -452,6 +462,7 @@ void plan_residence(Program *p, Target target) {
             block_replace(body, &r.replaced);
         }
         core_remove_dead(p);
+        if (plan_epilogues(p)) core_remove_dead(p);
     }
     arena_release(p->c->scratch);
 }

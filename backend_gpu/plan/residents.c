@@ -150,13 +150,16 @@ static void survey_block(Survey *survey, Block *block) {
     EACH (i, block->stms) survey_stm(survey, block->stms.at[i]);
 }
 
-// A loop's result is left out: the host can read that once, after the loop.
+// A loop's result is left out: the host can read that once, after the loop. So is the next value of
+// a loop's condition, which is computed wherever its operands are.
 static void spread_need(Survey *survey, const Value *v) {
     const Carrier *carrier = map_get(&survey->carriers, v);
     const HostStm *host = v->def ? map_get(&survey->found.stms, v->def) : NULL;
     if (carrier) {
-        need(survey, carrier->loop->loop.initial.at[carrier->position]);
-        need(survey, carrier->loop->loop.body->yields.at[carrier->position]);
+        const Stm *loop = carrier->loop;
+        need(survey, loop->loop.initial.at[carrier->position]);
+        if (loop->loop.count || carrier->position != loop->loop.condition)
+            need(survey, loop->loop.body->yields.at[carrier->position]);
     } else if (host && (host->use == HOST_GLUE || host->use == HOST_COSTLY)) {
         need_all(survey, host->free);
         need_all(survey, v->def->results);

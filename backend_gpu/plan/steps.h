@@ -15,6 +15,12 @@ bool plan_branches(Program *p, const PlanTraits *t);
 // Turns the other pars into kernels. What it moves out of them is left for the next sweep.
 bool plan_nests(Program *p, const PlanTraits *t);
 
+// These two run once: before the steps above, and after residence. True if they changed anything.
+// Moves each host loop that only maps its arrays, element by element, inside that map.
+bool plan_interchange(Program *p);
+// Joins kernels of one thread to the flat reductions before them.
+bool plan_epilogues(Program *p);
+
 // Appends a map, a plain scan and another map that do the work of a par that scans.
 void split_scan(Builder *b, Map *replaced, const Stm *par);
 

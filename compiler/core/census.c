@@ -12,9 +12,17 @@ static bool is_named(const Census *census, const char *name) {
     return strcmp(census->construct, name) == 0;
 }
 
+static size_t homes(const Stm *s) {
+    size_t count = 0;
+    EACH (i, s->results) count += s->results.at[i]->home != NULL;
+    return count;
+}
+
 static size_t occurrences(const Census *census, const Stm *s) {
     if (s->kind == STM_PRIM && is_named(census, prim_info(s->prim.op)->name)) return 1;
     if (s->kind == STM_PAR && is_named(census, "reduce")) return s->par.reductions.len;
+    if (s->kind == STM_ASSERT && is_named(census, "kernel_assert")) return census->in_kernel;
+    if (is_named(census, "home")) return homes(s);
     if (census->in_kernel) return is_named(census, stm_kind_name(s->kind));
     if (s->kind == STM_PAR && is_named(census, "kernel")) return s->par.level == LEVEL_GRID;
     if (s->kind == STM_PAR && is_named(census, "host_par")) return s->par.level != LEVEL_GRID;
@@ -41,8 +49,8 @@ static void count_block(Visitor *v, Block *block) {
 }
 
 static bool is_construct(const Census *census) {
-    static const char others[][12] = {"reduce",     "kernel",   "host_par",
-                                      "host_index", "function", "versions"};
+    static const char others[][16] = {"reduce",   "kernel",        "host_par", "host_index",
+                                      "function", "kernel_assert", "home",     "versions"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (is_named(census, others[i])) return true;
     for (StmKind kind = STM_PRIM; kind <= STM_CUSTOM_VJP; kind++)

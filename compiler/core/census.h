@@ -10,6 +10,8 @@
 //   kernel      an outermost par at grid level
 //   host_par    a par that the host runs as a loop
 //   host_index  an `index` outside every kernel
+//   kernel_assert  an `assert` in a kernel
+//   home        an array that is built in existing memory
 // False if `construct` is none of these.
 bool core_count(Program *p, const char *construct, size_t *count);
 

@@ -24,6 +24,8 @@ bool fuse_merge_siblings(Fusion *f);
 bool fuse_substitute(Fusion *f);
 // Makes a par that only reduces or emits what a filter kept apply the filter's test itself.
 bool fuse_filters(Fusion *f);
+// Makes a filter apply a light map of what it keeps.
+bool fuse_filtered_maps(Fusion *f);
 // Splits a par that only emits or reduces what it reads from a concatenation into one for each
 // half.
 bool fuse_concatenations(Fusion *f);

@@ -3,12 +3,18 @@
 //
 //   ys = filter p xs; par j < length ys { yield f ys[j] } reduce (op, zero)
 //     =>   par i < n { yield if p xs[i] then f xs[i] else zero } reduce (op, zero)
+//
+// And a light map of the kept elements is applied by the filter, before it stores them.
 #include "compiler/core/alias.h"
 #include "compiler/opt/fuse.h"
 #include "compiler/opt/rewrite.h"
 #include "compiler/opt/traits.h"
 
-enum { MOST_REPEATED_COST = 8 * COST_READ };
+enum {
+    MOST_REPEATED_COST = 8 * COST_READ,
+    MOST_SPARSE_COST = 6 * COST_READ, // Of work that only the threads of kept elements do.
+    MOST_STMS_BETWEEN = 64,
+};
 
 // par { ...; places = scan (convert keeps); emit [keeps ? place : -1] values }
 typedef struct {
@@ -149,6 +155,113 @@ static void fuse_if_filtered(Visitor *v, Stm *s) {
     program_remark(fuser->fusion->program, filter.par->span, "fuse",
                    "tested where its elements are used");
     fuser->changed = true;
+}
+
+// Whether `v` is in scope at statement `position` of the block, given that it is further on.
+static bool precedes(const Block *block, size_t position, size_t end, const Value *v) {
+    for (size_t i = position; i < end; i++)
+        if (block->stms.at[i] == v->def) return false;
+    return true;
+}
+
+static bool can_map_while_filtering(Program *p, const Block *block, size_t end, const Filter *f,
+                                    const Stm *finish) {
+    Stm *map = block->stms.at[end];
+    Traits traits = traits_of_block(map->par.body);
+    size_t start = end;
+    while (start && end - start < MOST_STMS_BETWEEN &&
+           block->stms.at[start] != stm_accumulate(f->emit))
+        start--;
+    if (block->stms.at[start] != stm_accumulate(f->emit) || map->attributes ||
+        traits.does & ~(DOES_READ | DOES_CHECK) || traits.cost > MOST_SPARSE_COST)
+        return false;
+    Values used = stm_free_values(p->c->scratch, map),
+           in_body = block_free_values(p->c->scratch, map->par.body);
+    EACH (i, in_body) {
+        if (in_body.at[i] == map->par.width) return false;
+    }
+    EACH (i, used) {
+        if (used.at[i] != map->par.width && used.at[i]->def != finish &&
+            !precedes(block, start, end, used.at[i]))
+            return false;
+    }
+    return true;
+}
+
+// The mapped elements become more arrays of the filter's own accumulator.
+static Values map_while_filtering(Builder *b, Stm *map, const Filter *f, Stm *finish) {
+    Block *body = f->par->par.body, *kept = map->par.body;
+    Stms last = {arena_copy(b->arena, body->stms.at + body->stms.len - 3, 3, sizeof(Stm *)), 3, 3};
+    Builder inside = builder_rewrite(b->program, body, body->stms.len - 3);
+    inside.span = map->span;
+    Map rows = {0};
+    rename_all(b, &rows, finish->results, f->emit->emit.values);
+    redirect_row_reads(kept, &rows);
+    kept->params = (Values){0};
+    Values zeros = values_copy(b->arena, kept->yields), arrays = {0};
+    EACH (i, zeros) zeros.at[i] = core_int(b->program, zeros.at[i]->type.elem, 0);
+    build_open(&inside);
+    Block *skipped = build_close(&inside, zeros);
+    Value *keeps = build_guard(&inside, f->keeps, f->emit->guards);
+    Values mapped = build_if(&inside, keeps, kept, skipped);
+    PUSH_ALL(b->arena, &body->stms, last);
+    f->emit->emit.values = values_concat(b->arena, f->emit->emit.values, mapped);
+    add_guards(b->program, f->par, map->guards);
+    EACH (i, mapped) {
+        CoreType type = core_rows_type(b->program, f->par->par.width, mapped.at[i]->type);
+        Value *finished = stm_add_result(b, finish, type);
+        PUSH(b->arena, &arrays, finished);
+    }
+    return arrays;
+}
+
+static void insert_blanks(Builder *b, Stm *accumulate, Values like) {
+    Stms *stms = &b->block->stms;
+    EACH (i, like) {
+        Value *blank = build_blank(b, like.at[i]->type);
+        blank->def->guards =
+            values_copy(b->arena, accumulate->accumulate.arrays.at[0]->def->guards);
+        size_t at = stms->len - 1;
+        do stms->at[at] = stms->at[at - 1];
+        while (stms->at[at--] != accumulate);
+        stms->at[at] = blank->def;
+        accumulate->accumulate.arrays =
+            values_concat(b->arena, accumulate->accumulate.arrays, VALUES(blank));
+    }
+}
+
+static bool fuse_if_mapped(Builder *b, Stm *s, void *data) {
+    FilterFuser *fuser = data;
+    Filter filter = {0};
+    if (s->kind != STM_PAR || !s->results.len || s->results.len != s->par.row_count ||
+        !find_filter(s->par.width, &filter) || par_scan(s))
+        return false;
+    EACH (i, s->results) {
+        if (s->results.at[i]->type.rank != 1) return false;
+    }
+    Stm *finish = finish_read_by(s, &filter);
+    if (!finish || finish->results.at[0]->type.dims[0] != filter.par->par.width ||
+        !value_def(stm_accumulate(filter.emit)->accumulate.arrays.at[0], STM_BLANK))
+        return false;
+    build_append(b, s);
+    bool can =
+        can_map_while_filtering(b->program, b->block, b->block->stms.len - 1, &filter, finish);
+    b->block->stms.len--;
+    if (!can) return false;
+    Values arrays = map_while_filtering(b, s, &filter, finish);
+    insert_blanks(b, stm_accumulate(filter.emit), arrays);
+    EACH (i, arrays)
+        arrays.at[i] = build_slice(b, arrays.at[i], core_i64(b->program, 0), s->par.width);
+    build_forward(b, s, arrays);
+    program_remark(b->program, s->span, "fuse", "computed as the filter keeps each element");
+    return fuser->changed = true;
+}
+
+bool fuse_filtered_maps(Fusion *f) {
+    FilterFuser fuser = {.fusion = f};
+    replace_in_program(f->program, fuse_if_mapped, &fuser);
+    arena_release(f->program->c->scratch);
+    return fuser.changed;
 }
 
 bool fuse_filters(Fusion *f) {

@@ -122,6 +122,36 @@ Value *unclamped(Value *size) {
 
 bool same_extent(Value *x, Value *y) { return unclamped(x) == unclamped(y); }
 
+static bool implies_equal(const Value *holds, Value *x, Value *y, size_t depth) {
+    const Stm *s = depth ? value_def(holds, STM_PRIM) : NULL;
+    if (!s) return false;
+    Value *left = s->prim.args[0], *right = s->prim.args[1];
+    if (s->prim.op == OP_AND)
+        return implies_equal(left, x, y, depth - 1) || implies_equal(right, x, y, depth - 1);
+    return s->prim.op == OP_EQ && left == x && same_extent(right, y);
+}
+
+static bool guards_equate(const Stm *s, Value *x, Value *y) {
+    enum { MOST_CONJUNCT_DEPTH = 8 };
+    EACH (i, s->guards) {
+        const Stm *check = value_def(s->guards.at[i], STM_ASSERT);
+        if (check && implies_equal(check->check.holds, x, y, MOST_CONJUNCT_DEPTH)) return true;
+    }
+    return same_extent(x, y);
+}
+
+bool view_is_coercion(const Stm *s) {
+    const View *view = &s->view.view;
+    if (view->steps.len != view->offsets.len) return false;
+    EACH (d, view->steps) {
+        if (view->steps.at[d].axis != d || !value_is_int(view->steps.at[d].stride, 1) ||
+            !value_is_int(view->offsets.at[d], 0) ||
+            !guards_equate(s, s->view.array->type.dims[d], s->results.at[0]->type.dims[d]))
+            return false;
+    }
+    return true;
+}
+
 bool component_is_sum(Combiners combiners, size_t component) {
     const Combiner *combiner = combiners.at;
     while (component >= combiner->neutral.len) component -= combiner++->neutral.len;

@@ -35,6 +35,9 @@ typedef bool (*StmReplace)(Builder *b, Stm *s, void *data);
 void replace_statements(Program *p, Block *block, StmReplace replace, void *data);
 void replace_in_program(Program *p, StmReplace replace, void *data);
 
+// Whether a view is all of its array, under sizes that its guards have found equal to the array's.
+bool view_is_coercion(const Stm *s);
+
 // Whether one component of these operators is a sum from zero.
 bool component_is_sum(Combiners combiners, size_t component);
 

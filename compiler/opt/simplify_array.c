@@ -48,7 +48,7 @@ static bool view_is_contiguous(const Stm *s) {
 bool array_is_contiguous(Value *v) {
     for (const Value *base = alias_base(v); v != base;) {
         const Stm *view = value_def(v, STM_VIEW);
-        if (view && !view_is_contiguous(view)) return false;
+        if (view && !view_is_contiguous(view) && !view_is_coercion(view)) return false;
         v = view ? view->view.array : v->def->operand;
     }
     return true;

@@ -77,6 +77,7 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, RegionKind kind) {
     r->owner = current_context();
     *address = r->base;
     if (kind != REGION_PINNED) driver.device_bytes += bytes;
+    driver.statistics.host.count[COUNT_ALLOCATIONS]++;
     uint64_t *peak = &driver.statistics.host.count[COUNT_PEAK_BYTES];
     *peak = MAX(*peak, driver.device_bytes);
     return CUDA_SUCCESS;

@@ -76,7 +76,8 @@ static void print_counters(FILE *file, const Counters *counters, const char *sep
     static const char *const keys[COUNT_KINDS] = {
         "launches",          "host_syncs",         "h2d_bytes",      "d2h_bytes",
         "global_read_bytes", "global_write_bytes", "bank_conflicts", "peak_device_bytes",
-        "instructions",      "global_requests",    "global_atomics", "barriers"};
+        "instructions",      "global_requests",    "global_atomics", "barriers",
+        "allocations"};
     for (int i = 0; i < COUNT_KINDS; i++)
         fprintf(file, "%s\"%s\": %" PRIu64, i ? separator : "", keys[i], counters->count[i]);
 }

@@ -88,7 +88,7 @@ static const char *const fresh_vectors[] = {
     "(let @v0 = map (& 1) $v0; let @v0 = scan (+) 0 #0; let @s = i64.sum (map (& 1) $v0); in map (\\(p, q) -> p - q) (scatter (replicate $n0 (1, 2)) (map3 (\\p q r -> if p == 1 then q - 1 else #2 + r - q) #0 #1 (iota $n0)) (replicate $n0 ($s, 7))))",
     "(let @v0 = $v0; let pq = scan (+) 0 (map (\\p -> i32.bool (p > 0)) #0) in map (\\(p, q) -> p - 2 * q) (scatter (replicate $n0 (1, 2)) (map3 (\\p q r -> if p > 0 then i64.i32 (q - 1) else $n0 - 1 - r + i64.i32 q) #0 pq (iota $n0)) (zip #0 $v0)))",
     "(let @v2 = $v2; let @s = $s % 3; let @s = $s % 3 - 1; in if $n0 > 0 && ($n0 - 1) * #2 + #1 >= 0 && ($n0 - 1) * #2 + #1 < $n2 && #1 < $n2 then tabulate $n0 (\\p -> #0[p * #2 + #1]) else $f0)",
-    "(loop @v0 = $f0 for @s < 9; do map2 (\\p q -> p * 3 + q) #0 $v0)",
+    "(loop (@v0: [$n0]i64) = $f0 for @s < 9; do map2 (\\p q -> p * 3 + q) #0 $v0)",
     "(loop @v0 = $f0 for @s < 2; do $f0)", "(map (.1) (zip $v0 $v0))",
 };
 

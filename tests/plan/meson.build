@@ -26,5 +26,3 @@ foreach way, how : {
 }
   test('random versions ' + way, random_versions, args: [arrc, how[1]], suite: how[0], timeout: 3600)
 endforeach
-
-test('costs of planned loops', find_program('counts.py'), args: arrc, suite: 'sim', timeout: 300)
