@@ -107,6 +107,7 @@ void tuner_restart_with(Tuner *t, const int64_t *sizes);
 typedef struct {
     size_t group; // Whose time counts.
     RaceResult result;
+    bool is_rematch;
     Estimate ratio; // Of the candidate's time to the incumbent's, over all the datasets.
     Samples ratios;
     Samples *dataset_ratios;
@@ -132,6 +133,8 @@ bool exceeds_default(double time, double default_time);
 typedef enum { REACH_OTHER_DEVICE, REACH_NEAR, REACH_FURTHER, REACH_FAR, REACH_ANYWHERE } Reach;
 // Over these groups (NULL for all), on these datasets (likewise).
 void search_sizes(Tuner *t, Standing *s, const bool *groups, const bool *datasets, Reach reach);
+// One leap, of all sizes and thresholds at once, for a CPU that has been given a GPU's defaults.
+void search_from_cpu_defaults(Tuner *t, Standing *s);
 // With `tunes_versions`, a version that is not in use has its sizes tuned before it competes.
 // True if a threshold changed.
 bool search_thresholds(Tuner *t, Standing *s, bool tunes_versions);

@@ -9,6 +9,7 @@ enum {
     MOST_ROUNDS = 40,
     RACE_TIME = 400000,
     PROMISING_RACE_TIME = 2000000,
+    COSTLY_ROUND = 100000,
     FEWEST_TO_CONFIRM = 2,
     ENOUGH_TO_CONFIRM = 30,
     CACHED_RUN = 5000, // A shorter run may depend on what the one before it left in the caches.
@@ -17,6 +18,7 @@ enum {
 #define UNNOTICED_RATIO 1.03
 #define HOPELESS_RATIO 3
 #define PROMISING_RATIO 0.93
+#define NARROW_RATIO 0.8
 #define LEAST_SCALE 0.02 // Of the slowest dataset's time: a far quicker one shows mostly noise.
 
 bool exceeds_default(double time, double default_time) {
@@ -74,6 +76,11 @@ static void score(Tuner *t, const Standing *incumbent, Sighting *const seen[2],
          before > 0 ? cost(t, incumbent, seen[1], datasets, c->group) / before : 1);
     c->ratio = samples_estimate(t->arena, c->ratios);
     c->result = race_result(c->ratio);
+    // Among hundreds of candidates some win narrowly by chance, but seldom twice.
+    if (c->result != RACE_FASTER || c->ratio.median < NARROW_RATIO || c->is_rematch) return;
+    c->is_rematch = true;
+    c->result = RACE_OPEN;
+    c->ratios.len = 0;
 }
 
 // A dataset may give up some of its gain for the others' sake, but not fall behind the defaults.
@@ -91,7 +98,8 @@ static bool sacrifices_a_dataset(Tuner *t, const Standing *incumbent, const Cont
 
 static bool is_worth_another_round(const Contest *contests, size_t count, int64_t elapsed) {
     for (const Contest *c = contests; c < contests + count; c++) {
-        int64_t allowed = c->ratio.median < PROMISING_RATIO ? PROMISING_RACE_TIME : RACE_TIME;
+        int64_t allowed =
+            c->is_rematch || c->ratio.median < PROMISING_RATIO ? PROMISING_RACE_TIME : RACE_TIME;
         if (c->result == RACE_OPEN && c->ratios.len < MOST_ROUNDS &&
             (c->ratios.len < FEWEST_FOR_CONFIDENCE || elapsed < allowed))
             return true;
@@ -110,10 +118,15 @@ bool tuner_race(Tuner *t, Standing *incumbent, Standing *candidate, const bool *
     Sighting *const seen[2] = {NEW_ARRAY(t->arena, Sighting, dataset_count),
                                NEW_ARRAY(t->arena, Sighting, dataset_count)};
     const Standing *const sides[2] = {incumbent, candidate};
+    // One run may be an accident, so it decides only where more would be costly.
+    double round_time = 0;
+    for (size_t d = 0; d < dataset_count; d++)
+        if (!datasets || datasets[d]) round_time += candidate->seen[d].time;
     for (Contest *c = contests; c < contests + count; c++) {
         c->ratio.median = cost(t, incumbent, candidate->seen, datasets, c->group) /
                           cost(t, incumbent, incumbent->seen, datasets, c->group);
-        if (c->ratio.median > HOPELESS_RATIO) c->result = RACE_NOT_FASTER;
+        if (c->ratio.median > HOPELESS_RATIO && round_time > COSTLY_ROUND)
+            c->result = RACE_NOT_FASTER;
     }
     int64_t start = arr_clock();
     for (size_t round = 0;

@@ -16,7 +16,13 @@ enum {
     // A GPU thread has 255 registers. Larger patches surely spill, and take long to compile.
     LARGEST_PATCH = 256,
 };
-#define LEAST_SHARE 0.01 // A group with less of the time cannot give a gain above the noise.
+
+// A group with less of the time is left alone, since each one in a trial adds to its compile time.
+static const double least_shares[] = {[REACH_OTHER_DEVICE] = 0.01,
+                                      [REACH_NEAR] = 0.05,
+                                      [REACH_FURTHER] = 0.02,
+                                      [REACH_FAR] = 0.01,
+                                      [REACH_ANYWHERE] = 0.05};
 
 typedef struct {
     size_t group;
@@ -151,10 +157,7 @@ static bool propose(const Search *search, Move *move) {
     const Group *group = &search->t->groups.at[move->group];
     Reach reach = search->reach;
     mark_tried(search, move->group, search->s->sizes);
-    if (search->t->program.device_kind != DEVICE_GPU && offer_defaults(search, move, true))
-        return true;
-    if (search->t->program.device_kind == DEVICE_GPU && offer_defaults(search, move, false))
-        return true;
+    if (offer_defaults(search, move, search->t->program.device_kind == DEVICE_CPU)) return true;
     if (reach < REACH_NEAR) return false;
     if (group->last_gain.factor > 0 && offer_step(search, move, group->last_gain)) return true;
     if (offer_scalings(search, move, 2, 0.5)) return true;
@@ -264,7 +267,7 @@ static void gather_moves(const Search *search, Moves *together, Moves *alone) {
     while (together->len < MOST_MOVES_AT_ONCE) {
         size_t top = 0;
         EACH (i, t->groups) top = shares[i] > shares[top] ? i : top;
-        if (t->groups.len == 0 || shares[top] < LEAST_SHARE) break;
+        if (t->groups.len == 0 || shares[top] < least_shares[search->reach]) break;
         shares[top] = 0;
         Move move = {.group = top, .sizes = NEW_ARRAY(t->arena, int64_t, t->knobs.len)};
         Moves *moves = t->groups.at[top].has_kernels ? together : alone;
@@ -281,4 +284,25 @@ void search_sizes(Tuner *t, Standing *s, const bool *groups, const bool *dataset
         if (together.len > 0) try_moves(&search, together);
         try_each_alone(&search, alone);
     }
+}
+
+void search_from_cpu_defaults(Tuner *t, Standing *s) {
+    Standing other = standing_copy(t, *s);
+    bool is_new = false;
+    EACH (i, t->knobs) {
+        const Knob *knob = &t->knobs.at[i];
+        if (knob->is_held || knob->size_class == ARR_CLASS_USER) continue;
+        other.sizes[i] = knob->on_cpu;
+        is_new |= knob->on_cpu != knob->by_default;
+    }
+    if (!is_new || t->program.device_kind != DEVICE_CPU || !tuner_may_go_on(t)) return;
+    int64_t start = arr_clock();
+    Contest contest = contest_new(t, WHOLE_CALL);
+    if (standing_visit(t, &other, NULL) && tuner_race(t, s, &other, NULL, &contest, 1) &&
+        contest.result == RACE_FASTER) {
+        tuner_say(t, "%.2fx faster: the sizes and versions meant for a CPU",
+                  1 / contest.ratio.median);
+        *s = other;
+    }
+    tuner_count_trial(t, start);
 }

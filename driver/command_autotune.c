@@ -83,6 +83,7 @@ static void start_from_file(Job *job) {
 
 // The cheap steps with the large gains come first, since the budget may end at any point.
 static void search(Tuner *t) {
+    search_from_cpu_defaults(t, &t->best);
     search_sizes(t, &t->best, NULL, NULL, REACH_OTHER_DEVICE);
     search_thresholds(t, &t->best, false);
     search_sizes(t, &t->best, NULL, NULL, REACH_NEAR);
@@ -242,8 +243,11 @@ static ExitStatus finish(Job *job) {
         return command_error("%s; its new lines are on standard output", why);
     }
     if (t->best.sizes) print_table(job);
-    printf("Wrote %zu size%s for %s to %s.\n", settings.len, settings.len == 1 ? "" : "s",
-           *device ? device : "no device", job->path);
+    if (t->best.sizes)
+        printf("Wrote %zu size%s for %s to %s.\n", settings.len, settings.len == 1 ? "" : "s",
+               device, job->path);
+    else
+        printf("Nothing was measured, so %s has no new sizes.\n", job->path);
     return command_finish_output();
 }
 

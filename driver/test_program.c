@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "driver/compile.h"
 #include "driver/paths.h"
 #include "driver/test_data.h"
+#include "driver/tuning_file.h"
 #include "runtime/cause.h"
 
 enum { MOST_BYTES_TO_INTERPRET = 1 << 20, MOST_LINES_SHOWN = 40 };
@@ -146,10 +146,10 @@ static void check_structure(Run *run) {
 // A tuning file beside a .fut program names Futhark's own sizes, unless the program declares some.
 static Words program_flags(Run *run, int engine) {
     Words flags = {0};
-    const char *tuning = arena_format(run->arena, "%s.tuning", run->bench.program);
+    const char *tuning = tuning_beside(run->arena, run->bench.program);
     bool declares_sizes = strstr(run->spec.source, "#[param(") != NULL;
     bool has_kernels = engine == BACKEND_CUDA || engine == BACKEND_OPENCL;
-    if (access(tuning, R_OK) == 0 && (declares_sizes || (has_kernels && !run->is_foreign)))
+    if (tuning && (declares_sizes || (has_kernels && !run->is_foreign)))
         PUSH_ALL(run->arena, &flags, WORDS("--tuning", tuning));
     if (engine != run->settings->engine) return flags;
     PUSH_ALL(run->arena, &flags, run->settings->program_flags);

@@ -37,14 +37,18 @@ static int kernel_size_at(const ArrProgram *program, int kernel, int nth) {
     return sizes ? sizes[nth] : nth < program->size_count ? nth : -1;
 }
 
+// It moves to the front, so that finding it costs two rivals the same however old they are.
 static Variant *current_variant(const ArrContext *ctx, int kernel) {
-    const Live *live = (const Live *)ctx->live_sizes;
-    for (Variant *variant = live->kernels[kernel].variants; variant; variant = variant->next) {
+    Variant **first = &((Live *)ctx->live_sizes)->kernels[kernel].variants;
+    for (Variant **link = first, *variant; (variant = *link); link = &variant->next) {
         int nth = 0, size;
         while ((size = kernel_size_at(ctx->program, kernel, nth)) >= 0 &&
                variant->sizes[nth] == ctx->sizes[size])
             nth++;
-        if (size < 0) return variant;
+        if (size >= 0) continue;
+        *link = variant->next;
+        variant->next = *first;
+        return *first = variant;
     }
     return NULL;
 }
