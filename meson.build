@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'ISC',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release'],
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -48,5 +48,6 @@ arrc = executable(
 is_wheel = get_option('wheel')
 subdir('python')
 if not is_wheel
+  subdir('packaging')
   subdir('tests')
 endif

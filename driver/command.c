@@ -22,6 +22,7 @@ ExitStatus command_error(const char *format, ...) {
 }
 
 ExitStatus command_misuse(const Command *command, const char *format, ...) {
+    if (command->description) return EXIT_USAGE;
     Text message = {.arena = command->arena};
     va_list args;
     va_start(args, format);
@@ -36,8 +37,19 @@ ExitStatus command_bad_argument(const Command *command, int argument) {
     return command_misuse(command, "unexpected \"%s\"", command->args.value);
 }
 
+static ExitStatus describe(const Command *command, const char *operands, const char *purpose,
+                           const ArrFlag *const *flags) {
+    command->description->operands = operands;
+    command->description->purpose = purpose;
+    for (; *flags; flags++)
+        for (const ArrFlag *flag = *flags; flag->id; flag++)
+            if (flag->help) PUSH(command->arena, &command->description->flags, flag);
+    return EXIT_DONE;
+}
+
 ExitStatus command_help(const Command *command, const char *operands, const char *purpose,
                         const ArrFlag *const *flags) {
+    if (command->description) return describe(command, operands, purpose, flags);
     printf("usage: %s [OPTION]...%s%s\n%s\n\n", command->name, *operands ? " " : "", operands,
            purpose);
     arr_print_flags(stdout, flags);
@@ -45,6 +57,11 @@ ExitStatus command_help(const Command *command, const char *operands, const char
 }
 
 ExitStatus command_choice(const Command *command, const char *const *choices, int *index) {
+    if (command->description) {
+        Words kept = {0}; // The array may be the caller's own.
+        for (int i = 0; i == 0 || choices[i - 1]; i++) PUSH(command->arena, &kept, choices[i]);
+        command->description->choices = kept.at;
+    }
     Text list = {.arena = command->arena};
     for (int i = 0; choices[i]; i++) {
         *index = i;

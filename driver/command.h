@@ -19,10 +19,18 @@ typedef VEC(const char *) Words;
     ((Words){(const char *[]){__VA_ARGS__},                                                        \
              sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), 0})
 
+// What a subcommand gives as its help, and the choices of a flag that it was given.
+typedef struct {
+    const char *operands, *purpose;
+    VEC(const ArrFlag *) flags;
+    const char *const *choices;
+} CommandDescription;
+
 typedef struct {
     Arena *arena;     // Lives as long as the command.
     const char *name; // As typed: "arrc test".
     ArrArguments args;
+    CommandDescription *description; // If set, it is filled in and nothing is printed.
 } Command;
 
 ExitStatus command_compile(Command *command);

@@ -3,19 +3,23 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "driver/built_in_kernels.h"
+#include "driver/outputs.h"
 #include "driver/paths.h"
 #include "driver/structure.h"
 #include "driver/toolchain.h"
-#include "runtime/cause.h"
 #include "runtime/cuda_compiler.h"
-#include "runtime/file.h"
 
 enum {
     FLAG_BACKEND = FLAG_FIRST_OWN,
     FLAG_OUTPUT,
     FLAG_LIBRARY,
     FLAG_PREFIX,
+    FLAG_TUPLE_PARTS,
     FLAG_SERVER,
+    FLAG_CUBIN,
+    FLAG_DEPFILE,
+    FLAG_FORCE,
     FLAG_TUNING,
     FLAG_EMIT,
     FLAG_STOP_AFTER
@@ -27,8 +31,12 @@ static const ArrFlag own_flags[] = {
     {FLAG_OUTPUT,     'o', "output",     "OUT",   "by default, FILE without its extension"},
     {FLAG_LIBRARY,    0,   "library",    NULL,    "write OUT.c, OUT.h and OUT.json"},
     {FLAG_PREFIX,     0,   "prefix",     "NAME",  "start a library's names with NAME_ (OUT's base name)"},
+    {FLAG_TUPLE_PARTS, 0,  "tuple-parts", NULL,   "return a tuple as its parts, as Futhark's C API did before 0.26.1"},
     {FLAG_SERVER,     0,   "server",     NULL,    "make an executable that speaks the server protocol"},
     {FLAG_TUNING,     0,   "tuning",     "FILE",  "build a tuning file in, as the defaults"},
+    {FLAG_CUBIN,      0,   "cubin",      "LIST",  "build CUDA kernels in for architectures such as sm_80,sm_90"},
+    {FLAG_DEPFILE,    0,   "depfile",    "FILE",  "list the files that were read, for make and ninja"},
+    {FLAG_FORCE,      0,   "force",      NULL,    "replace files that arrc did not generate"},
     {FLAG_EMIT,       0,   "emit",       "STAGE", "print core, imp, kernels, ptx, c or structure"},
     {FLAG_STOP_AFTER, 0,   "stop-after", "PASS",  "with --emit=core, run no later pass"},
     {0},
@@ -46,6 +54,7 @@ typedef struct {
     Command *command;
     Compile compile;
     const char *output;
+    Outputs outputs;
     bool library, server, emits, names_backend;
     Stage stage;
 } Job;
@@ -69,6 +78,13 @@ static ExitStatus take_argument(Job *job, int argument) {
     case FLAG_OUTPUT: job->output = command->args.value; return EXIT_DONE;
     case FLAG_PREFIX: request->prefix = command->args.value; return EXIT_DONE;
     case FLAG_TUNING: request->tuning = command->args.value; return EXIT_DONE;
+    case FLAG_CUBIN:
+        request->architectures = command->args.value;
+        request->compile_kernels = built_in_kernels;
+        return EXIT_DONE;
+    case FLAG_TUPLE_PARTS: request->tuples_in_parts = true; return EXIT_DONE;
+    case FLAG_DEPFILE: job->outputs.depfile = command->args.value; return EXIT_DONE;
+    case FLAG_FORCE: job->outputs.force = true; return EXIT_DONE;
     case FLAG_LIBRARY: job->library = true; return EXIT_DONE;
     case FLAG_SERVER: job->server = true; return EXIT_DONE;
     case FLAG_STOP_AFTER: return compile_read_pass(command, &request->stop_after);
@@ -108,11 +124,21 @@ static ExitStatus settle_output(Job *job) {
     if (!*name)
         return command_misuse(command, "-o needs a library's name, not the folder \"%s\"",
                               job->output);
-    request->header_name = arena_format(command->arena, "%s.h", name);
     if (!request->prefix) request->prefix = as_identifier(command->arena, name);
     if (strcmp(request->prefix, as_identifier(command->arena, request->prefix)) == 0)
         return EXIT_DONE;
     return command_misuse(command, "--prefix must be a C identifier, not \"%s\"", request->prefix);
+}
+
+static ExitStatus check_cubin(const Job *job) {
+    const Request *request = &job->compile.request;
+    if (request->backend != BACKEND_CUDA)
+        return command_misuse(job->command, "--cubin needs --backend=cuda");
+    if (job->emits && job->stage != STAGE_C)
+        return command_misuse(job->command, "of the stages, only --emit=c holds the --cubin");
+    if (architectures_are_well_formed(request->architectures)) return EXIT_DONE;
+    return command_misuse(job->command, "--cubin needs a list such as sm_80,sm_90, not \"%s\"",
+                          request->architectures);
 }
 
 static ExitStatus settle_request(Job *job) {
@@ -121,8 +147,12 @@ static ExitStatus settle_request(Job *job) {
     if (!request->path) return command_misuse(command, "no file was given");
     if (job->library + job->server + job->emits > 1)
         return command_misuse(command, "--library, --server and --emit exclude each other");
-    if (request->prefix && !job->library)
-        return command_misuse(command, "--prefix needs --library");
+    if ((request->prefix || request->tuples_in_parts) && !job->library)
+        return command_misuse(command, "--%s needs --library",
+                              request->prefix ? "prefix" : "tuple-parts");
+    if (job->outputs.depfile && job->emits && !job->output)
+        return command_misuse(command, "with --emit, --depfile needs -o");
+    if (request->architectures && check_cubin(job) != EXIT_DONE) return EXIT_USAGE;
     if (request->tuning && job->emits && job->stage != STAGE_C)
         return command_misuse(command, "of the stages, only --emit=c holds the --tuning");
     if (request->stop_after && !(job->emits && job->stage == STAGE_CORE))
@@ -130,41 +160,55 @@ static ExitStatus settle_request(Job *job) {
     return job->emits ? settle_stage(job) : settle_output(job);
 }
 
-static ExitStatus write_output(const Job *job, const char *suffix, const void *bytes, size_t length,
-                               unsigned mode) {
-    const char *path = arena_format(job->command->arena, "%s%s", job->output, suffix);
-    if (paths_are_one_file(path, job->compile.request.path))
-        return command_misuse(
-            job->command, "the output would replace the program %s; choose another with -o", path);
-    if (arr_file_replace(path, bytes, length, mode)) return EXIT_DONE;
-    return command_error("cannot write %s: %s", path, ARR_CAUSE(errno));
+static void add_output(Job *job, const char *suffix, const char *bytes, size_t length) {
+    Arena *arena = job->command->arena;
+    PUSH(arena, &job->outputs.files,
+         (Output){arena_format(arena, "%s%s", job->output, suffix), bytes, length,
+                  .is_executable = !job->library && !job->emits});
 }
 
-static ExitStatus write_library(const Job *job) {
+static ExitStatus write_outputs(Job *job) {
+    Arena *arena = job->command->arena;
+    const Request *request = &job->compile.request;
+    Sources sources = job->compile.c->sources;
+    PUSH(arena, &job->outputs.inputs, request->path);
+    EACH (i, sources)
+        if (!sources.at[i]->builtin && !paths_are_one_file(sources.at[i]->path, request->path))
+            PUSH(arena, &job->outputs.inputs, sources.at[i]->path);
+    if (request->tuning) PUSH(arena, &job->outputs.inputs, request->tuning);
+    return outputs_write(&job->outputs);
+}
+
+static ExitStatus write_library(Job *job) {
     const Products *made = &job->compile.products;
-    ExitStatus status = write_output(job, ".c", made->source.at, made->source.len, 0666);
-    if (status == EXIT_DONE)
-        status = write_output(job, ".h", made->header.at, made->header.len, 0666);
-    if (status == EXIT_DONE)
-        status = write_output(job, ".json", made->manifest.at, made->manifest.len, 0666);
-    return status;
+    add_output(job, ".c", made->source.at, made->source.len);
+    add_output(job, ".h", made->header.at, made->header.len);
+    add_output(job, ".json", made->manifest.at, made->manifest.len);
+    return write_outputs(job);
 }
 
-static ExitStatus write_executable(const Job *job) {
+static ExitStatus write_executable(Job *job) {
     ArrBuffer executable = {0};
     ExitStatus status = toolchain_link(job->command->arena, &job->compile, "", &executable);
-    if (status == EXIT_DONE) status = write_output(job, "", executable.at, executable.len, 0777);
+    add_output(job, "", executable.at, executable.len);
+    if (status == EXIT_DONE) status = write_outputs(job);
     arr_buffer_free(&executable);
     return status;
 }
 
-static ExitStatus show_text(const Job *job, const char *text) {
-    if (job->output) return write_output(job, "", text, strlen(text), 0666);
-    fputs(text, stdout);
-    return command_finish_output();
+static ExitStatus show_text(Job *job, const char *text) {
+    if (!job->output) {
+        fputs(text, stdout);
+        return command_finish_output();
+    }
+    bool is_c_like =
+        job->stage == STAGE_KERNELS || job->stage == STAGE_PTX || job->stage == STAGE_C;
+    text = outputs_marked(job->command->arena, is_c_like ? "//" : "--", text);
+    add_output(job, "", text, strlen(text));
+    return write_outputs(job);
 }
 
-static ExitStatus show_ptx(const Job *job) {
+static ExitStatus show_ptx(Job *job) {
     ArrBuild build = {text_string(&job->compile.products.source), "", "",
                       .strict_fp = job->compile.request.strict_fp};
     ArrCudaTarget target = {.architecture = PTX_ARCHITECTURE, .ptx = true};
@@ -198,7 +242,7 @@ static ExitStatus show_stage(Job *job) {
 
 ExitStatus command_compile(Command *command) {
     const ArrFlag *const flags[] = {own_flags, compile_flags, help_flags, NULL};
-    Job job = {.command = command, .compile = compile_new()};
+    Job job = {.command = command, .compile = compile_new(), .outputs.command = command};
     ExitStatus status = EXIT_DONE;
     for (int argument;
          status == EXIT_DONE && (argument = arr_next_argument(&command->args, flags));) {

@@ -2,16 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "driver/command.h"
+#include "driver/manual.h"
 #include "runtime/large_stack.h"
 
-typedef struct {
-    const char *word;
-    ExitStatus (*run)(Command *);
-    const char *summary;
-} Tool;
-
 static const Tool tools[] = {
+    {"", command_compile, "compile a program"},
     {"run", command_run, "compile a program and run it on the best device"},
     {"check", command_check, "check programs without compiling them"},
     {"test", command_test, "run the test blocks of programs"},
@@ -25,8 +20,9 @@ static const Tool tools[] = {
 static ExitStatus print_overview(Command *command) {
     ExitStatus status = command_compile(command);
     printf("\nOther tools, each with its own --help:\n");
-    for (size_t i = 0; i < COUNT_OF(tools); i++)
+    for (size_t i = 1; i < COUNT_OF(tools); i++)
         printf("  arrc %-10s%s\n", tools[i].word, tools[i].summary);
+    printf("\nOn their own: --version, --manual (the man page), --completion=bash|zsh|fish\n");
     return status == EXIT_DONE ? command_finish_output() : status;
 }
 
@@ -34,7 +30,7 @@ static ExitStatus dispatch(Command *command) {
     if (command->args.next >= command->args.end)
         return command_misuse(command, "no file or tool was given");
     const char *word = *command->args.next;
-    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+    for (size_t i = 1; i < COUNT_OF(tools); i++) {
         if (strcmp(word, tools[i].word) != 0) continue;
         command->name = arena_format(command->arena, "arrc %s", word);
         command->args.next++;
@@ -45,6 +41,9 @@ static ExitStatus dispatch(Command *command) {
         printf("arrc %s\n", ARRC_VERSION);
         return command_finish_output();
     }
+    if (strcmp(word, "--manual") == 0) return manual_print_page(command, tools, COUNT_OF(tools));
+    if (strncmp(word, "--completion=", strlen("--completion=")) == 0)
+        return manual_print_completion(command, tools, COUNT_OF(tools), strchr(word, '=') + 1);
     if (word[0] != '-' && !strpbrk(word, "./") && access(word, F_OK) != 0)
         return command_misuse(command, "there is no tool or file \"%s\"", word);
     return command_compile(command);
@@ -60,7 +59,7 @@ static int dispatch_or_unwind(void *data) {
 
 int main(int argc, char **argv) {
     Arena arena = {0};
-    Command command = {&arena, "arrc", {.next = argv + 1, .end = argv + argc}};
+    Command command = {&arena, "arrc", .args = {.next = argv + 1, .end = argv + argc}};
     int status = arr_with_large_stack(dispatch_or_unwind, &command,
                                       "arrc: the program is nested too deeply\n");
     arena_release(&arena);

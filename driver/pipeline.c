@@ -164,7 +164,11 @@ static void run_emitter(Pipeline *p, ImpProgram *imp) {
                            .strict_fp = request->strict_fp,
                            .server = request->goal == GOAL_SERVER,
                            .runtime = arr_header_text,
-                           .prefix = request->prefix};
+                           .prefix = request->prefix,
+                           .tuples_in_parts = request->tuples_in_parts,
+                           .version = ARRC_VERSION,
+                           .architectures = request->architectures,
+                           .compile_kernels = request->compile_kernels};
     if (request->tuning) {
         options.tuning = size_table_read_tuning(imp, request->backend, request->tuning);
         options.tuning_name = request->tuning;

@@ -2,8 +2,7 @@
 #ifndef ARRC_DRIVER_PIPELINE_H
 #define ARRC_DRIVER_PIPELINE_H
 
-#include "backend_gpu/imp/imp.h"
-#include "backend_gpu/target.h"
+#include "backend_gpu/emit/emit.h"
 #include "compiler/core/core.h"
 
 typedef enum {
@@ -21,9 +20,11 @@ typedef struct {
     const char *text; // NULL to read the file.
     Backend backend;
     Goal goal;
-    const char *prefix;      // Of a library's names.
-    const char *header_name; // What a library's source calls its header.
-    const char *tuning;      // The path of a tuning file to build in, or NULL.
+    const char *prefix;              // Of a library's names.
+    const char *architectures;       // With CUDA, those to build the kernels in for, or NULL.
+    KernelCompiler *compile_kernels; // For those.
+    bool tuples_in_parts;            // A library's entry points return a tuple's parts separately.
+    const char *tuning;              // The path of a tuning file to build in, or NULL.
     bool strict_fp;
     bool verify;            // Verifies the IR after each pass.
     bool time_passes;       // Adds a table to the log.

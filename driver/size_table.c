@@ -30,8 +30,7 @@ ArrProgram size_table(const ImpProgram *imp, Backend backend) {
         .backend = (ArrBackend)backend, .size_count = (int)imp->sizes.len, .sizes = sizes};
 }
 
-// Frees the buffer.
-static const char *kept(Arena *arena, ArrBuffer *buffer) {
+const char *size_table_keep(Arena *arena, ArrBuffer *buffer) {
     const char *text = arena_string(arena, arr_buffer_string(buffer), buffer->len);
     arr_buffer_free(buffer);
     return text;
@@ -46,7 +45,8 @@ const char *size_table_read_tuning(const ImpProgram *imp, Backend backend, const
                     arr_tuning_check(&table, path, arr_buffer_string(&contents), &messages);
     if (is_sound)
         arr_tuning_resolve(&table, path, arr_buffer_string(&contents), NULL, wishes, &messages);
-    const char *text = kept(c->arena, &contents), *lines = kept(c->arena, &messages);
+    const char *text = size_table_keep(c->arena, &contents),
+               *lines = size_table_keep(c->arena, &messages);
     if (!is_sound) {
         diag_error(c, (Span){0}, "%s", lines);
         compilation_reject(c);

@@ -5,11 +5,14 @@
 
 #include "backend_gpu/imp/imp.h"
 #include "backend_gpu/target.h"
-#include "rts_include/runtime.h"
+#include "runtime/buffer.h"
 
 // It has nothing but the backend and the sizes, which have no macros. Call it within
 // compilation_run.
 ArrProgram size_table(const ImpProgram *imp, Backend backend);
+
+// Moves what the runtime has written into an arena, before anything can unwind.
+const char *size_table_keep(Arena *arena, ArrBuffer *buffer);
 
 // The text of a tuning file for the program. Unknown names become warnings, and a file that cannot
 // be read or is illegal rejects the compilation.

@@ -215,7 +215,18 @@ typedef struct {
     const char *family; // With a dot, it starts the names of the sizes that shape it.
     const char *where;  // "file:line:col", or "".
     const int *sizes;   // Those that are compiled into it, ended by -1. NULL stands for all.
+    int version;        // Those that a threshold chooses together share a number above 0.
 } ArrKernel;
+
+// All the kernels, compiled ahead of time by NVRTC.
+typedef struct {
+    int architecture; // 90 for sm_90.
+    bool is_ptx;
+    const char *code;
+    const int64_t *limits;  // By ArrLimit; -1 for one that it does not depend on.
+    const int64_t *sizes;   // By size. Those that have macros are compiled into it.
+    const bool *is_default; // By size.
+} ArrImage;
 
 typedef struct {
     ArrBackend backend;
@@ -224,6 +235,9 @@ typedef struct {
     const char *const *kernel_source;
     int kernel_count, size_count, site_count, entry_count;
     const ArrKernel *kernels;
+    const int *init_kernels; // The numbers of those that `init` can use, ended by -1.
+    int image_count;
+    const ArrImage *images; // The best first.
     const ArrSize *sizes;
     const ArrFailureSite *sites;
     const ArrEntry *entries;

@@ -1,4 +1,4 @@
-// context.c: a context's life, its error message, and calls of entry points.
+// context.c: a context's life, its error message and its log.
 #include "runtime/context.h"
 
 #include <stdlib.h>
@@ -41,34 +41,8 @@ void arr_trace(ArrContext *ctx, const char *format, ...) {
     va_end(args);
 }
 
-void *arr_globals(ArrContext *ctx) { return ctx->globals; }
-
-void arr_lock(ArrContext *ctx) { pthread_mutex_lock(&ctx->common->lock); }
-void arr_unlock(ArrContext *ctx) { pthread_mutex_unlock(&ctx->common->lock); }
-
-ArrStatus arr_enter(ArrContext *ctx) {
-    ArrDevice *device = ctx->device;
-    if (!device || ctx->entered++ > 0) return ARR_OK;
-    ctx->outer_error = device->error;
-    device->error = &ctx->error;
-    ArrStatus status = device->ops->enter(device);
-    if (status == ARR_OK) return ARR_OK;
-    device->error = ctx->outer_error;
-    ctx->entered = 0;
-    return status;
-}
-
-ArrStatus arr_leave(ArrContext *ctx, ArrStatus status) {
-    ArrDevice *device = ctx->device;
-    if (!device || ctx->entered == 0 || --ctx->entered > 0) return status;
-    status = arr_first_failure(status, device->ops->leave(device));
-    device->error = ctx->outer_error;
-    return status;
-}
-
-// A kernel's failure came before whatever stopped the host, and is probably its cause.
-static ArrStatus context_settle(ArrContext *ctx, ArrStatus status) {
-    return arr_first_failure(arr_check_failure(ctx), status);
+ArrStatus arr_settle(ArrContext *ctx, ArrStatus status) {
+    return ARR_HAS_DEVICE(ctx) ? arr_first_failure(arr_check_failure(ctx), status) : status;
 }
 
 static ArrStatus context_open_device(ArrContext *ctx, const ArrConfig *config,
@@ -94,17 +68,18 @@ static ArrStatus context_open_device(ArrContext *ctx, const ArrConfig *config,
 }
 
 static ArrStatus context_start(ArrContext *ctx, const ArrConfig *config) {
-    ArrStatus status = arr_sizes_settle(ctx, config);
+    ArrStatus status = ARR_KNOWS_SIZES ? arr_sizes_settle(ctx, config) : ARR_OK;
+    if (!ARR_KNOWS_SIZES) ctx->device_title[0] = 'c';
     if (config->sizes_only) return status;
     if (status == ARR_OK && config->profiling)
         status = arr_profile_new(ctx, config->keeps_timeline);
-    if (status == ARR_OK && ctx->device) status = arr_kernels_build(ctx, config);
+    if (status == ARR_OK && ARR_HAS_DEVICE(ctx)) status = arr_kernels_build(ctx, config);
     if (status != ARR_OK) return status;
     ctx->globals = calloc(1, ctx->program->globals_bytes + 1);
     if (!ctx->globals) return arr_complain_of_memory(&ctx->error);
     ctx->init_started = true;
     ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
-    return ctx->program->init ? context_settle(ctx, ctx->program->init(ctx)) : ARR_OK;
+    return ctx->program->init ? arr_settle(ctx, ctx->program->init(ctx)) : ARR_OK;
 }
 
 // Without `common` it makes its own. NULL if memory is exhausted.
@@ -137,7 +112,9 @@ static ArrStatus context_enter_and_start(ArrContext *ctx, const ArrConfig *confi
 ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *open, ArrContext **made) {
     ArrContext *ctx = *made = context_allocate(config, NULL);
     if (!ctx) return ARR_OUT_OF_MEMORY;
-    ArrStatus status = open && !config->exhausted ? context_open_device(ctx, config, open) : ARR_OK;
+    ArrStatus status = ARR_KNOWS_DEVICES && open && !config->exhausted
+                           ? context_open_device(ctx, config, open)
+                           : ARR_OK;
     ctx->queue_is_known = ctx->device && config->has_queue;
     ctx->pools[ctx->device ? ARR_DEVICE : ARR_HOST].limit = config->memory_limit;
     return status == ARR_OK ? context_enter_and_start(ctx, config) : status;
@@ -169,10 +146,10 @@ static ArrStatus context_release(ArrContext *ctx, bool is_last) {
     if (status != ARR_OK) arr_enter(ctx); // Giving up would leak everything.
     ctx->may_have_failed = false;         // Nobody is left to ask.
     arr_doubt_drop(&ctx->doubt);
-    status = arr_first_failure(status, arr_wait(ctx));
+    if (ARR_HAS_DEVICE(ctx)) status = arr_first_failure(status, arr_wait(ctx));
     if (ctx->init_started && ctx->program->release) ctx->program->release(ctx);
     arr_profile_free(ctx);
-    status = arr_first_failure(status, arr_kernels_release(ctx));
+    if (ARR_HAS_DEVICE(ctx)) status = arr_first_failure(status, arr_kernels_release(ctx));
     if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_HOST));
     if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_DEVICE));
     status = arr_leave(ctx, status);
@@ -204,31 +181,6 @@ void arr_context_free(ArrContext *ctx) {
     if (ctx) arr_context_close(ctx, NULL);
 }
 
-int arr_leaf_count(const ArrPort *ports, int port_count) {
-    int count = 0;
-    for (int i = 0; i < port_count; i++) count += ports[i].leaf_count;
-    return count;
-}
-
-ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
-                   const ArrLeaf *params) {
-    int leaf_count = arr_leaf_count(entry->results, entry->result_count);
-    for (int i = 0; i < leaf_count; i++) results[i].block = NULL;
-    ArrStatus status = arr_enter(ctx);
-    if (status != ARR_OK) return status;
-    ctx->running = entry;
-    ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
-    ctx->stack_floor = 0;
-    int64_t start = ctx->profile ? arr_clock() : 0;
-    status = entry->function(ctx, results, params);
-    if (ctx->profile) arr_profile_call(ctx, entry, start);
-    ctx->running = NULL;
-    if (status != ARR_OK || !ctx->async_errors) status = context_settle(ctx, status);
-    status = arr_leave(ctx, status);
-    for (int i = 0; i < leaf_count && status != ARR_OK; i++) arr_release(ctx, &results[i].block);
-    return status;
-}
-
 void *arr_queue(const ArrContext *ctx) { return ctx->device ? ctx->device->queue : NULL; }
 
 static ArrStatus context_order(ArrContext *ctx, void *first, void *then) {
@@ -245,12 +197,6 @@ ArrStatus arr_order_after(ArrContext *ctx, void *queue) {
 
 ArrStatus arr_order_before(ArrContext *ctx, void *queue) {
     return context_order(ctx, arr_queue(ctx), queue);
-}
-
-ArrStatus arr_sync(ArrContext *ctx) {
-    ArrStatus status = arr_enter(ctx);
-    if (ctx->queue_is_known) ctx->device->is_busy = true;
-    return status == ARR_OK ? arr_leave(ctx, arr_wait(ctx)) : status;
 }
 
 ArrStatus arr_clear_caches(ArrContext *ctx) {

@@ -7,6 +7,15 @@
 
 #include "runtime/device.h"
 
+// A library says what its program cannot need, so that the C compiler drops the code for it.
+#ifndef ARR_KNOWS_DEVICES
+#define ARR_KNOWS_DEVICES 1
+#endif
+#ifndef ARR_KNOWS_SIZES
+#define ARR_KNOWS_SIZES 1
+#endif
+#define ARR_HAS_DEVICE(ctx) (ARR_KNOWS_DEVICES && (ctx)->device)
+
 // What lets a context's sizes change after it is made; see live_sizes.h.
 typedef struct {
     ArrStatus (*find_kernel)(ArrContext *, int kernel, ArrDeviceKernel **found);
@@ -32,6 +41,9 @@ struct ArrConfig {
     bool keeps_timeline; // When profiling.
     bool sizes_only;     // The context can tell its sizes, and do nothing else.
     bool ignores_built_in_tuning;
+    // If set, no other entry point is called, and the configuration outlives the context.
+    const ArrEntry *only_entry;
+    bool builds_late; // With `only_entry`: a launch may stop to build its kernel.
     ArrLiveSizes *live_sizes;
     ArrBuffer tuning_files; // Of each, the path and the text, both ended by a zero byte.
     int64_t class_sizes[ARR_CLASS_USER + 1]; // 0 if unset.
@@ -87,6 +99,8 @@ struct ArrContext {
     ArrLiveSizes *live_sizes;
     ArrPool *pools; // The common ones, by ArrSpace.
     ArrDeviceKernel *kernels;
+    const ArrConfig *lasting_config; // NULL if all kernels are built.
+    int partial_builds;
     ArrArgument *arguments; // Room for any one launch's.
     ArrBlock *failure_record;
     bool may_have_failed;
@@ -95,6 +109,9 @@ struct ArrContext {
     void *globals;
     bool init_started;
 };
+
+// call.c
+ARR_API int arr_leaf_count(const ArrPort *ports, int port_count);
 
 // config.c
 // Replaces one of the configuration's strings; NULL empties it.
@@ -107,8 +124,17 @@ ARR_API ArrStatus arr_context_new_on(const ArrConfig *config, ArrDeviceOpener *o
                                      ArrContext **ctx);
 // As arr_context_free, but it reports what closing the device finds, such as the simulator's leaks.
 ARR_API ArrStatus arr_context_close(ArrContext *ctx, ArrBuffer *message);
-ARR_API int arr_leaf_count(const ArrPort *ports, int port_count);
+// A kernel's failure came before whatever stopped the host, and so takes the place of `status`.
+ARR_API ArrStatus arr_settle(ArrContext *ctx, ArrStatus status);
 ARR_API void arr_log(ArrContext *ctx, const char *format, ...) ARR_PRINTF_LIKE(2);
+
+// An H100's limits.
+static const ArrDeviceInfo arr_absent_gpu = {.compute_units = 132,
+                                             .lockstep_width = 32,
+                                             .max_threads = 1024,
+                                             .max_grid = {INT32_MAX, 65535, 65535},
+                                             .shared_bytes = 227 << 10,
+                                             .cache_bytes = 50 << 20};
 
 // sizes.c
 ARR_API int arr_size_index(const ArrProgram *program, const char *name); // -1 if unknown.
@@ -124,15 +150,26 @@ ARR_API int64_t arr_size_default(const ArrContext *ctx, const ArrSize *size, boo
 ARR_API ArrStatus arr_context_set_size(ArrContext *ctx, int index, int64_t value);
 ARR_API void arr_sizes_as_options(const ArrContext *ctx, ArrBuffer *options);
 
-// pool.c
+// foreign.c
 // Memory that kernels cannot use as it lies: vector loads need 16-byte alignment, and narrow
 // atomics need whole words.
 ARR_API bool arr_block_is_awkward(const ArrContext *ctx, const ArrBlock *block, bool is_written);
+ARR_API void arr_block_return_to_owner(ArrContext *ctx, ArrBlock *block);
+
+// pool_growth.c
+// Allocates a block anew, when no idle one will do.
+ARR_API ArrStatus arr_pool_grow(ArrContext *ctx, ArrSpace space, size_t bytes, size_t rounded,
+                                ArrBlock **block);
+ARR_API ArrStatus arr_pool_refuse(ArrContext *ctx, ArrSpace space, int64_t count,
+                                  int64_t element_bytes);
+ARR_API ArrStatus arr_block_destroy(ArrContext *ctx, ArrBlock *block);
 ARR_API ArrStatus arr_pool_drain(ArrContext *ctx, ArrSpace space);
 
 // kernels.c
 ARR_API void arr_kernels_text(const ArrProgram *program, ArrBuffer *text);
 ARR_API ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config);
+// Builds a kernel that was left out.
+ARR_API ArrStatus arr_kernels_supply(ArrContext *ctx, int kernel);
 ARR_API ArrStatus arr_kernels_release(ArrContext *ctx);
 
 // failure.c

@@ -47,6 +47,8 @@ typedef struct {
 
 typedef struct {
     void *module;
+    bool owns_module;
+    bool is_left_out; // Of the build under way.
     void *handle;
     int64_t shared_allowed; // The dynamic shared memory that the driver has agreed to.
 } ArrDeviceKernel;

@@ -143,8 +143,7 @@ static bool apply_argument(Executable *e, int argument) {
     case FLAG_RUNS: return read_positive(e, &e->run.runs);
     case FLAG_TIMES: e->times_path = value; return true;
     case ARR_ARGUMENT_OPERAND:
-        arr_buffer_format(&e->error, "unexpected \"%s\"; values are read from standard input",
-                          value);
+        arr_buffer_format(&e->error, "unexpected \"%s\"; " ARR_EXECUTABLE_MARK, value);
         return false;
     default: arr_buffer_format(&e->error, "%s; try --help", e->args.error); return false;
     }
@@ -264,6 +263,8 @@ static bool execute(Executable *e) {
 
     if (!e->is_server && !(e->run.entry = arr_find_entry(e->program, e->entry_name, &e->error)))
         return false;
+    e->config->only_entry = e->run.entry;
+    e->config->builds_late = !e->times_path || e->run.runs > 0; // No timed run includes a build.
     return with_file(e, e->times_path, &e->run.times, run_with_trace);
 }
 

@@ -56,7 +56,7 @@ ArrStatus arr_failure_record_new(ArrContext *ctx) {
 }
 
 ArrStatus arr_doubt_join(ArrContext *ctx, ArrDoubt **doubt) {
-    if (!ctx->may_have_failed) return ARR_OK;
+    if (!ARR_KNOWS_DEVICES || !ctx->may_have_failed) return ARR_OK;
     if (!ctx->doubt) {
         if (!(ctx->doubt = malloc(sizeof *ctx->doubt))) return arr_complain_of_memory(&ctx->error);
         *ctx->doubt = (ArrDoubt){.references = 1};
@@ -105,5 +105,5 @@ ArrStatus arr_wait(ArrContext *ctx) {
 }
 
 ArrStatus arr_check_failure(ArrContext *ctx) {
-    return ctx->may_have_failed ? arr_wait(ctx) : ARR_OK;
+    return ARR_KNOWS_DEVICES && ctx->may_have_failed ? arr_wait(ctx) : ARR_OK;
 }

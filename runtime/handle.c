@@ -1,12 +1,10 @@
-// handle.c: the life of a handle; records and sums; calls.
+// handle.c: checks of handles; records and sums; arguments that are consumed.
 #include "runtime/handle.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/value.h"
-
-enum { HANDLE_LEAVES_ON_STACK = 32 };
 
 ArrStatus arr_misuse(ArrContext *ctx, const char *problem, const ArrType *type) {
     arr_error(ctx, ARR_PROGRAM_ERROR, "%s, for a value of type %s", problem, type->name);
@@ -41,41 +39,6 @@ ArrStatus arr_handle_check(ArrContext *ctx, const ArrType *type, const ArrHandle
     else if (value->doubt && value->doubt->failed)
         problem = "a result of asynchronous calls, one of which has failed, was given";
     return problem ? arr_misuse(ctx, problem, type) : ARR_OK;
-}
-
-static int handle_dimension_count(const ArrType *type) {
-    int count = 0;
-    for (int i = 0; i < type->leaf_count; i++) count += type->leaves[i].rank;
-    return count;
-}
-
-// The leaves follow the handle, and all their shapes follow them.
-ArrStatus arr_handle_new(ArrContext *ctx, const ArrType *type, ArrHandle **made) {
-    int dimensions = handle_dimension_count(type);
-    ArrHandle *value = *made = malloc(sizeof *value + (size_t)type->leaf_count * sizeof(ArrLeaf) +
-                                      (size_t)dimensions * sizeof(int64_t));
-    if (!value) {
-        arr_complain_of_memory(&ctx->error);
-        return ARR_OUT_OF_MEMORY;
-    }
-    *value = (ArrHandle){.type = type, .home = ctx->common, .leaves = (ArrLeaf *)(value + 1)};
-    int64_t *shape = (int64_t *)(value->leaves + type->leaf_count);
-    for (int i = 0; i < type->leaf_count; i++) {
-        value->leaves[i] = (ArrLeaf){.shape = shape};
-        for (int axis = 0; axis < type->leaves[i].rank; axis++) *shape++ = 0;
-    }
-    return ARR_OK;
-}
-
-static void handle_release_blocks(ArrContext *ctx, ArrHandle *value) {
-    for (int i = 0; i < value->type->leaf_count; i++) arr_release(ctx, &value->leaves[i].block);
-}
-
-void arr_handle_free(ArrContext *ctx, ArrHandle *value) {
-    if (!value) return;
-    handle_release_blocks(ctx, value);
-    arr_doubt_drop(&value->doubt);
-    free(value);
 }
 
 ArrStatus arr_handle_inherit_doubt(ArrContext *ctx, ArrHandle *to, const ArrHandle *from) {
@@ -136,21 +99,10 @@ static void handle_share_leaves(ArrContext *ctx, const ArrType *type, ArrLeaf *t
     }
 }
 
-// A copy of a variable length would be a call, which costs more than the rest of a small entry
-// point.
-static void handle_read_scalar(const ArrType *type, const void *from, ArrScalar *to) {
-    switch (arr_prim_bytes(type->leaves->prim)) {
-    case 8: memcpy(to, from, 8); break;
-    case 4: memcpy(to, from, 4); break;
-    case 2: memcpy(to, from, 2); break;
-    default: memcpy(to, from, 1);
-    }
-}
-
 static ArrStatus handle_place_part(ArrContext *ctx, ArrHandle *whole, int first_leaf,
                                    const ArrType *type, const void *part) {
     if (arr_type_is_scalar(type)) {
-        handle_read_scalar(type, part, &whole->leaves[first_leaf].scalar);
+        memcpy(&whole->leaves[first_leaf].scalar, part, arr_prim_bytes(type->leaves->prim));
         return ARR_OK;
     }
     const ArrHandle *value = part;
@@ -165,9 +117,9 @@ static void handle_size_other_variants(ArrHandle *sum, const ArrField *variant) 
     const int64_t *keys = sum->type->sizes;
     int64_t *sizes = sum->leaves->shape;
     if (!keys) return;
-    int count = handle_dimension_count(sum->type), first = 0;
+    int count = arr_type_dimension_count(sum->type), first = 0;
     for (int i = 0; i < variant->first_leaf; i++) first += sum->type->leaves[i].rank;
-    int end = first + handle_dimension_count(variant->type);
+    int end = first + arr_type_dimension_count(variant->type);
     for (int i = 0; i < count; i++) {
         if (i >= first && i < end) continue;
         sizes[i] = keys[i] >= 0 ? keys[i] : 0;
@@ -207,35 +159,11 @@ ArrStatus arr_handle_variant(ArrContext *ctx, const ArrHandle *sum, int *variant
     return status;
 }
 
-// Lends the arguments' leaves, and says whether the call can run on them as they are.
-static ArrStatus call_gather(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
-                             ArrLeaf *params, bool *is_simple) {
-    for (int i = 0; i < entry->param_count; i++) {
-        const ArrPort *port = &entry->params[i];
-        if (arr_type_is_scalar(port->type)) {
-            handle_read_scalar(port->type, parts[i], &params->scalar);
-            params++->block = NULL;
-            continue;
-        }
-        const ArrHandle *value = parts[i];
-        if (arr_handle_check(ctx, port->type, value) != ARR_OK) {
-            arr_buffer_format(&ctx->error, " (argument %d of %s)", i + 1, entry->name);
-            return ARR_PROGRAM_ERROR;
-        }
-        *is_simple &= !port->unique;
-        for (int k = 0; k < port->leaf_count; k++) {
-            *params = value->leaves[k];
-            *is_simple &= !arr_block_is_awkward(ctx, params++->block, false);
-        }
-    }
-    return ARR_OK;
-}
-
 // A consumed block may be shared with a constant, which no caller can know. It is used in place
 // only if its two references are those of `params` and of the caller's value.
-static ArrStatus call_on_own_blocks(ArrContext *ctx, const ArrEntry *entry,
-                                    const void *const *parts, ArrLeaf *params, int count,
-                                    ArrLeaf *results) {
+ArrStatus arr_handle_call_with_care(ArrContext *ctx, const ArrEntry *entry,
+                                    const void *const *parts, ArrLeaf *params, ArrLeaf *results) {
+    int count = arr_leaf_count(entry->params, entry->param_count);
     for (int i = 0; i < count; i++)
         if (params[i].block) params[i].block->references++;
     ArrStatus status = ARR_OK;
@@ -249,27 +177,10 @@ static ArrStatus call_on_own_blocks(ArrContext *ctx, const ArrEntry *entry,
         if (!entry->params[i].unique || arr_type_is_scalar(entry->params[i].type)) continue;
         ArrHandle *consumed = (ArrHandle *)parts[i];
         consumed->is_consumed = true;
-        handle_release_blocks(ctx, consumed);
+        for (int k = 0; k < consumed->type->leaf_count; k++)
+            arr_release(ctx, &consumed->leaves[k].block);
     }
     if (status == ARR_OK) status = arr_call(ctx, entry, results, params);
     for (int i = 0; i < count; i++) arr_release(ctx, &params[i].block);
     return status;
-}
-
-ArrStatus arr_handle_call(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
-                          ArrHandle *result) {
-    int count = arr_leaf_count(entry->params, entry->param_count);
-    ArrLeaf room[HANDLE_LEAVES_ON_STACK];
-    ArrLeaf *params = count <= HANDLE_LEAVES_ON_STACK ? room : malloc((size_t)count * sizeof *room);
-    if (!params) return arr_complain_of_memory(&ctx->error);
-    bool is_simple = true;
-    ArrStatus status = call_gather(ctx, entry, parts, params, &is_simple);
-    if (status == ARR_OK)
-        status = is_simple ? arr_call(ctx, entry, result->leaves, params)
-                           : call_on_own_blocks(ctx, entry, parts, params, count, result->leaves);
-    if (params != room) free(params);
-    if (status != ARR_OK || !ctx->may_have_failed) return status;
-    // A scalar cannot be taken back.
-    return arr_type_is_scalar(result->type) ? arr_check_failure(ctx)
-                                            : arr_doubt_join(ctx, &result->doubt);
 }

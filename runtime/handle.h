@@ -4,6 +4,8 @@
 #ifndef ARRC_RUNTIME_HANDLE_H
 #define ARRC_RUNTIME_HANDLE_H
 
+#include <string.h>
+
 #include "runtime/context.h"
 
 typedef struct {
@@ -22,15 +24,46 @@ static inline const void *arr_handle_as_part(const ArrHandle *value) {
     return arr_type_is_scalar(value->type) ? (const void *)&value->leaves->scalar : value;
 }
 
+// Whether arr_handle_check would pass it at first sight.
+static inline bool arr_handle_is_usual(const ArrContext *ctx, const ArrType *type,
+                                       const ArrHandle *value) {
+    return value && value->type == type && value->home == ctx->common && !value->is_consumed &&
+           !value->doubt;
+}
+
+static inline int arr_type_dimension_count(const ArrType *type) {
+    int count = 0;
+    for (int i = 0; i < type->leaf_count; i++) count += type->leaves[i].rank;
+    return count;
+}
+
+// A copy of a variable length would be a call, which costs more than a small entry point.
+static inline void arr_scalar_copy(void *to, const void *from, ArrPrim prim) {
+    if (prim == ARR_I64 || prim == ARR_U64 || prim == ARR_F64)
+        memcpy(to, from, 8);
+    else if (prim == ARR_I32 || prim == ARR_U32 || prim == ARR_F32)
+        memcpy(to, from, 4);
+    else if (prim == ARR_I16 || prim == ARR_U16 || prim == ARR_F16)
+        memcpy(to, from, 2);
+    else
+        memcpy(to, from, 1);
+}
+
+// handle_call.c
+// Its leaves are zeros, with no blocks.
+ARR_API ArrStatus arr_handle_new(ArrContext *ctx, const ArrType *type, ArrHandle **made);
+ARR_API void arr_handle_free(ArrContext *ctx, ArrHandle *value);
+// `result` is a new handle of the entry point's result type. Once the entry point has started, the
+// arguments that it consumes can only be freed.
+ARR_API ArrStatus arr_handle_call(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
+                                  ArrHandle *result);
+
 // handle.c
 ARR_API ArrStatus arr_misuse(ArrContext *ctx, const char *problem, const ArrType *type);
 // Whether they differ in nothing but their names.
 ARR_API bool arr_types_agree(const ArrType *x, const ArrType *y);
 // Fails unless the value can be read, and has the type.
 ARR_API ArrStatus arr_handle_check(ArrContext *ctx, const ArrType *type, const ArrHandle *value);
-// Its leaves are zeros, with no blocks.
-ARR_API ArrStatus arr_handle_new(ArrContext *ctx, const ArrType *type, ArrHandle **made);
-ARR_API void arr_handle_free(ArrContext *ctx, ArrHandle *value);
 ARR_API ArrStatus arr_handle_inherit_doubt(ArrContext *ctx, ArrHandle *to, const ArrHandle *from);
 // Gives each array leaf that has no block one for its shape.
 ARR_API ArrStatus arr_handle_allocate(ArrContext *ctx, ArrHandle *value, bool zeroed);
@@ -45,10 +78,10 @@ ARR_API ArrStatus arr_handle_construct(ArrContext *ctx, const ArrType *type, int
 ARR_API ArrStatus arr_handle_project(ArrContext *ctx, const ArrHandle *whole, const ArrField *field,
                                      ArrHandle **made);
 ARR_API ArrStatus arr_handle_variant(ArrContext *ctx, const ArrHandle *sum, int *variant);
-// `result` is a new handle of the entry point's result type. Once the entry point has started, the
-// arguments that it consumes can only be freed.
-ARR_API ArrStatus arr_handle_call(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
-                                  ArrHandle *result);
+// The middle of arr_handle_call, where an argument is consumed or cannot be used as it lies.
+ARR_API ArrStatus arr_handle_call_with_care(ArrContext *ctx, const ArrEntry *entry,
+                                            const void *const *parts, ArrLeaf *params,
+                                            ArrLeaf *results);
 
 // handle_array.c. Arrays are checked by the caller, and have their type's rank of indices.
 ARR_API int64_t arr_leaf_bytes(ArrLeafType type, const ArrLeaf *leaf); // -1 for no possible array.

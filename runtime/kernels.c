@@ -1,4 +1,9 @@
-// kernels.c: gets a program's kernels onto the device, from their text or from compiled code.
+// kernels.c: gets a program's kernels onto the device: from their text, from a file of compiled
+// code, or from the code that --cubin built in.
+//
+// A context builds them all when it is made, unless it is to run one entry point. It then leaves
+// out the others' kernels. With NVRTC, where a build costs no more than one kernel does, it also
+// leaves out each version that a threshold chooses until that is launched.
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,15 +11,23 @@
 #include "runtime/context.h"
 #include "runtime/file.h"
 
+enum { KERNELS_MOST_PARTIAL_BUILDS = 4, KERNELS_ANY_VERSION = -1 };
+
+// Gives the module to the kernels that are waiting for one.
 static ArrStatus kernels_load(ArrContext *ctx, ArrBuild *build) {
     ArrStatus status = ctx->device->ops->build(ctx->device, build);
-    for (int i = 0; i < ctx->program->kernel_count; i++) ctx->kernels[i].module = build->module;
-    if (status == ARR_OK)
-        arr_log(ctx, "kernels: %s",
-                build->image        ? "loaded"
-                : build->was_cached ? "from the cache"
-                                    : "compiled");
-    return status;
+    if (status != ARR_OK && build->module) ctx->device->ops->unload(ctx->device, build->module);
+    if (status != ARR_OK) return status;
+    int count = 0;
+    for (int i = 0; i < ctx->program->kernel_count; i++) {
+        ArrDeviceKernel *kernel = &ctx->kernels[i];
+        if (kernel->module || kernel->is_left_out) continue;
+        kernel->module = build->module;
+        kernel->owns_module = count++ == 0;
+    }
+    const char *how = build->image ? "loaded" : build->was_cached ? "from the cache" : "compiled";
+    arr_log(ctx, "kernels: %s, %d of %d", how, count, ctx->program->kernel_count);
+    return ARR_OK;
 }
 
 static ArrStatus kernels_load_file(ArrContext *ctx, ArrBuild *build, const char *path) {
@@ -46,10 +59,23 @@ void arr_kernels_text(const ArrProgram *program, ArrBuffer *text) {
         arr_buffer_put(text, *piece);
 }
 
+static void kernels_put_selection(const ArrContext *ctx, ArrBuffer *options) {
+    size_t start = options->len;
+    bool is_all = true;
+    arr_buffer_put(options, "-DARR_SOME_KERNELS\n");
+    for (int i = 0; i < ctx->program->kernel_count; i++) {
+        bool is_wanted = !ctx->kernels[i].module && !ctx->kernels[i].is_left_out;
+        if (is_wanted) arr_buffer_format(options, "-DARR_KERNEL_%d\n", i);
+        is_all &= is_wanted;
+    }
+    if (is_all) arr_buffer_truncate(options, start);
+}
+
 static ArrStatus kernels_compile(ArrContext *ctx, const ArrConfig *config) {
     ArrBuffer source = {0}, options = {0};
     if (config->kernel_text.len == 0) arr_kernels_text(ctx->program, &source);
     arr_sizes_as_options(ctx, &options);
+    kernels_put_selection(ctx, &options);
     arr_buffer_put(&options, arr_buffer_string(&config->build_options));
     ArrBuild build = {.source = arr_buffer_string(source.len ? &source : &config->kernel_text),
                       .options = arr_buffer_string(&options),
@@ -65,6 +91,94 @@ static ArrStatus kernels_compile(ArrContext *ctx, const ArrConfig *config) {
     return status;
 }
 
+// Takes in those of the listed kernels that are unbuilt and of that version, or of none.
+static int kernels_select(ArrContext *ctx, const int *listed, int version) {
+    int count = 0;
+    for (; listed && *listed >= 0; listed++) {
+        int own = ctx->program->kernels[*listed].version;
+        if (ctx->kernels[*listed].module ||
+            (version != KERNELS_ANY_VERSION && own && own != version))
+            continue;
+        ctx->kernels[*listed].is_left_out = false;
+        count++;
+    }
+    return count;
+}
+
+static ArrStatus kernels_compile_for_entry(ArrContext *ctx, int version) {
+    const ArrConfig *config = ctx->lasting_config;
+    for (int i = 0; i < ctx->program->kernel_count; i++) ctx->kernels[i].is_left_out = true;
+    int count = kernels_select(ctx, ctx->program->init_kernels, version) +
+                kernels_select(ctx, config->only_entry->kernels, version);
+    return count > 0 ? kernels_compile(ctx, config) : ARR_OK;
+}
+
+ArrStatus arr_kernels_supply(ArrContext *ctx, int kernel) {
+    if (!ctx->lasting_config) return arr_error(ctx, ARR_SYSTEM_ERROR, "the kernels are not built");
+    bool is_partial = ++ctx->partial_builds < KERNELS_MOST_PARTIAL_BUILDS;
+    return kernels_compile_for_entry(ctx, is_partial ? ctx->program->kernels[kernel].version
+                                                     : KERNELS_ANY_VERSION);
+}
+
+// The simulator runs only PTX. A CUBIN runs on later members of its own generation.
+static bool image_runs_on(const ArrImage *image, const ArrDeviceInfo *info) {
+    if (image->architecture > info->architecture) return false;
+    return image->is_ptx ||
+           (!info->is_checker && image->architecture / 10 == info->architecture / 10);
+}
+
+// Code that was built for other defaults will do, if this device allows its values.
+static bool image_suits_sizes(const ArrContext *ctx, const ArrImage *image) {
+    for (int i = 0; i < ARR_LIMIT_COUNT; i++)
+        if (i != ARR_COMPUTE_UNITS && i != ARR_CACHE_BYTES && image->limits[i] > ctx->limits[i])
+            return false;
+    for (int i = 0; i < ctx->program->size_count; i++) {
+        const ArrSize *size = &ctx->program->sizes[i];
+        if (!size->macro || image->sizes[i] == ctx->sizes[i]) continue;
+        if (ctx->sizes[i] != arr_size_default(ctx, size, false) || !image->is_default[i] ||
+            arr_size_fitted(ctx, size, image->sizes[i]) != image->sizes[i])
+            return false;
+    }
+    return true;
+}
+
+static void image_impose_sizes(ArrContext *ctx, const ArrImage *image) {
+    for (int i = 0; i < ARR_LIMIT_COUNT; i++)
+        if (image->limits[i] >= 0) ctx->limits[i] = image->limits[i];
+    for (int i = 0; i < ctx->program->size_count; i++)
+        if (ctx->program->sizes[i].macro) ctx->sizes[i] = image->sizes[i];
+}
+
+static ArrStatus kernels_load_built_in(ArrContext *ctx, const ArrConfig *config) {
+    const char *obstacle = "is for other architectures";
+    for (int i = 0; i < ctx->program->image_count; i++) {
+        const ArrImage *image = &ctx->program->images[i];
+        if (!image_runs_on(image, &ctx->device->info)) continue;
+        bool suits = image_suits_sizes(ctx, image);
+        obstacle = suits ? "was refused by the driver" : "has other sizes";
+        if (!suits || kernels_load(ctx, &(ArrBuild){.image = image->code}) != ARR_OK) continue;
+        arr_buffer_clear(&ctx->error);
+        image_impose_sizes(ctx, image);
+        return ARR_OK;
+    }
+    arr_buffer_clear(&ctx->error);
+    ArrStatus status = kernels_compile(ctx, config);
+    if (status != ARR_OK)
+        arr_buffer_format(&ctx->error, " (the device is sm_%d, and the built-in code %s)",
+                          ctx->device->info.architecture, obstacle);
+    return status;
+}
+
+static ArrStatus kernels_start(ArrContext *ctx, const ArrConfig *config) {
+    bool is_altered = config->build_options.len || config->kernel_text.len ||
+                      config->load_path.len || config->dump_path.len;
+    if (ctx->program->image_count > 0 && !is_altered) return kernels_load_built_in(ctx, config);
+    if (!config->only_entry) return kernels_compile(ctx, config);
+    ctx->lasting_config = config;
+    bool can_wait = config->builds_late && ctx->program->backend == ARR_BACKEND_CUDA;
+    return can_wait ? ARR_OK : kernels_compile_for_entry(ctx, KERNELS_ANY_VERSION);
+}
+
 ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
     const ArrProgram *program = ctx->program;
     if (program->kernel_count == 0) return ARR_OK;
@@ -78,7 +192,7 @@ ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
     ctx->kernels = calloc((size_t)program->kernel_count, sizeof *ctx->kernels);
     ctx->arguments = calloc(most_params + 1, sizeof *ctx->arguments);
     if (!ctx->kernels || !ctx->arguments) return arr_complain_of_memory(&ctx->error);
-    ArrStatus status = ctx->live_sizes ? ARR_OK : kernels_compile(ctx, config);
+    ArrStatus status = ctx->live_sizes ? ARR_OK : kernels_start(ctx, config);
     if (status == ARR_OK && (all_flags & (ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL)))
         status = arr_failure_record_new(ctx);
     return status;
@@ -87,13 +201,15 @@ ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config) {
 ArrStatus arr_kernels_release(ArrContext *ctx) {
     ArrStatus status =
         ctx->kernels && ctx->live_sizes ? ctx->live_sizes->release_kernels(ctx) : ARR_OK;
-    for (int i = 0; ctx->kernels && i < ctx->program->kernel_count; i++)
+    int count = ctx->kernels ? ctx->program->kernel_count : 0;
+    for (int i = 0; i < count; i++)
         if (ctx->kernels[i].handle)
             status = arr_first_failure(
                 status, ctx->device->ops->forget_kernel(ctx->device, &ctx->kernels[i]));
-    if (ctx->kernels && ctx->kernels->module)
-        status =
-            arr_first_failure(status, ctx->device->ops->unload(ctx->device, ctx->kernels->module));
+    for (int i = 0; i < count; i++)
+        if (ctx->kernels[i].owns_module)
+            status = arr_first_failure(
+                status, ctx->device->ops->unload(ctx->device, ctx->kernels[i].module));
     arr_release(ctx, &ctx->failure_record);
     free(ctx->kernels);
     free(ctx->arguments);

@@ -64,6 +64,7 @@ ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
     ArrDeviceKernel *found = &ctx->kernels[number];
     if (status == ARR_OK && ctx->live_sizes)
         status = ctx->live_sizes->find_kernel(ctx, number, &found);
+    if (status == ARR_OK && !found->module) status = arr_kernels_supply(ctx, number);
     if (status != ARR_OK) return status;
     arr_log(ctx,
             "launch: %s, grid %" PRId64 " x %" PRId64 " x %" PRId64 ", block %" PRId64 " x %" PRId64

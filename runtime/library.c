@@ -1,4 +1,4 @@
-// library.c: a library's context, and what surrounds each of its calls.
+// library.c: a library's context, and its messages.
 #include "runtime/library.h"
 
 #include <stdlib.h>
@@ -17,8 +17,7 @@ static int library_find_own_message(const ArrLibrary *library) {
     return -1;
 }
 
-// Moves the context's message to this thread's place.
-__attribute__((cold)) static int library_note_failure(ArrLibrary *library, ArrStatus status) {
+int arr_api_note_failure(ArrLibrary *library, ArrStatus status) {
     int own = library_find_own_message(library);
     if (own >= 0 || library->message_count == ARR_API_MOST_MESSAGES)
         free(library_remove_message(library, own >= 0 ? own : 0));
@@ -26,11 +25,12 @@ __attribute__((cold)) static int library_note_failure(ArrLibrary *library, ArrSt
         (ArrMessage){pthread_self(), arr_take_error(library->ctx)};
     arr_buffer_clear(&library->ctx->error);
     const ArrDevice *device = library->ctx->device;
-    if (device && device->is_lost) library->refusal = ARR_API_DEVICE_LOST;
+    if (device && device->is_lost)
+        __atomic_store_n(&library->refusal, ARR_API_DEVICE_LOST, __ATOMIC_RELAXED);
     return library->refusal ? library->refusal : (int)status;
 }
 
-__attribute__((cold)) static ArrStatus library_catch_up(ArrLibrary *library) {
+ArrStatus arr_api_catch_up(ArrLibrary *library) {
     if (library->refusal)
         return arr_error(library->ctx, ARR_SYSTEM_ERROR,
                          library->refusal == ARR_API_DEVICE_LOST
@@ -40,28 +40,13 @@ __attribute__((cold)) static ArrStatus library_catch_up(ArrLibrary *library) {
     ArrLibraryConfig *config = library->config;
     ArrStatus status = ARR_OK;
     pthread_mutex_lock(&config->lock);
-    library->changes_seen = config->changes;
-    for (int i = 0; status == ARR_OK && i < library->ctx->program->size_count; i++)
+    __atomic_store_n(&library->changes_seen, config->changes, __ATOMIC_RELAXED);
+    for (int i = 0; ARR_KNOWS_SIZES && status == ARR_OK && i < library->ctx->program->size_count;
+         i++)
         if (config->thresholds[i] > 0 && !library->ctx->program->sizes[i].macro)
             status = arr_context_set_size(library->ctx, i, config->thresholds[i] - 1);
     pthread_mutex_unlock(&config->lock);
     return status == ARR_OK ? arr_enter(library->ctx) : status;
-}
-
-ArrStatus arr_api_begin(ArrLibrary *library) {
-    if (!library) return ARR_PROGRAM_ERROR;
-    arr_lock(library->ctx);
-    unsigned changes = __atomic_load_n(&library->config->changes, __ATOMIC_RELAXED);
-    if (library->refusal || changes != library->changes_seen) return library_catch_up(library);
-    return arr_enter(library->ctx);
-}
-
-int arr_api_end(ArrLibrary *library, ArrStatus status) {
-    if (!library) return ARR_PROGRAM_ERROR;
-    status = arr_leave(library->ctx, status);
-    int result = status == ARR_OK ? 0 : library_note_failure(library, status);
-    arr_unlock(library->ctx);
-    return result;
 }
 
 ArrLibrary *arr_api_context_new(ArrLibraryConfig *config) {
@@ -77,7 +62,7 @@ ArrLibrary *arr_api_context_new(ArrLibraryConfig *config) {
         return NULL;
     }
     library->config = config;
-    if (status != ARR_OK) library->refusal = library_note_failure(library, status);
+    if (status != ARR_OK) library->refusal = arr_api_note_failure(library, status);
     return library;
 }
 
@@ -109,17 +94,12 @@ const char *arr_api_device_name(ArrLibrary *library) {
     return library->ctx->device ? library->ctx->device->info.name : "host";
 }
 
-int arr_api_run(ArrLibrary *library, ArrStatus (*action)(ArrContext *)) {
-    ArrStatus status = arr_api_begin(library);
-    return arr_api_end(library, status == ARR_OK ? action(library->ctx) : status);
-}
-
 int arr_api_set_size(ArrLibrary *library, const char *name, size_t value) {
     ArrStatus status = arr_api_begin(library);
     if (status != ARR_OK) return arr_api_end(library, status);
     ArrContext *ctx = library->ctx;
-    int index = name ? arr_size_index(ctx->program, name) : -1;
-    status = index < 0
+    int index = ARR_KNOWS_SIZES && name ? arr_size_index(ctx->program, name) : -1;
+    status = !ARR_KNOWS_SIZES || index < 0
                  ? arr_error(ctx, ARR_SYSTEM_ERROR, "there is no size \"%s\"", name ? name : "")
                  : arr_context_set_size(ctx, index, value < INT64_MAX ? (int64_t)value : INT64_MAX);
     return arr_api_end(library, status);

@@ -32,6 +32,23 @@ typedef struct {
     ArrMessage messages[ARR_API_MOST_MESSAGES]; // The oldest first.
 } ArrLibrary;
 
+static inline bool arr_api_is_up_to_date(const ArrLibrary *library) {
+    return !__atomic_load_n(&library->refusal, __ATOMIC_RELAXED) &&
+           (!ARR_KNOWS_SIZES || __atomic_load_n(&library->config->changes, __ATOMIC_RELAXED) ==
+                                    __atomic_load_n(&library->changes_seen, __ATOMIC_RELAXED));
+}
+
+// Whether an entry point's function may be called with nothing around it but the lock.
+static inline bool arr_api_allows_direct_call(const ArrLibrary *library, const void *out) {
+    return library && out && arr_api_is_up_to_date(library) && !library->ctx->profile;
+}
+
+static inline void arr_api_begin_direct_call(ArrLibrary *library) {
+    pthread_mutex_lock(&library->ctx->common->lock);
+    library->ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
+    library->ctx->stack_floor = 0;
+}
+
 // library_config.c
 ARR_API ArrLibraryConfig *arr_api_config_new(const ArrProgram *program);
 ARR_API void arr_api_config_free(ArrLibraryConfig *config);
@@ -43,16 +60,29 @@ ARR_API const char *arr_api_kernel_text(ArrLibraryConfig *config);
 ARR_API int arr_api_count_devices(ArrLibraryConfig *config);
 ARR_API void arr_api_show_devices(ArrLibraryConfig *config, bool asks);
 
-// library.c
+// library_call.c. A value is an ArrHandle, and an `out` points to a scalar or to a value.
 // Whatever its status, a begin is followed by an end, which gives the caller's status.
 ARR_API ArrStatus arr_api_begin(ArrLibrary *library);
 ARR_API int arr_api_end(ArrLibrary *library, ArrStatus status);
+// An end after which `made` is the caller's if all went well, leaving the device included.
+ARR_API int arr_api_end_with(ArrLibrary *library, ArrStatus status, ArrHandle *made, void *out);
+ARR_API ArrStatus arr_api_need_output(ArrLibrary *library, ArrStatus status, const void *out);
+ARR_API void arr_api_hand_over(ArrContext *ctx, ArrHandle *value, void *out);
+ARR_API int arr_api_run(ArrLibrary *library, ArrStatus (*action)(ArrContext *));
+ARR_API int arr_api_call(ArrLibrary *library, const ArrEntry *entry, void *out,
+                         const void *const *parts);
+ARR_API int arr_api_free(ArrLibrary *library, ArrHandle *value);
+
+// library.c
+// Moves the context's message to this thread's place, and gives the caller's status.
+ARR_API int arr_api_note_failure(ArrLibrary *library, ArrStatus status);
+// Enters the context after taking in changed thresholds, or refuses.
+ARR_API ArrStatus arr_api_catch_up(ArrLibrary *library);
 ARR_API ArrLibrary *arr_api_context_new(ArrLibraryConfig *config);
 ARR_API void arr_api_context_free(ArrLibrary *library);
 ARR_API char *arr_api_take_error(ArrLibrary *library);
 ARR_API const char *arr_api_warnings(ArrLibrary *library);
 ARR_API const char *arr_api_device_name(ArrLibrary *library);
-ARR_API int arr_api_run(ArrLibrary *library, ArrStatus (*action)(ArrContext *));
 ARR_API int arr_api_set_size(ArrLibrary *library, const char *name, size_t value);
 ARR_API char *arr_api_report(ArrLibrary *library);
 ARR_API void arr_api_pause_profiling(ArrLibrary *library, bool paused);
@@ -60,12 +90,15 @@ ARR_API void arr_api_set_log(ArrLibrary *library, FILE *file);
 ARR_API void *arr_api_queue(ArrLibrary *library);
 ARR_API void *arr_api_module(ArrLibrary *library);
 
-// library_values.c. A value is an ArrHandle, and an `out` points to a scalar or to a value.
-ARR_API int arr_api_call(ArrLibrary *library, const ArrEntry *entry, void *out,
-                         const void *const *parts);
+static inline int arr_api_end_direct_call(ArrLibrary *library, ArrStatus status) {
+    int result = status == ARR_OK ? 0 : arr_api_note_failure(library, status);
+    pthread_mutex_unlock(&library->ctx->common->lock);
+    return result;
+}
+
+// library_values.c
 ARR_API int arr_api_call_in_parts(ArrLibrary *library, const ArrEntry *entry, void *const *outs,
                                   const void *const *parts);
-ARR_API int arr_api_free(ArrLibrary *library, ArrHandle *value);
 ARR_API void *arr_api_upload(ArrLibrary *library, const ArrType *type, const void *data,
                              const int64_t *shape);
 ARR_API void *arr_api_wrap(ArrLibrary *library, const ArrType *type, uint64_t memory,

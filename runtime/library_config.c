@@ -41,7 +41,7 @@ const char *arr_api_config_error(ArrLibraryConfig *config) {
 }
 
 int arr_api_config_set_size(ArrLibraryConfig *config, const char *name, size_t value) {
-    if (!config || !name) return ARR_SYSTEM_ERROR;
+    if (!ARR_KNOWS_SIZES || !config || !name) return ARR_SYSTEM_ERROR;
     const ArrProgram *program = config->settings->program;
     int64_t wanted = value < INT64_MAX ? (int64_t)value : INT64_MAX - 1;
     pthread_mutex_lock(&config->lock);
@@ -60,6 +60,7 @@ int arr_api_config_set_size(ArrLibraryConfig *config, const char *name, size_t v
 int arr_api_load_tuning(ArrLibraryConfig *config, const char *path) {
     if (!config) return ARR_OUT_OF_MEMORY;
     arr_buffer_clear(&config->error);
+    if (!ARR_KNOWS_SIZES) return ARR_OK; // One file may serve all backends.
     return arr_tuning_load(config->settings, path ? path : "", &config->error) ? ARR_OK
                                                                                : ARR_SYSTEM_ERROR;
 }
@@ -90,6 +91,7 @@ static ArrStatus config_list_devices(ArrLibraryConfig *config, ArrDeviceList *li
 }
 
 int arr_api_count_devices(ArrLibraryConfig *config) {
+    if (!ARR_KNOWS_DEVICES) return 1;
     ArrDeviceList list;
     return config && config_list_devices(config, &list) == ARR_OK ? list.len : 0;
 }

@@ -1,4 +1,4 @@
-// library_values.c: a library's entry points and values.
+// library_values.c: a library's values.
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,35 +10,9 @@ static ArrStatus api_begin_with(ArrLibrary *library, const ArrType *type, const 
     return status == ARR_OK ? arr_handle_check(library->ctx, type, value) : status;
 }
 
-static ArrStatus api_need_output(ArrLibrary *library, ArrStatus status, const void *out) {
-    if (status != ARR_OK || out) return status;
-    arr_error(library->ctx, ARR_PROGRAM_ERROR, "NULL was given as the place for a result");
-    return ARR_PROGRAM_ERROR;
-}
-
-static void api_hand_over(ArrContext *ctx, ArrHandle *value, void *out) {
-    if (!arr_type_is_scalar(value->type)) {
-        memcpy(out, &value, sizeof(void *));
-        return;
-    }
-    memcpy(out, &value->leaves->scalar, arr_prim_bytes(value->type->leaves->prim));
-    arr_handle_free(ctx, value);
-}
-
-// Ends the call. The value is the caller's if all went well, leaving the device included.
-static int api_end_with(ArrLibrary *library, ArrStatus status, ArrHandle *made, void *out) {
-    if (!library) return ARR_PROGRAM_ERROR;
-    status = arr_leave(library->ctx, status);
-    if (status == ARR_OK && made)
-        api_hand_over(library->ctx, made, out);
-    else
-        arr_handle_free(library->ctx, made);
-    return arr_api_end(library, status);
-}
-
 static void *api_end_giving(ArrLibrary *library, ArrStatus status, ArrHandle *made) {
     void *value = NULL;
-    api_end_with(library, status, made, (void *)&value);
+    arr_api_end_with(library, status, made, (void *)&value);
     return value;
 }
 
@@ -58,7 +32,7 @@ static int api_end_in_parts(ArrLibrary *library, ArrStatus status, ArrHandle *tu
     status = arr_leave(ctx, status);
     for (int i = 0; parts && i < count; i++) {
         if (status == ARR_OK)
-            api_hand_over(ctx, parts[i], outs[i]);
+            arr_api_hand_over(ctx, parts[i], outs[i]);
         else
             arr_handle_free(ctx, parts[i]);
     }
@@ -66,35 +40,15 @@ static int api_end_in_parts(ArrLibrary *library, ArrStatus status, ArrHandle *tu
     return arr_api_end(library, status);
 }
 
-int arr_api_call(ArrLibrary *library, const ArrEntry *entry, void *out, const void *const *parts) {
-    ArrHandle *result = NULL;
-    ArrStatus status = api_need_output(library, arr_api_begin(library), out);
-    if (status == ARR_OK) status = arr_handle_new(library->ctx, entry->result, &result);
-    if (status == ARR_OK) status = arr_handle_call(library->ctx, entry, parts, result);
-    return api_end_with(library, status, result, out);
-}
-
 int arr_api_call_in_parts(ArrLibrary *library, const ArrEntry *entry, void *const *outs,
                           const void *const *parts) {
     ArrHandle *result = NULL;
     ArrStatus status = arr_api_begin(library);
     for (int i = 0; i < entry->result_count; i++)
-        status = api_need_output(library, status, outs[i]);
+        status = arr_api_need_output(library, status, outs[i]);
     if (status == ARR_OK) status = arr_handle_new(library->ctx, entry->result, &result);
     if (status == ARR_OK) status = arr_handle_call(library->ctx, entry, parts, result);
     return api_end_in_parts(library, status, result, outs);
-}
-
-// It needs no driver, so it works after the device is lost.
-int arr_api_free(ArrLibrary *library, ArrHandle *value) {
-    if (!value) return ARR_OK;
-    if (!library) return ARR_PROGRAM_ERROR;
-    arr_lock(library->ctx);
-    if (value->home != library->ctx->common)
-        return arr_api_end(library, arr_handle_check(library->ctx, value->type, value));
-    arr_handle_free(library->ctx, value);
-    arr_unlock(library->ctx);
-    return ARR_OK;
 }
 
 void *arr_api_upload(ArrLibrary *library, const ArrType *type, const void *data,
@@ -129,9 +83,9 @@ uintptr_t arr_api_memory(ArrLibrary *library, const ArrType *type, const void *a
 int arr_api_index(ArrLibrary *library, const ArrType *type, const void *array,
                   const int64_t *indices, void *out) {
     ArrHandle *made = NULL;
-    ArrStatus status = api_need_output(library, api_begin_with(library, type, array), out);
+    ArrStatus status = arr_api_need_output(library, api_begin_with(library, type, array), out);
     if (status == ARR_OK) status = arr_array_index(library->ctx, array, indices, &made);
-    return api_end_with(library, status, made, out);
+    return arr_api_end_with(library, status, made, out);
 }
 
 int arr_api_set(ArrLibrary *library, const ArrType *type, void *array, const int64_t *indices,
@@ -144,26 +98,26 @@ int arr_api_set(ArrLibrary *library, const ArrType *type, void *array, const int
 int arr_api_assemble(ArrLibrary *library, const ArrType *type, const void *elements,
                      const int64_t *shape, void *out) {
     ArrHandle *made = NULL;
-    ArrStatus status = api_need_output(library, arr_api_begin(library), out);
+    ArrStatus status = arr_api_need_output(library, arr_api_begin(library), out);
     if (status == ARR_OK) status = arr_array_assemble(library->ctx, type, elements, shape, &made);
-    return api_end_with(library, status, made, out);
+    return arr_api_end_with(library, status, made, out);
 }
 
 int arr_api_construct(ArrLibrary *library, const ArrType *type, int variant,
                       const void *const *parts, void *out) {
     ArrHandle *made = NULL;
-    ArrStatus status = api_need_output(library, arr_api_begin(library), out);
+    ArrStatus status = arr_api_need_output(library, arr_api_begin(library), out);
     if (status == ARR_OK) status = arr_handle_construct(library->ctx, type, variant, parts, &made);
-    return api_end_with(library, status, made, out);
+    return arr_api_end_with(library, status, made, out);
 }
 
 int arr_api_project(ArrLibrary *library, const ArrType *type, const void *value, int field,
                     void *out) {
     ArrHandle *made = NULL;
-    ArrStatus status = api_need_output(library, api_begin_with(library, type, value), out);
+    ArrStatus status = arr_api_need_output(library, api_begin_with(library, type, value), out);
     if (status == ARR_OK)
         status = arr_handle_project(library->ctx, value, &type->fields[field], &made);
-    return api_end_with(library, status, made, out);
+    return arr_api_end_with(library, status, made, out);
 }
 
 int arr_api_variant(ArrLibrary *library, const ArrType *type, const void *value) {
@@ -180,7 +134,7 @@ int arr_api_destruct(ArrLibrary *library, const ArrType *type, const void *value
     int actual = -1;
     ArrStatus status = api_begin_with(library, type, value);
     for (int i = 0; i < field->type->field_count; i++)
-        status = api_need_output(library, status, outs[i]);
+        status = arr_api_need_output(library, status, outs[i]);
     if (status == ARR_OK) status = arr_handle_variant(library->ctx, value, &actual);
     if (status == ARR_OK)
         status = actual == variant ? arr_handle_project(library->ctx, value, field, &payload)
@@ -190,7 +144,7 @@ int arr_api_destruct(ArrLibrary *library, const ArrType *type, const void *value
 
 int arr_api_store(ArrLibrary *library, const ArrType *type, const void *value, void **bytes,
                   size_t *length) {
-    ArrStatus status = api_need_output(library, api_begin_with(library, type, value), length);
+    ArrStatus status = arr_api_need_output(library, api_begin_with(library, type, value), length);
     if (status == ARR_OK) *length = arr_handle_stored_bytes(value);
     if (status != ARR_OK || !bytes) return arr_api_end(library, status);
     char *room = *bytes ? *bytes : malloc(*length);

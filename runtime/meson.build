@@ -17,6 +17,15 @@ library_headers = files(
   'handle.h',
   'library.h',
 )
+# They are optimised in a library, and library_cold.h says why the others are not.
+hot_sources = files(
+  'call.c',
+  'digest.c',
+  'handle_call.c',
+  'library_call.c',
+  'pool.c',
+  'stack.c',
+)
 library_sources = files(
   'buffer.c',
   'cache.c',
@@ -24,9 +33,9 @@ library_sources = files(
   'config.c',
   'context.c',
   'device.c',
-  'digest.c',
   'failure.c',
   'file.c',
+  'foreign.c',
   'handle.c',
   'handle_array.c',
   'handle_store.c',
@@ -35,10 +44,9 @@ library_sources = files(
   'library.c',
   'library_config.c',
   'library_values.c',
-  'pool.c',
+  'pool_growth.c',
   'profile.c',
   'sizes.c',
-  'stack.c',
   'transfer.c',
   'tuning.c',
   'tuning_text.c',
@@ -72,7 +80,7 @@ executable_sources = files(
 # Installed, and so a real archive rather than a thin one that points into the build folder.
 runtime_lib = static_library(
   'arrrt',
-  library_sources + device_sources['cuda'] + device_sources['opencl'],
+  hot_sources + library_sources + device_sources['cuda'] + device_sources['opencl'],
   executable_sources,
   include_directories: root_include,
   install: true,
@@ -93,9 +101,11 @@ runtime_texts = [
 library_runtimes = {}
 foreach backend, headers : device_headers
   joined = custom_target(
-    input: library_headers + headers + library_sources + device_sources[backend],
     output: 'library_@0@.c'.format(backend),
-    command: [join_sources, '@OUTPUT@', '@INPUT@'],
+    command: [
+      [join_sources, '@OUTPUT@', library_headers, headers, hot_sources],
+      ['--', files('library_cold.h'), library_sources, device_sources[backend]],
+    ],
   )
   library_runtimes += {backend: joined}
   runtime_texts += custom_target(

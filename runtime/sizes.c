@@ -46,13 +46,6 @@ static const ArrDeviceInfo sequential_host = {.is_cpu = true,
                                               .max_threads = 1,
                                               .max_grid = {1, 1, 1}};
 
-static const ArrDeviceInfo absent_gpu = {.compute_units = 132,
-                                         .lockstep_width = 32,
-                                         .max_threads = 1024,
-                                         .max_grid = {INT32_MAX, 65535, 65535},
-                                         .shared_bytes = 227 << 10,
-                                         .cache_bytes = 50 << 20};
-
 const char *arr_backend_name(ArrBackend backend) {
     return backend == ARR_BACKEND_CUDA ? "cuda" : backend == ARR_BACKEND_OPENCL ? "opencl" : "c";
 }
@@ -118,7 +111,7 @@ static ArrStatus sizes_meet_device(ArrContext *ctx) {
     ArrBackend backend = ctx->program->backend;
     const ArrDeviceInfo *info = ctx->device                ? &ctx->device->info
                                 : backend == ARR_BACKEND_C ? &sequential_host
-                                                           : &absent_gpu;
+                                                           : &arr_absent_gpu;
     snprintf(ctx->device_title, sizeof ctx->device_title, "%s%s%s", arr_backend_name(backend),
              *info->name ? ": " : "", info->name);
     bool cpu_schedule = info->is_cpu;

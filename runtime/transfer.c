@@ -4,6 +4,8 @@
 
 #include "runtime/context.h"
 
+#define ON_HOST(block) (!ARR_KNOWS_DEVICES || (block)->host)
+
 // Generated code never fails this, but hand-written Imp and a library's caller can.
 static ArrStatus transfer_check(ArrContext *ctx, const ArrBlock *block, int64_t offset,
                                 int64_t bytes) {
@@ -19,7 +21,7 @@ ArrStatus arr_zero(ArrContext *ctx, ArrBlock *to, int64_t offset, int64_t bytes)
     if (bytes == 0) return ARR_OK;
     ArrStatus status = transfer_check(ctx, to, offset, bytes);
     if (status != ARR_OK) return status;
-    if (to->host) {
+    if (ON_HOST(to)) {
         memset((char *)to->host + offset, 0, (size_t)bytes);
         return ARR_OK;
     }
@@ -34,7 +36,7 @@ ArrStatus arr_write(ArrContext *ctx, ArrBlock *to, int64_t offset, const void *f
     if (bytes == 0) return ARR_OK;
     ArrStatus status = transfer_check(ctx, to, offset, bytes);
     if (status != ARR_OK) return status;
-    if (to->host) {
+    if (ON_HOST(to)) {
         memmove((char *)to->host + offset, from, (size_t)bytes);
         return ARR_OK;
     }
@@ -64,7 +66,8 @@ ArrStatus arr_read(ArrContext *ctx, void *to, const ArrBlock *from, int64_t offs
     if (bytes == 0) return ARR_OK;
     ArrStatus status = transfer_check(ctx, from, offset, bytes);
     if (status != ARR_OK) return status;
-    if (!from->host) return read_from_device(ctx, to, from->device, (size_t)offset, (size_t)bytes);
+    if (!ON_HOST(from))
+        return read_from_device(ctx, to, from->device, (size_t)offset, (size_t)bytes);
     memmove(to, (const char *)from->host + offset, (size_t)bytes);
     return ARR_OK;
 }
@@ -96,7 +99,8 @@ ArrStatus arr_copy(ArrContext *ctx, ArrBlock *to, int64_t to_offset, const ArrBl
     ArrStatus status = transfer_check(ctx, to, to_offset, bytes);
     if (status == ARR_OK) status = transfer_check(ctx, from, from_offset, bytes);
     if (status != ARR_OK) return status;
-    if (from->host) return arr_write(ctx, to, to_offset, (char *)from->host + from_offset, bytes);
+    if (ON_HOST(from))
+        return arr_write(ctx, to, to_offset, (char *)from->host + from_offset, bytes);
     if (to->host) return arr_read(ctx, (char *)to->host + to_offset, from, from_offset, bytes);
     if (to == from && to_offset < from_offset + bytes && from_offset < to_offset + bytes)
         return move_within_block(ctx, to, to_offset, from_offset, bytes);

@@ -1,16 +1,32 @@
-// Build step that joins the runtime's files into one translation unit: join_sources OUT FILE...
-// The files come in dependency order, so their includes of each other are dropped.
+// Build step that joins the runtime's files into one translation unit:
+//   join_sources OUT FILE... -- FILE...
+// The files come in dependency order, so their includes of each other are dropped. The functions of
+// those after the dashes become inline: gcc keeps any other unoptimised function, even if unused.
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-static bool append_without_own_includes(FILE *out, const char *path) {
+static bool starts_with(const char *line, const char *start) {
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
+// As clang-format lays them out, only declarations start in the first column.
+static bool starts_function(const char *line) {
+    return isalpha((unsigned char)line[0]) && line[strcspn(line, "(=[{")] == '(' &&
+           !starts_with(line, "typedef ") && !starts_with(line, "static inline ");
+}
+
+static bool append_file(FILE *out, const char *path, bool makes_inline) {
     FILE *in = fopen(path, "r");
     if (!in) return false;
-    static const char own_include[] = "#include \"";
     char line[1024];
-    while (fgets(line, sizeof line, in))
-        if (strncmp(line, own_include, strlen(own_include)) != 0) fputs(line, out);
+    while (fgets(line, sizeof line, in)) {
+        if (makes_inline && starts_function(line))
+            fprintf(out, "static inline %s", line + (starts_with(line, "static ") ? 7 : 0));
+        else if (!starts_with(line, "#include \""))
+            fputs(line, out);
+    }
     fputc('\n', out);
     bool read_whole = !ferror(in);
     fclose(in);
@@ -19,13 +35,18 @@ static bool append_without_own_includes(FILE *out, const char *path) {
 
 int main(int argc, char **argv) {
     if (argc < 3) {
-        fputs("usage: join_sources OUT FILE...\n", stderr);
+        fputs("usage: join_sources OUT FILE... -- FILE...\n", stderr);
         return 2;
     }
     FILE *out = fopen(argv[1], "w");
     const char *failed = out ? NULL : argv[1];
-    for (int i = 2; i < argc && !failed; i++)
-        if (!append_without_own_includes(out, argv[i])) failed = argv[i];
+    bool makes_inline = false;
+    for (int i = 2; i < argc && !failed; i++) {
+        if (strcmp(argv[i], "--") == 0)
+            makes_inline = true;
+        else if (!append_file(out, argv[i], makes_inline))
+            failed = argv[i];
+    }
     if (out && fclose(out) != 0) failed = argv[1];
     if (!failed) return 0;
     perror(failed);

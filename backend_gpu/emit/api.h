@@ -56,6 +56,7 @@ const char *api_claim_stem(Api *api, const char *name);
 // A function's parameters, each after a comma, and the same as an array that the runtime takes.
 typedef struct {
     const char *parameters, *array;
+    const Name *names;
 } ApiArguments;
 typedef struct {
     const char *name;

@@ -77,13 +77,14 @@ Namer api_parameter_namer(Api *api) {
 
 ApiArguments api_arguments(Api *api, Namer *names, const ApiParameter *params, size_t count) {
     Text parameters = {.arena = api->arena}, array = {.arena = api->arena};
+    Name *given = NEW_ARRAY(api->arena, Name, count + 1);
     for (size_t i = 0; i < count; i++) {
         bool is_scalar = listed_is_scalar(params[i].type);
-        Name name = namer_fresh(names, params[i].name);
+        Name name = given[i] = namer_fresh(names, params[i].name);
         text_format(&parameters, ", %s%s%s", is_scalar ? "" : "const ",
                     api_spelling(api, params[i].type)->c_type, name);
         text_format(&array, "%s%s%s", i ? ", " : "", is_scalar ? "&" : "", name);
     }
     return (ApiArguments){text_string(&parameters),
-                          count ? api_text(api, "(const void *[]){%s}", array.at) : "NULL"};
+                          count ? api_text(api, "(const void *[]){%s}", array.at) : "NULL", given};
 }

@@ -23,7 +23,7 @@ static ApiArguments per_dimension(Api *api, const char *name, size_t rank) {
         text_format(&list, "%s%s%zu", i ? ", " : "", name, i);
     }
     return (ApiArguments){text_string(&parameters),
-                          api_text(api, "(const int64_t[]){%s}", text_string(&list))};
+                          api_text(api, "(const int64_t[]){%s}", text_string(&list)), NULL};
 }
 
 // Defines VERB_STEM, which passes the type and `arguments` to arr_api_CALLEE, and lists it in the

@@ -47,6 +47,12 @@ Reach reach_of(Emitter *e, ImpBlock *code) {
     return search.reach;
 }
 
+void put_kernel_numbers(Writer *w, Reach reach) {
+    put(w, "(const int[]){");
+    EACH (i, reach.kernels) put(w, "%n, ", reach.kernels.at[i]->index);
+    put(w, "-1}");
+}
+
 // Lists where the leaves' parts are, as arguments. A bool result goes through a variable.
 static void put_leaves(Writer *w, const EntryValue *values, size_t count, bool are_results) {
     size_t at = 0;
@@ -121,9 +127,9 @@ static void write_entry_row(Writer *w, TypeList *list, ImpFunction *f, size_t in
     put(w, "NULL},\n     (const int[]){");
     EACH (i, reach.sizes)
         put(w, "%n, ", ((const SizeFacts *)map_get(&w->e->sizes, reach.sizes.at[i]))->index);
-    put(w, "-1},\n     (const int[]){");
-    EACH (i, reach.kernels) put(w, "%n, ", reach.kernels.at[i]->index);
-    put(w, "-1}},");
+    put(w, "-1},\n     ");
+    put_kernel_numbers(w, reach);
+    put(w, "},");
 }
 
 const char *write_entries(Writer *w) {

@@ -12,6 +12,7 @@ typedef struct {
 } Reach;
 
 Reach reach_of(Emitter *e, ImpBlock *code);
+void put_kernel_numbers(Writer *w, Reach reach); // As an array that ends with -1.
 // Defines `arr_types` and `arr_entries`, unless there are no entry points. Gives the members of
 // the ArrProgram that refer to them.
 const char *write_entries(Writer *w);

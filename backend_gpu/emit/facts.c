@@ -184,4 +184,5 @@ void facts_complete(Facts *f) {
     EACH (i, f->kernels) study_kernel(f, f->kernels.at[i]);
     facts_find_restricted(f);
     facts_find_pending_failures(f);
+    facts_find_versions(f);
 }

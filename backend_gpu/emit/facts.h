@@ -29,6 +29,7 @@ typedef struct {
     size_t index;
     Span span; // Of the launch.
     UseFacts *uses;
+    size_t version; // As in ArrKernel.
     bool can_fail;
     bool tests_pending;    // It must look for a failure of an earlier kernel.
     bool threads_interact; // Through barriers, shuffles, votes, fences or atomics.
@@ -67,6 +68,7 @@ static inline PrimType stored_type(PrimType type) { return type == PRIM_BOOL ? P
 // The steps of facts_complete that have files of their own.
 void facts_find_restricted(Facts *f);
 void facts_find_pending_failures(Facts *f);
+void facts_find_versions(Facts *f);
 
 // Leaves only copies that are one contiguous run, in host code.
 void expand_copies(const Facts *f, Target target);

@@ -77,9 +77,9 @@ static void write_function(Writer *w, ImpFunction *f, const char *name) {
     line_close(w);
 }
 
-static void put_data_string(Writer *w, const ImpData *data) {
-    const unsigned char *bytes = data->bytes;
-    for (size_t i = 0; i < data->count * prim_type_bytes(data->type); i++) {
+void put_bytes(Writer *w, const void *data, size_t length) {
+    const unsigned char *bytes = data;
+    for (size_t i = 0; i < length; i++) {
         if (i % STRING_BYTES_PER_LINE == 0) put(w, i ? "\"\n    \"" : "\n    \"");
         const char escape[] = {'\\', (char)('0' + (bytes[i] >> 6)),
                                (char)('0' + (bytes[i] >> 3 & 7)), (char)('0' + (bytes[i] & 7))};
@@ -110,7 +110,7 @@ static void write_data(Writer *w, const ImpData *data) {
     } else {
         line(w, "__extension__ static const union {\n    char bytes[%n];\n    %T at[%n];\n} %s = {",
              data->count * prim_type_bytes(data->type) + 1, data->type, data->count, name);
-        put_data_string(w, data);
+        put_bytes(w, data->bytes, data->count * prim_type_bytes(data->type));
         name = arena_format(e->arena, "%s.at", name);
     }
     put(w, "};");

@@ -60,16 +60,34 @@ static void write_header(Api *api, Text *header) {
     text_put(header, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }
 
+static const char cold_mark[] = "// library_cold.h:";
+
+// The source has the entry points' functions first, and the others after the runtime's cold part.
 static void write_api(Api *api) {
     api_spell_types(api);
-    api_write_context(api);
-    api_manifest_pair(api, "{\n  ", "backend", backend_names[api->e->options->backend]);
-    api_manifest_pair(api, ",\n  ", "version", GENERATED_MARK);
+    api_manifest_pair(api, "{\n  ", "version",
+                      api_text(api, GENERATED_MARK " %s", api->e->options->version));
+    api_manifest_pair(api, ",\n  ", "backend", backend_names[api->e->options->backend]);
     text_put(api->manifest, ",\n  \"entry_points\": {");
     api_write_entries(api);
+    text_format(&api->source.out, "\n\n%s", strstr(api->e->options->runtime, cold_mark));
     text_put(api->manifest, "\n  },\n  \"types\": {");
     api_write_types(api);
     text_put(api->manifest, "\n  }\n}\n");
+    api_write_context(api);
+}
+
+static void put_runtime_and_program(Text *source, Emitter *e) {
+    const char *runtime = e->options->runtime;
+    Text program = {.arena = e->arena};
+    write_program(e, &program);
+    bool has_sizes = e->program->sizes.len > 0 || strstr(program.at, "arr_get_size_max");
+    text_format(source,
+                "// " GENERATED_MARK ".\n#define ARR_PRIVATE_RUNTIME\n"
+                "#define ARR_KNOWS_DEVICES %d\n#define ARR_KNOWS_SIZES %d\n",
+                e->target.has_device, e->target.has_device || has_sizes);
+    text_append(source, runtime, (size_t)(strstr(runtime, cold_mark) - runtime));
+    text_append(source, program.at, program.len);
 }
 
 LibraryText emit_library(ImpProgram *p, const EmitOptions *options) {
@@ -83,9 +101,7 @@ LibraryText emit_library(ImpProgram *p, const EmitOptions *options) {
     LibraryText library = {{.arena = c->arena}, {.arena = c->arena}, {.arena = c->arena}};
     Emitter e;
     emitter_start(&e, p, options);
-    text_put(&library.source, "// " GENERATED_MARK ".\n#define ARR_PRIVATE_RUNTIME\n");
-    text_put(&library.source, options->runtime);
-    write_program(&e, &library.source);
+    put_runtime_and_program(&library.source, &e);
     Api api = {.e = &e,
                .arena = e.arena,
                .prefix = options->prefix,

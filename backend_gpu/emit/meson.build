@@ -23,6 +23,7 @@ backend_sources += files(
   'restrict.c',
   'statements.c',
   'tables.c',
+  'versions.c',
   'writer.c',
 )
 backend_sources += rts_texts

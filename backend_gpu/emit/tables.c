@@ -25,11 +25,46 @@ static void write_pieces(Writer *w, const char *text) {
     put(w, ";");
 }
 
+static void put_numbers(Writer *w, const char *type, const int64_t *numbers, size_t count) {
+    line(w, "     (const %s[]){", type);
+    for (size_t i = 0; i < count; i++) text_format(&w->out, "%" PRId64 ", ", numbers[i]);
+    put(w, "0},");
+}
+
+// The driver reads a CUBIN in place, as an ELF file, so it must be aligned.
+static void write_image_code(Writer *w, const KernelImage *image, size_t index) {
+    line(w,
+         "\n__extension__ static const char arr_image_%n[] __attribute__((aligned(16))) =", index);
+    put_bytes(w, image->code, image->length);
+    put(w, ";");
+}
+
+static void write_images(Writer *w, const char *text) {
+    Emitter *e = w->e;
+    const char **macros = NEW_ARRAY(e->arena, const char *, e->program->sizes.len + 1);
+    EACH (i, e->program->sizes)
+        macros[i] = ((const SizeFacts *)map_get(&e->sizes, e->program->sizes.at[i]))->macro;
+    KernelImages images = e->options->compile_kernels(e->program, e->options, text, macros);
+    EACH (i, images) write_image_code(w, &images.at[i], i);
+    line(w, "\nstatic const ArrImage arr_images[] = {");
+    EACH (i, images) {
+        const KernelImage *image = &images.at[i];
+        line(w, "    {%n, %s, arr_image_%n,", (size_t)image->architecture,
+             image->is_ptx ? "true" : "false", i);
+        put_numbers(w, "int64_t", image->limits.at, image->limits.len);
+        put_numbers(w, "int64_t", image->sizes.at, image->sizes.len);
+        put_numbers(w, "bool", image->is_default.at, image->is_default.len);
+        put(w, "},");
+    }
+    line(w, "};");
+}
+
 static void write_kernel_source(Writer *w) {
     Text text = {.arena = w->e->arena};
     write_kernel_text(w->e, &text);
     line_open(w, "\nstatic const char *const arr_kernel_source[] =");
     write_pieces(w, text_string(&text));
+    if (w->e->options->architectures) write_images(w, text_string(&text));
 }
 
 static void write_tuning(Writer *w) {
@@ -66,7 +101,7 @@ static void write_kernel_row(Writer *w, const KernelFacts *k) {
         if (uses.at[i].kind == USE_CONST) put_sizes_in(w, &seen, uses.at[i].var->constant);
     EACH (i, k->kernel->block)
         if (k->kernel->block.at[i].is_constant) put_sizes_in(w, &seen, k->kernel->block.at[i].size);
-    put(w, "-1}},");
+    put(w, "-1}, %n},", k->version);
 }
 
 static void write_size_row(Writer *w, const ImpSize *size) {
@@ -104,7 +139,12 @@ static void write_program_table(Writer *w, const char *entry_members) {
         line(w, ".kernel_source = arr_kernel_source,\n.kernel_count = %n,", e->facts.kernels.len);
         line(w, ".kernels = (const ArrKernel[]){");
         EACH (i, e->facts.kernels) write_kernel_row(w, e->facts.kernels.at[i]);
-        line(w, "},");
+        line(w, "},\n.init_kernels = ");
+        put_kernel_numbers(w, reach_of(w->e, &e->program->init));
+        put(w, ",");
+        if (e->options->architectures)
+            line(w,
+                 ".image_count = sizeof arr_images / sizeof *arr_images,\n.images = arr_images,");
     }
     if (p->sizes.len) {
         line(w, ".size_count = %n,\n.sizes = (const ArrSize[]){", p->sizes.len);

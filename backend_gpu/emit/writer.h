@@ -124,6 +124,7 @@ void write_host_stm(Writer *w, const ImpStm *s);
 
 // functions.c: data, statics, functions, arr_init_statics and arr_release_statics.
 void write_host_code(Writer *w);
+void put_bytes(Writer *w, const void *data, size_t length); // As a string; one byte or more.
 
 // kernel.c
 void write_kernel_stm(Writer *w, const ImpStm *s);
