@@ -6,14 +6,33 @@
 #define ARR_EACH_LANE for (int arr_lane = 0; arr_lane < 16; arr_lane++)
 #define ARR_CONVERT(x, type) __builtin_convertvector(x, type)
 #define ARR_AS(x, type) __builtin_astype(x, type)
-#if __has_builtin(__builtin_reduce_or)
-#define ARR_ANY(mask) (__builtin_reduce_or(mask) < 0)
+// ARR_BITS gives a bit for each lane of a mask, and ARR_PACK stores the active words side by side.
+#if defined(__AVX512DQ__) && __has_builtin(__builtin_ia32_compresssi512_mask)
+#define ARR_BITS(mask) ((u32)__builtin_ia32_cvtd2mask512(mask))
+#define ARR_PACK(to, words, bits)                                                                  \
+    __builtin_ia32_storedqusi512_mask((void *)(to),                                                \
+                                      __builtin_ia32_compresssi512_mask(words, words, bits),       \
+                                      (1u << __builtin_popcount(bits)) - 1)
 #else
-#define ARR_ANY(mask) any(mask)
+#define ARR_BITS(mask) arr_bits(mask)
+#define ARR_PACK(to, words, bits)                                                                  \
+    for (u32 lane = 0, next = 0; lane < 16; lane++)                                                \
+        if ((bits) >> lane & 1) ((arr_word *)(to))[next++] = (words)[lane]
+typedef i32 __attribute__((may_alias)) arr_word;
+ARR_FN u32 arr_bits(int16 mask) {
+    int16 bits = mask & (int16)1 << (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    int4 quarter = bits.lo.lo | bits.lo.hi | bits.hi.lo | bits.hi.hi;
+    return quarter.x | quarter.y | quarter.z | quarter.w;
+}
 #endif
+#define ARR_ANY(mask) (ARR_BITS(mask) != 0)
+// One branch is mispredicted for each mask, and not one for every other lane.
+#define ARR_EACH_LANE_OF(mask)                                                                     \
+    for (u32 arr_left = ARR_BITS(mask), arr_lane;                                                  \
+         arr_left && (arr_lane = __builtin_ctz(arr_left), true); arr_left &= arr_left - 1)
 // A vector is stored again each time that a variable picks one of its lanes. An array is not.
 #define ARR_SPREAD(type, array, x)                                                                 \
-    type array[16];                                                                                \
+    type array[16] __attribute__((aligned(64)));                                                   \
     __builtin_memcpy(array, &x, sizeof array)
 // OpenCL has no masked access, but the compiler makes one of such a loop.
 #define ARR_EACH_LANE_AT_ONCE                                                                      \
@@ -40,6 +59,23 @@
         *(arr_unaligned_i32 *)active = mask;                                                       \
         *(arr_unaligned_##T *)items = x;                                                           \
         ARR_EACH_LANE_AT_ONCE if (active[arr_lane]) to[arr_lane] = items[arr_lane];                \
+    }
+
+// Stores the active lanes side by side.
+#define ARR_lanes_pack_ANY(T, V)                                                                   \
+    ARR_FN void arr_lanes_pack_##T(T *to, V x, int16 mask) {                                       \
+        int16 words[2] = {0, 0};                                                                   \
+        __builtin_memcpy(words, &x, sizeof x);                                                     \
+        if (sizeof(T) == 4) {                                                                      \
+            ARR_PACK(to, words[0], ARR_BITS(mask));                                                \
+        } else if (sizeof(T) == 8) {                                                               \
+            u32 low = ARR_BITS(mask.s0011223344556677), high = ARR_BITS(mask.s8899aabbccddeeff);   \
+            ARR_PACK(to, words[0], low);                                                           \
+            ARR_PACK(to + __builtin_popcount(low) / 2, words[1], high);                            \
+        } else {                                                                                   \
+            ARR_SPREAD(T, items, x);                                                               \
+            ARR_EACH_LANE_OF(mask) *to++ = items[arr_lane];                                        \
+        }                                                                                          \
     }
 
 // Any type.

@@ -73,20 +73,38 @@ static void keep_lane(Writer *w, const ImpVar *var) {
          lanes_name(w, var), var);
 }
 
-static void write_by_turns(Writer *w, const ImpStm *s, Name mask) {
+static void write_turn(Writer *w, const ImpStm *s, const Mentions *m) {
     Lanes *lanes = w->lanes;
-    Mentions m = {{.var = note_mention, .block = imp_visit_block}, .plan = lanes->plan};
-    imp_visit_stm(&m.visitor, (ImpStm *)s);
-    bool gives = s->kind == IMP_ATOMIC && s->var;
-    if (gives) declare(w, s->var, "0");
-    lanes_open_turns(w, mask, m.vars);
     w->lanes = NULL;
     write_block(w, &(ImpBlock){(ImpStm **)&s, 1, 0});
     w->lanes = lanes;
-    if (gives) keep_lane(w, s->var);
-    EACH (i, m.vars)
-        if (map_get(&m.set, m.vars.at[i])) keep_lane(w, m.vars.at[i]);
+    if (s->kind == IMP_ATOMIC && s->var) keep_lane(w, s->var);
+    EACH (i, m->vars)
+        if (map_get(&m->set, m->vars.at[i])) keep_lane(w, m->vars.at[i]);
     line_close(w);
+}
+
+// An update must stay in a loop. Unrolled, each copy would teach the processor that its load never
+// meets an earlier store, and be undone at great cost whenever it did.
+static bool only_stores(const ImpStm *s) {
+    return s->kind == IMP_ATOMIC && s->atomic.op == ATOMIC_WRITE;
+}
+
+static void write_by_turns(Writer *w, const ImpStm *s, Name mask) {
+    Mentions m = {{.var = note_mention, .block = imp_visit_block}, .plan = w->lanes->plan};
+    imp_visit_stm(&m.visitor, (ImpStm *)s);
+    if (s->kind == IMP_ATOMIC && s->var) declare(w, s->var, "0");
+    if (only_stores(s)) {
+        if (mask) line_open(w, "if (!ARR_ANY(~%s))", mask);
+        lanes_open_unrolled(w, m.vars);
+        write_turn(w, s, &m);
+        if (!mask) return;
+        w->depth--;
+        line_open(w, "} else");
+    }
+    lanes_open_turns(w, mask, m.vars);
+    write_turn(w, s, &m);
+    if (only_stores(s)) line_close(w);
 }
 
 // The first lane that fails reports it, and all of them leave.
@@ -129,8 +147,9 @@ static void write_gather(Writer *w, const ImpStm *s, Name into) {
     bool may_be_run = !own(w, s->access.memory) && prim_type_bytes(type) >= sizeof(int32_t) &&
                       !lanes_depend_on_memory(w->lanes->plan, index);
     if (may_be_run) {
-        line(w, "if (!ARR_ANY(%s != %s(%s.s0))) %s = %s;\nelse", at, lanes_helper(w, "from", type),
-             at, into, whole_vector(w, s, element_at(w, s, formatted(w, "%s.s0", at))));
+        line(w, "if (!ARR_ANY(ARR_CONVERT(%s != %s(%s.s0), int16))) %s = %s;\nelse", at,
+             lanes_helper(w, "from", type), at, into,
+             whole_vector(w, s, element_at(w, s, formatted(w, "%s.s0", at))));
     }
     line(w, "ARR_EACH_LANE %s[arr_lane] = %s;", into, lane_element(w, s, at));
 }
@@ -157,12 +176,41 @@ static void write_read(Writer *w, const ImpStm *s) {
     if (stored != type) declare(w, s->var, formatted(w, "ARR_CONVERT(%s != (u8)0, int16)", into));
 }
 
+static const char *stored_value(Writer *w, const ImpStm *s, PrimType stored) {
+    const char *value = text_of(w, s->access.value);
+    return stored == s->access.type ? value : formatted(w, "ARR_CONVERT(%s & 1, uchar16)", value);
+}
+
+static void write_appends(Writer *w, const ImpStm *s, const ImpStm *step) {
+    for (size_t i = 0; s->loop.body.at[i] != step; i++) {
+        const ImpStm *write = s->loop.body.at[i];
+        PrimType stored = stored_type(write->access.type);
+        const char *value = stored_value(w, write, stored);
+        line(w, "%s(&%m, %s, %s);", lanes_helper(w, "pack", stored), write->access.memory,
+             write->access.type, write->access.index, value, w->lanes->mask);
+    }
+    line(w, "%v += __builtin_popcount(ARR_BITS(%s));", step->var, w->lanes->mask);
+}
+
+static void write_scatter(Writer *w, const ImpStm *s, Name values) {
+    const ImpExp *index = s->access.index;
+    Name mask = w->lanes->mask, at = hold(w, "at", index->type, text_of(w, index));
+    const char *store = formatted(w, "%s = %s[arr_lane];", lane_element(w, s, at), values);
+    if (mask) {
+        line_open(w, "if (ARR_ANY(~%s))", mask);
+        line(w, "ARR_EACH_LANE_OF(%s) %s", mask, store);
+        w->depth--;
+        line_open(w, "} else");
+    }
+    line(w, "%s\nARR_EACH_LANE %s", w->dialect->unroll, store);
+    if (mask) line_close(w);
+}
+
 static void write_write(Writer *w, const ImpStm *s) {
     const ImpVar *memory = s->access.memory;
     const ImpExp *index = s->access.index;
     PrimType type = s->access.type, stored = own(w, memory) ? type : stored_type(type);
-    const char *value = text_of(w, s->access.value);
-    if (stored != type) value = formatted(w, "ARR_CONVERT(%s & 1, uchar16)", value);
+    const char *value = stored_value(w, s, stored);
     const char *first = formatted(w, "%m", memory, type, index);
     Name mask = w->lanes->mask;
     if (own(w, memory) && shape_of(w, index) == SHAPE_UNIFORM) {
@@ -173,11 +221,7 @@ static void write_write(Writer *w, const ImpStm *s) {
     } else if (moves_whole_vector(w, s)) {
         line(w, "%s = %s;", whole_vector(w, s, first), value);
     } else {
-        Name values = hold(w, "values", stored, value);
-        Name at = hold(w, "at", index->type, text_of(w, index));
-        lanes_open_turns(w, mask, (ImpVars){0});
-        line(w, "%s = %s[arr_lane];", lane_element(w, s, at), values);
-        line_close(w);
+        write_scatter(w, s, hold(w, "values", stored, value));
     }
 }
 
@@ -279,7 +323,12 @@ bool write_stm_in_lanes(Writer *w, const ImpStm *s) {
     case IMP_FOR: write_for(w, s); break;
     case IMP_WHILE: write_while(w, s); break;
     case IMP_ASSERT: write_assert(w, s); break;
-    default: write_by_turns(w, s, w->lanes->mask); break;
+    default:
+        if (w->lanes->mask && lanes_appending_step(w->lanes->plan, s))
+            write_appends(w, s, LAST(s->loop.body));
+        else
+            write_by_turns(w, s, w->lanes->mask);
+        break;
     }
     return true;
 }

@@ -44,6 +44,8 @@ Shape lanes_shape(const LanePlan *plan, const ImpExp *e);
 bool lanes_depend_on_memory(const LanePlan *plan, const ImpExp *e);
 // Whether lanes may disagree on entering the blocks of an `if`, a `for` or a `while`.
 bool lanes_diverge(const LanePlan *plan, const ImpStm *s);
+// For exclusive code that only appends variables to private arrays, the step of its count.
+const ImpStm *lanes_appending_step(const LanePlan *plan, const ImpStm *s);
 // Whether lanes take turns at the whole statement.
 bool lanes_take_turns(const ImpStm *s);
 
@@ -57,6 +59,9 @@ Name lanes_helper(Writer *w, const char *stem, PrimType type);
 const char *lanes_text(Writer *w, const LanePlan *plan, const ImpExp *e);
 // Opens a loop over the lanes of `mask`, or all, in which each variable has that lane's value.
 void lanes_open_turns(Writer *w, Name mask, ImpVars vars);
+// The same for all lanes, unrolled. The values then stay in registers, where a load from the stack
+// might have to wait for the address of each earlier lane's store.
+void lanes_open_unrolled(Writer *w, ImpVars vars);
 
 // lanes.c
 // Writes the iterations that fill whole vectors, and leaves the loop's variable at the next.

@@ -56,9 +56,16 @@ static Name spread(Writer *w, PrimType type, Name vector) {
 void lanes_open_turns(Writer *w, Name mask, ImpVars vars) {
     Name *arrays = NEW_ARRAY(w->e->arena, Name, vars.len);
     EACH (i, vars) arrays[i] = spread(w, vars.at[i]->type, lanes_name(w, vars.at[i]));
-    if (mask) mask = spread(w, PRIM_BOOL, mask);
-    line_open(w, mask ? "ARR_EACH_LANE if (%s[arr_lane])" : "ARR_EACH_LANE", mask);
+    line(w, "#pragma nounroll");
+    line_open(w, mask ? "ARR_EACH_LANE_OF(%s)" : "ARR_EACH_LANE", mask);
     EACH (i, vars) line(w, "%t %v = %s[arr_lane];", vars.at[i]->type, vars.at[i], arrays[i]);
+}
+
+void lanes_open_unrolled(Writer *w, ImpVars vars) {
+    line(w, w->dialect->unroll);
+    line_open(w, "ARR_EACH_LANE");
+    EACH (i, vars)
+        line(w, "%t %v = %s[arr_lane];", vars.at[i]->type, vars.at[i], lanes_name(w, vars.at[i]));
 }
 
 // An operation with no vector form, on operands that are computed in vectors.

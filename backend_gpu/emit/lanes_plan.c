@@ -50,6 +50,26 @@ bool lanes_diverge(const LanePlan *plan, const ImpStm *s) {
            differs(plan, s->loop.step);
 }
 
+const ImpStm *lanes_appending_step(const LanePlan *plan, const ImpStm *s) {
+    if (s->kind != IMP_FOR || !s->loop.exclusive || !imp_is_int(s->loop.end, 1)) return NULL;
+    if (!imp_is_int(s->loop.start, 0) || !s->loop.body.len) return NULL;
+    const ImpStm *step = LAST(s->loop.body);
+    if (step->kind != IMP_SET || lanes_var(plan, step->var)) return NULL;
+    const ImpExp *sum = step->value;
+    if (sum->kind != IMP_PRIM || sum->prim.op != OP_ADD || !imp_is_int(sum->prim.args[1], 1))
+        return NULL;
+    const ImpExp *count = sum->prim.args[0];
+    if (count->kind != IMP_VAR || count->var != step->var) return NULL;
+    for (size_t i = 0; i + 1 < s->loop.body.len; i++) {
+        const ImpStm *write = s->loop.body.at[i];
+        if (write->kind != IMP_WRITE || write->access.memory->space != SPACE_PRIVATE) return NULL;
+        const ImpExp *value = write->access.value;
+        bool plain = value->kind == IMP_VAR && lanes_var(plan, value->var);
+        if (!plain || !imp_same(write->access.index, count)) return NULL;
+    }
+    return step;
+}
+
 bool lanes_take_turns(const ImpStm *s) {
     return s->kind == IMP_ATOMIC || (s->kind == IMP_FOR && s->loop.exclusive);
 }
@@ -61,7 +81,6 @@ typedef struct {
     LanePlan *plan;
     const ImpBlock *block, *region;
     const ImpStm *turns; // The statement that lanes are taking turns at.
-    Map scalars;         // Declared within such statements.
     bool changed, refused;
 } Study;
 
@@ -107,14 +126,10 @@ static void study_mention_in_turn(ImpVisitor *v, ImpVar *var, Role role) {
     LaneVar *known = lanes_var(study->plan, var);
     if (role == ROLE_DECLARE && study->turns->kind == IMP_ATOMIC)
         declare(study, var, SHAPE_VARYING, true);
-    else if (role == ROLE_DECLARE)
-        map_add(study->plan->arena, &study->scalars, var);
     else if (known && var->is_memory)
         study->refused = true;
     else if (known && role == ROLE_ASSIGN)
         widen(study, known, SHAPE_VARYING, true);
-    else if (role == ROLE_ASSIGN)
-        study->refused |= !map_get(&study->scalars, var);
 }
 
 static void study_block(Study *study, const ImpBlock *block, bool masked);
@@ -253,7 +268,12 @@ static void charge_block(ImpVisitor *v, ImpBlock *block) {
         if (s->kind == IMP_FOR) imp_as_int(s->loop.end, &count);
         if (s->kind == IMP_FOR || s->kind == IMP_WHILE)
             costs->trips *= (double)(count < 1 ? 1 : count < TYPICAL_TRIPS ? count : TYPICAL_TRIPS);
-        if (lanes_take_turns(s)) charge(costs, 1, 2 * IMP_LANES);
+        if (lanes_appending_step(costs->plan, s)) {
+            charge(costs, 2, 4 * VECTOR_SLOWDOWN);
+            costs->trips = trips;
+            continue;
+        }
+        if (lanes_take_turns(s)) charge(costs, 1, IMP_LANES);
         if (lanes_diverge(costs->plan, s) || s->kind == IMP_ASSERT) charge(costs, 1, 4);
         costs->in_turns |= lanes_take_turns(s);
         if (s->kind == IMP_READ || s->kind == IMP_WRITE)

@@ -18,6 +18,14 @@ const char *array_length_text(Writer *w, const ImpExp *count) {
     return arena_format(w->e->arena, "ARR_MAX(%s, 1)", static_extent_text(w, count));
 }
 
+// An array that lanes may go through starts at a cache line.
+static const char *array_alignment(const Writer *w, const ImpStm *allocation, bool is_mixed) {
+    int64_t count = 0;
+    if (w->dialect->lanes && imp_as_int(allocation->extent.count, &count) && count > 4 * IMP_LANES)
+        return " __attribute__((aligned(64)))";
+    return is_mixed ? " __attribute__((aligned(16)))" : "";
+}
+
 static void declare_pointer(Writer *w, const ImpStm *s) {
     ImpBlock allocations = w->e->facts.vars[s->var->id].allocations;
     bool is_mixed = facts_of_class(&w->e->facts, s->var)->mixed;
@@ -25,7 +33,7 @@ static void declare_pointer(Writer *w, const ImpStm *s) {
         const ImpStm *allocation = allocations.at[i];
         line(w, "%T %s[%s]%s;", allocation->extent.type, storage_name(w, allocation),
              array_length_text(w, allocation->extent.count),
-             is_mixed ? " __attribute__((aligned(16)))" : "");
+             array_alignment(w, allocation, is_mixed));
     }
     if (s->value)
         line(w, "%p%v = %v;", s->var, s->var, s->value->var);

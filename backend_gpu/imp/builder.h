@@ -135,7 +135,8 @@ void gen_open_attempt(ImpBuilder *b);
 enum { IMP_LANES = 16 };
 #define GEN_INDEPENDENT(b, i, start, end, step)                                                    \
     for (ImpExp *i = gen_open_independent(b, #i, start, end, step); i; gen_leave(b), i = NULL)
-// Code in such a loop that iterations run one at a time, so that it may update shared elements.
+// Code in such a loop that its iterations run one at a time and in order, so that it may update
+// elements and outer variables which the rest of the loop leaves alone.
 #define GEN_EXCLUSIVE(b) GEN_SCOPE(b, gen_open_exclusive(b))
 
 // Host ops.

@@ -6,6 +6,7 @@
 
 // Bins share these locks by their low bits. A thread holds one at a time, so they cannot deadlock.
 enum { GLOBAL_LOCKS = 1 << 16 };
+enum { HALF_BITS = 32 };
 
 bool accumulate_is_distinct(const Stm *accumulate) {
     return accumulate->accumulate.distinct || (accumulate->attributes & ATTR_ONE_WRITER);
@@ -176,36 +177,125 @@ void part_update_result(const Part *part, ImpExps indices, ImpExps words) {
     update(part, cell, words);
 }
 
-static void update_nearest(const Part *part, ImpExps indices, ImpExps words) {
+ImpExps part_to_shared(const Part *part, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    if (!part->halves) return words;
+    ImpExp *high = imp_binary(b, OP_LSHR, words.at[0], imp_i64(b, HALF_BITS));
+    return exps_copy(b->arena,
+                     EXPS(imp_convert(b, PRIM_U32, words.at[0]), imp_convert(b, PRIM_U32, high)));
+}
+
+ImpExps part_from_shared(const Part *part, ImpExps held) {
+    ImpBuilder *b = part->owner->nest->b;
+    if (!part->halves) return held;
+    PrimType type = part->neutral.at[0]->type;
+    ImpExp *high = imp_binary(b, OP_SHL, imp_convert(b, type, held.at[1]), imp_i64(b, HALF_BITS));
+    return exps_copy(b->arena, EXPS(imp_or(b, high, imp_convert(b, type, held.at[0]))));
+}
+
+// Whoever makes the low half wrap adds the carry. A count seldom needs the second addition.
+static void add_by_halves(const Part *part, Cell cell, ImpExps words) {
+    ImpBuilder *b = part->owner->nest->b;
+    ImpExps halves = part_to_shared(part, words);
+    ImpExp *index = cell.indices.at[0], *low = gen_let(b, "low", halves.at[0]);
+    ImpExp *old = gen_atomic(b, ATOMIC_ADD, cell.columns.at[0].memory, index, low);
+    ImpExp *carry = imp_convert(b, PRIM_U32, imp_lt(b, imp_add(b, old, low), low));
+    ImpExp *high = gen_let(b, "high", imp_add(b, halves.at[1], carry));
+    GEN_IF (b, imp_not(b, is_zero(b, high)))
+        gen_atomic(b, ATOMIC_ADD, cell.columns.at[1].memory, index, high);
+}
+
+// The copies of a bin are neighbours, so that lanes which agree use different banks.
+static void update_shared(const Part *part, ImpExp *bin, ImpExps words) {
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    ImpExp *first = imp_mul(b, as_i32(b, bin), as_i32(b, a->copies));
+    Cell cell = cell_at(b, part->shared, imp_add(b, first, a->copy));
+    cell.locks = part->shared_locks;
+    cell.lock = cell.indices.at[0];
+    cell.fence = FENCE_LOCAL;
+    if (part->halves)
+        add_by_halves(part, cell, words);
+    else
+        update(part, cell, words);
+}
+
+static void update_with_others(const Part *part, ImpExps indices, ImpExps words) {
     const Accumulator *a = part->owner;
     ImpBuilder *b = a->nest->b;
     if (!a->copies) {
         part_update_result(part, indices, words);
         return;
     }
-    ImpExp *bin = bin_of(a, indices);
-    GEN_IF (b, exceeds(b, a->own_bins, 0))
-        if (part->own.len)
-            update_exclusively(part, cell_at(b, part->own, imp_add(b, a->own_start, bin)), words);
-    GEN_ELSE (b) {
-        GEN_IF (b, exceeds(b, a->copies, 0)) {
-            // The copies of a bin are neighbours, so that lanes which agree use different banks.
-            ImpExp *first = imp_mul(b, as_i32(b, bin), as_i32(b, a->copies));
-            Cell cell = cell_at(b, part->shared, imp_add(b, first, a->copy));
-            cell.locks = part->shared_locks;
-            cell.lock = cell.indices.at[0];
-            cell.fence = FENCE_LOCAL;
-            update(part, cell, words);
-        }
-        GEN_ELSE (b) part_update_result(part, indices, words);
+    GEN_IF (b, exceeds(b, a->copies, 0)) update_shared(part, bin_of(a, indices), words);
+    GEN_ELSE (b) part_update_result(part, indices, words);
+}
+
+// Where a block may be one thread, its items may be running in lanes.
+static void update_portably(const Part *part, ImpExps indices, ImpExps words) {
+    const Accumulator *a = part->owner;
+    ImpBuilder *b = a->nest->b;
+    if (!a->copies) {
+        GEN_EXCLUSIVE (b) update_with_others(part, indices, words);
+        return;
     }
+    GEN_IF (b, exceeds(b, a->own_bins, 0)) {
+        Cell cell = cell_at(b, part->own, imp_add(b, a->own_start, bin_of(a, indices)));
+        GEN_EXCLUSIVE (b) update_exclusively(part, cell, words);
+    }
+    GEN_ELSE (b)
+        GEN_EXCLUSIVE (b) update_with_others(part, indices, words);
+}
+
+void accumulator_end_run(const Accumulator *a) {
+    ImpBuilder *b = a->nest->b;
+    GEN_IF (b, imp_le(b, imp_i64(b, 0), a->run_indices.at[0]))
+        EACH (i, a->parts) update_with_others(&a->parts.at[i], a->run_indices, a->parts.at[i].run);
+}
+
+// Sorted or skewed input would otherwise have all threads queue for a few bins.
+static void join_run(const Accumulator *a, ImpExps indices, ImpExps values) {
+    ImpBuilder *b = a->nest->b;
+    ImpExp *same = imp_bool(b, true);
+    EACH (i, indices) same = imp_and(b, same, imp_eq(b, indices.at[i], a->run_indices.at[i]));
+    GEN_IF (b, same)
+        EACH (i, a->parts) {
+            const Part *part = &a->parts.at[i];
+            tuple_set(b, part->run, part_combine(part, part->run, to_words(part, values)));
+        }
+    GEN_ELSE (b) {
+        accumulator_end_run(a);
+        tuple_set(b, a->run_indices, indices);
+        EACH (i, a->parts) tuple_set(b, a->parts.at[i].run, to_words(&a->parts.at[i], values));
+    }
+}
+
+static void combine_into_bin(const Accumulator *a, ImpExps indices, ImpExps values) {
+    if (a->run_indices.len) {
+        join_run(a, indices, values);
+        return;
+    }
+    EACH (i, a->parts) {
+        const Part *part = &a->parts.at[i];
+        if (a->distinct || a->nest->l->target.has_warps)
+            update_with_others(part, indices, to_words(part, values));
+        else
+            update_portably(part, indices, to_words(part, values));
+    }
+}
+
+static ImpExp *is_in_pass(const Accumulator *a, ImpExps indices) {
+    ImpBuilder *b = a->nest->b;
+    if (!a->first_bin) return imp_bool(b, true);
+    ImpExp *offset = imp_convert(b, PRIM_U64, imp_sub(b, bin_of(a, indices), a->first_bin));
+    return imp_or(b, a->takes_all, imp_lt(b, offset, imp_convert(b, PRIM_U64, a->pass_bins)));
 }
 
 // Threads may store to one element at once. Any of them may win, and relaxed stores say so.
 static void overwrite(const Accumulator *a, ImpExps indices, ImpExps values) {
     ImpBuilder *b = a->nest->b;
     EACH (i, values) {
-        ImpExp *address = address_of(b, a->arrays[i], indices);
+        ImpExp *address = gen_let(b, "place", address_of(b, a->arrays[i], indices));
         if (a->distinct)
             gen_write(b, a->arrays[i].memory, address, values.at[i]);
         else
@@ -223,14 +313,10 @@ void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpEx
     if (which == n->accumulators.len)
         compilation_fault(l->program->c, "a kernel's operator emits to an accumulator");
     const Accumulator *a = n->accumulators.at[which];
-    if (!a->parts.len) overwrite(a, indices, values);
-    EACH (i, a->parts) {
-        ImpExps words = to_words(&a->parts.at[i], values);
-        if (a->distinct || l->target.has_warps)
-            update_nearest(&a->parts.at[i], indices, words);
-        else
-            GEN_EXCLUSIVE (l->b) update_nearest(&a->parts.at[i], indices, words);
-    }
+    if (a->parts.len)
+        GEN_IF (l->b, is_in_pass(a, indices)) combine_into_bin(a, indices, values);
+    else
+        overwrite(a, indices, values);
 }
 
 // Setting up.
@@ -267,6 +353,8 @@ static void choose_method(Part *part) {
         a->locks = kernel_persistent(l, "bin_locks", PRIM_I32, imp_i64(l->b, GLOBAL_LOCKS));
     }
     part->neutral = to_words(part, lower_scalars(l, combiner_of(a)->neutral));
+    part->halves = part->method == UPDATE_NATIVE && part->native == ATOMIC_ADD &&
+                   member_bytes(part) == sizeof(uint64_t);
     if (part->packs)
         part->packed = columns_new(l->b, "packed", SPACE_GLOBAL, part->neutral, a->bins);
 }

@@ -24,6 +24,9 @@ typedef struct {
     Columns packed;      // In global memory, while the kernels run.
     Columns shared, own; // The sub-histograms of a block of many threads, and of one.
     ImpVar *shared_locks;
+    // Shared memory has no 64-bit addition, so such a sum is kept there as two halves.
+    bool halves;
+    ImpExps run; // The total of this thread's latest emits, which all went to one bin.
 } Part;
 
 struct Accumulator {
@@ -36,11 +39,14 @@ struct Accumulator {
     ImpExp *bins;
     Unflattener to_indices;
     ImpVar *locks;
-    ImpExp *planned_copies; // Sub-histograms in each block's shared memory; may be 0.
-    ImpExp *own_bins;       // In global memory for each block of one thread; 0 or `bins`.
+    ImpExp *planned_copies;        // Sub-histograms in each block's shared memory; may be 0.
+    ImpExp *own_bins;              // In global memory for each block of one thread; 0 or `bins`.
+    ImpExp *first_bin, *pass_bins; // That the current pass takes; NULL if there are no passes.
+    ImpExp *takes_all;             // Whether it is evident from the sizes that there is only one.
     // In a kernel. `copies` is NULL unless it has sub-histograms.
     ImpExp *copies;
     ImpExp *copy, *own_start; // This thread's.
+    ImpExps run_indices;      // Of the bin that has a run; the first is -1 if none has.
 };
 
 // In host code, before and after all of a nest's kernels.
@@ -54,11 +60,22 @@ bool accumulate_is_distinct(const Stm *accumulate);
 ImpExps part_combine(const Part *part, ImpExps left, ImpExps right);
 // Combines words into the accumulator's own arrays.
 void part_update_result(const Part *part, ImpExps indices, ImpExps words);
+// Sends on the thread's run, if it has one.
+void accumulator_end_run(const Accumulator *a);
+// A part's words as its sub-histograms in shared memory hold them, and back.
+ImpExps part_to_shared(const Part *part, ImpExps words);
+ImpExps part_from_shared(const Part *part, ImpExps held);
 
 // Sub-histograms. Call these before sizing the grid, at the kernel's start, and at its end.
 bool histogram_is_possible(const Nest *n);
 void histogram_plan(Kernel *k, int64_t other_shared_bytes);
 void histogram_clear(Kernel *k);
 void histogram_merge(Kernel *k);
+// Instead of histogram_merge and kernel_close. A CPU's large sub-histograms get a kernel to merge
+// them.
+void histogram_close(Kernel *k);
+// Opens a host loop over ranges of bins that fit the cache, if the nest can run more than once.
+// Returns whether it did, and so whether gen_leave is due.
+bool histogram_open_passes(Kernel *k);
 
 #endif

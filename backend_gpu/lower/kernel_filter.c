@@ -136,7 +136,7 @@ void filter_keep(const Filter *filter, Kernel *k, ImpExp *rank, ImpExps values) 
 void filter_flush(const Filter *filter, Kernel *k, ImpExp *start, ImpExp *count) {
     ImpBuilder *b = k->b;
     Lowering *l = k->nest->l;
-    kernel_barrier_if(k, imp_not(b, k->alone));
+    gen_barrier(b, FENCE_LOCAL);
     ImpExp *end = imp_add(b, filter->skipped, as_i32(b, filter_room(filter, l, start, count)));
     ImpExp *origin = gen_let(b, "origin", imp_sub(b, start, as_i64(b, filter->skipped)));
     GEN_FOR_STEP (b, place, k->thread, gen_let(b, "end", end), k->threads) {

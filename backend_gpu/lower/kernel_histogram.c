@@ -1,6 +1,7 @@
 // kernel_histogram.c: sub-histograms. When a block will emit more often than there are bins, it
 // gathers its emits in up to 32 copies in shared memory, and merges them into the result at its
 // end. A block of one thread keeps one copy in global memory instead, and needs no atomics for it.
+// Bins that outgrow the cache are taken a range at a time.
 #include "backend_gpu/lower/kernel_emit.h"
 
 enum {
@@ -8,6 +9,10 @@ enum {
     RESERVED_BYTES = 1 << 10,
     EMITS_PER_LOOP = 32,   // A guess.
     EMITS_PER_OWN_BIN = 8, // A CPU takes more blocks than cores only if each has this many.
+    MOST_BINS_MERGED_AT_ONCE = 1024, // More are worth a launch, which needs no atomics.
+    CACHED_BYTES = 24 << 20,         // Half of an H100's second cache.
+    // A pass reads the input again. An emit that misses the cache moves some 16 times as much.
+    MOST_PASSES = 8,
 };
 
 static bool is_histogram(const Accumulator *a) { return a->parts.len && !a->distinct; }
@@ -81,15 +86,53 @@ void histogram_plan(Kernel *k, int64_t other_shared_bytes) {
     }
 }
 
+// Any other effect would be repeated, and a costly item is not worth repeating.
+static bool can_repeat(const Nest *n) {
+    return n->accumulators.len == 1 && histogram_is_possible(n) && !n->body.outputs.len &&
+           n->cost < COST_UNBOUNDED && !n->tiny;
+}
+
+bool histogram_open_passes(Kernel *k) {
+    ImpBuilder *b = k->b;
+    if (!can_repeat(k->nest)) return false;
+    Accumulator *a = k->nest->accumulators.at[0];
+    ImpExp *bytes = gen_let(b, "bytes", imp_mul(b, a->bins, imp_i64(b, bytes_per_bin(a))));
+    // The cache only helps if sectors are hit more than once.
+    ImpExp *dense =
+        imp_le(b, bytes, imp_mul(b, expected_emits(k->nest), imp_i64(b, SECTOR_BYTES / 2)));
+    ImpExp *direct = imp_and(b, is_zero(b, a->planned_copies), imp_not(b, k->alone));
+    ImpExp *large = kernel_reaches(k, "pass_bytes", CACHED_BYTES, INT64_MAX, bytes);
+    ImpExp *wanted = at_least(b, imp_div_up(b, bytes, imp_i64(b, CACHED_BYTES)), 2);
+    ImpExp *pays = imp_and(b, imp_and(b, large, dense), direct);
+    pays = imp_and(b, pays, imp_le(b, wanted, imp_i64(b, MOST_PASSES)));
+    ImpExp *passes = gen_let(b, "passes", imp_select(b, pays, wanted, imp_i64(b, 1)));
+    a->takes_all = k->alone;
+    a->pass_bins = gen_let(b, "pass_bins", imp_div_up(b, a->bins, passes));
+    ImpExp *pass = gen_open_for(b, "pass", NULL, passes, NULL, false);
+    a->first_bin = gen_let(b, "first_bin", imp_mul(b, pass, a->pass_bins));
+    return true;
+}
+
+// The emits of one item to a vector of bins have no runs, and a failing operator has no attempt.
+static void start_run(Kernel *k, Accumulator *a) {
+    ImpBuilder *b = k->b;
+    if (!k->target.has_warps || a->arrays[0].rank != 1 ||
+        !combiner_is_harmless(&a->accumulate->accumulate.combiner))
+        return;
+    a->run_indices = tuple_vars(b, "run_bin", EXPS(imp_i64(b, -1)));
+    EACH (i, a->parts) a->parts.at[i].run = tuple_vars(b, "run", a->parts.at[i].neutral);
+}
+
 static void clear_part(Kernel *k, Part *part) {
     ImpBuilder *b = k->b;
     const Accumulator *a = part->owner;
     ImpExp *cells = imp_mul(b, a->bins, a->planned_copies);
-    part->shared = columns_new(b, "sub_histograms", SPACE_SHARED, part->neutral, cells);
+    ImpExps neutral = part_to_shared(part, part->neutral);
+    part->shared = columns_new(b, "sub_histograms", SPACE_SHARED, neutral, cells);
     if (part->method == UPDATE_LOCKED)
         part->shared_locks = gen_block(b, "sub_locks", SPACE_SHARED, PRIM_I32, cells);
     GEN_FOR_STEP (b, cell, k->thread, as_i32(b, imp_mul(b, a->bins, a->copies)), k->threads) {
-        columns_write(b, part->shared, cell, part->neutral);
+        columns_write(b, part->shared, cell, neutral);
         if (part->shared_locks) gen_write(b, part->shared_locks, cell, imp_i32(b, 0));
     }
     if (k->target.has_warps) return;
@@ -97,7 +140,7 @@ static void clear_part(Kernel *k, Part *part) {
     part->own = columns_new(b, "own_histograms", SPACE_GLOBAL, part->neutral,
                             imp_mul(b, a->own_bins, k->grid));
     gen_leave(b);
-    GEN_FOR (b, bin, a->own_bins)
+    GEN_INDEPENDENT (b, bin, NULL, a->own_bins, NULL)
         columns_write(b, part->own, imp_add(b, a->own_start, bin), part->neutral);
 }
 
@@ -111,6 +154,7 @@ void histogram_clear(Kernel *k) {
         a->copy = gen_let(b, "copy", low_part(b, k->thread, as_i32(b, a->copies)));
         a->own_start = gen_let(b, "own_start", imp_mul(b, as_i64(b, k->block), a->own_bins));
         EACH (p, a->parts) clear_part(k, &a->parts.at[p]);
+        start_run(k, a);
     }
     kernel_barrier_if(k, imp_not(b, k->alone));
 }
@@ -125,7 +169,11 @@ static void merge_bin(const Part *part, ImpExp *bin, ImpExps words) {
         part_update_result(part, unflatten(b, &part->owner->to_indices, bin), words);
 }
 
-static void merge_part(Kernel *k, const Part *part) {
+static ImpExps read_shared(const Part *part, ImpExp *cell) {
+    return part_from_shared(part, columns_read(part->owner->nest->b, part->shared, cell));
+}
+
+static void merge_part(Kernel *k, const Part *part, ImpExp *own_bins) {
     ImpBuilder *b = k->b;
     const Accumulator *a = part->owner;
     ImpExp *copies = as_i32(b, a->copies);
@@ -134,29 +182,84 @@ static void merge_part(Kernel *k, const Part *part) {
         // Lanes that would start in one bank start at different copies.
         ImpExp *first = gen_let(b, "first", imp_mul(b, bin, copies));
         ImpExp *turn = gen_let(b, "turn", high_part(b, first, imp_i32(b, WARP_SIZE)));
-        ImpExps words = columns_read(b, part->shared, imp_add(b, first, low_part(b, turn, copies)));
+        ImpExps words = read_shared(part, imp_add(b, first, low_part(b, turn, copies)));
         words = tuple_vars(b, "merged", words);
         GEN_FOR_STEP (b, copy, imp_i32(b, 1), copies, NULL) {
             ImpExp *cell = imp_add(b, first, low_part(b, imp_add(b, turn, copy), copies));
-            tuple_set(b, words, part_combine(part, words, columns_read(b, part->shared, cell)));
+            tuple_set(b, words, part_combine(part, words, read_shared(part, cell)));
         }
         merge_bin(part, as_i64(b, bin), words);
     }
     if (!part->own.len) return;
-    GEN_FOR (b, bin, a->own_bins)
+    GEN_FOR (b, bin, own_bins)
         merge_bin(part, bin, columns_read(b, part->own, imp_add(b, a->own_start, bin)));
 }
 
-void histogram_merge(Kernel *k) {
+static void end_runs(Nest *n) {
+    EACH (i, n->accumulators) {
+        Accumulator *a = n->accumulators.at[i];
+        if (a->run_indices.len) accumulator_end_run(a);
+        a->run_indices.len = 0;
+    }
+}
+
+static ImpExp *merges_later(ImpBuilder *b, const Accumulator *a) {
+    return exceeds(b, a->own_bins, MOST_BINS_MERGED_AT_ONCE);
+}
+
+static void merge_all(Kernel *k, bool may_defer) {
     ImpBuilder *b = k->b;
     if (!histogram_is_possible(k->nest)) return;
+    end_runs(k->nest);
     kernel_barrier_if(k, imp_not(b, k->alone));
     nest_open_user_code(k->nest);
     EACH (i, k->nest->accumulators) {
         Accumulator *a = k->nest->accumulators.at[i];
         if (!is_histogram(a)) continue;
-        EACH (p, a->parts) merge_part(k, &a->parts.at[p]);
+        ImpExp *later = imp_and(b, imp_bool(b, may_defer), merges_later(b, a));
+        EACH (p, a->parts)
+            merge_part(k, &a->parts.at[p], imp_select(b, later, imp_i64(b, 0), a->own_bins));
         a->copies = NULL;
     }
     nest_close_user_code(k->nest);
+}
+
+void histogram_merge(Kernel *k) { merge_all(k, false); }
+
+// Folds a stretch of bins in each of `count` sub-histograms into the result. Nobody else uses it.
+static void merge_own_bins(Accumulator *a, ImpExp *count, ImpExp *first, ImpExp *end) {
+    ImpBuilder *b = a->nest->b;
+    a->distinct = true;
+    GEN_FOR (b, copy, count)
+        GEN_INDEPENDENT (b, bin, first, end, NULL) {
+            ImpExps indices = unflatten(b, &a->to_indices, bin);
+            ImpExp *cell = imp_add(b, imp_mul(b, copy, a->bins), bin);
+            EACH (p, a->parts) {
+                const Part *part = &a->parts.at[p];
+                part_update_result(part, indices, columns_read(b, part->own, cell));
+            }
+        }
+    a->distinct = false;
+}
+
+void histogram_close(Kernel *k) {
+    ImpBuilder *b = k->b;
+    ImpExp *count = k->grid, *length = imp_i64(b, MOST_BINS_MERGED_AT_ONCE);
+    merge_all(k, true);
+    kernel_close(k);
+    for (size_t i = 0; !k->target.has_warps && i < k->nest->accumulators.len; i++) {
+        Accumulator *a = k->nest->accumulators.at[i];
+        if (!is_histogram(a)) continue;
+        GEN_IF (b, merges_later(b, a)) {
+            kernel_open(k, "_merge", imp_div_up(b, a->bins, length), NULL);
+            KERNEL_BLOCKS(k, block) {
+                ImpExp *first = gen_let(b, "first", imp_mul(b, block, length));
+                ImpExp *end = gen_let(b, "end", imp_min(b, imp_add(b, first, length), a->bins));
+                nest_open_user_code(k->nest);
+                merge_own_bins(a, count, first, end);
+                nest_close_user_code(k->nest);
+            }
+            kernel_close(k);
+        }
+    }
 }

@@ -10,26 +10,33 @@ static size_t pieces_of(const ImpExp *value) {
     return prim_type_bytes(value->type) > sizeof(uint32_t) ? 2 : 1;
 }
 
-LookBack lookback_new(Team *team, const Operator *op) {
+LookBack lookback_with_statuses(Team *team, const char *kind, size_t words, int64_t last_run) {
     Kernel *k = team->k;
     ImpBuilder *b = k->b;
     Lowering *l = k->nest->l;
-    LookBack back = {.team = team, .op = op};
+    LookBack back = {.team = team};
     ImpExp *cut = exceeds(b, team->chunks, 1);
     back.tiles = gen_let(b, "tiles",
                          imp_select(b, cut, imp_mul(b, team->rows, team->chunks), imp_i64(b, 0)));
     back.tickets = kernel_tickets(k, as_i64(b, cut));
-    ImpExp *run = kernel_persistent_count(l, "scan_run");
-    GEN_IF (b, imp_eq(b, run, imp_i64(b, LAST_RUN))) {
+    const char *statuses = arena_format(k->arena, "%s_statuses", kind);
+    ImpExp *run = kernel_persistent_count(l, arena_format(k->arena, "%s_run", kind));
+    GEN_IF (b, imp_eq(b, run, imp_i64(b, last_run))) {
         gen_set(b, run, imp_i64(b, 0));
-        kernel_forget(l, "scan_statuses");
+        kernel_forget(l, statuses);
     }
     gen_set(b, run, imp_add(b, run, imp_i64(b, 1)));
     back.run = gen_let(b, "run", imp_convert(b, PRIM_U32, run));
+    ImpExp *count = imp_mul(b, back.tiles, imp_i64(b, (int64_t)words));
+    back.statuses = kernel_persistent(l, statuses, PRIM_U64, count);
+    return back;
+}
+
+LookBack lookback_new(Team *team, const Operator *op) {
     size_t words = 0;
     EACH (i, op->neutral) words += pieces_of(op->neutral.at[i]);
-    ImpExp *count = imp_mul(b, back.tiles, imp_i64(b, (int64_t)words));
-    back.statuses = kernel_persistent(l, "scan_statuses", PRIM_U64, count);
+    LookBack back = lookback_with_statuses(team, "scan", words, LAST_RUN);
+    back.op = op;
     return back;
 }
 
@@ -57,7 +64,7 @@ static ImpExp *word_index(const LookBack *back, size_t word, ImpExp *tile) {
     return imp_add(b, imp_mul(b, back->tiles, imp_i64(b, (int64_t)word)), tile);
 }
 
-static ImpExp *tag_for(const LookBack *back, bool prefix) {
+ImpExp *lookback_tag(const LookBack *back, bool prefix) {
     ImpBuilder *b = back->team->k->b;
     return imp_add(b, imp_add(b, back->run, back->run), imp_int(b, PRIM_U32, prefix));
 }
@@ -79,7 +86,7 @@ static void publish(const LookBack *back, ImpExps values, bool prefix) {
         ImpExp *bits = bits_of(b, values.at[i]);
         for (size_t piece = 0; piece < pieces_of(values.at[i]); piece++) {
             ImpExp *status =
-                join_halves(b, tag_for(back, prefix), piece ? upper_half(b, bits) : bits);
+                join_halves(b, lookback_tag(back, prefix), piece ? upper_half(b, bits) : bits);
             gen_atomic(b, ATOMIC_WRITE, back->statuses, word_index(back, word++, back->tile),
                        status);
         }
@@ -119,16 +126,17 @@ static Window await_window(const LookBack *back, ImpExp *behind) {
     ImpExp *distance = imp_sub(b, imp_add(b, behind, imp_i32(b, WARP_SIZE)), k->thread);
     distance = gen_let(b, "distance", as_i64(b, distance));
     Window window = {.values = tuple_vars(b, "seen", back->op->neutral)};
-    ImpExp *tag = gen_var(b, "tag", tag_for(back, false));
+    ImpExp *tag = gen_var(b, "tag", lookback_tag(back, false));
     ImpExp *waiting = gen_var(b, "waiting", imp_bool(b, true));
     GEN_WHILE (b, waiting) {
         GEN_IF (b, imp_le(b, distance, back->team->chunk))
             gen_set(b, tag, read_status(back, imp_sub(b, back->tile, distance), window.values));
-        ImpExp *stale = imp_ne(b, imp_or(b, tag, imp_int(b, PRIM_U32, 1)), tag_for(back, true));
+        ImpExp *stale =
+            imp_ne(b, imp_or(b, tag, imp_int(b, PRIM_U32, 1)), lookback_tag(back, true));
         gen_set(b, waiting, gen_vote(b, VOTE_ANY, stale));
         GEN_IF (b, waiting) gen_pause(b);
     }
-    window.prefixes = gen_vote(b, VOTE_BALLOT, imp_eq(b, tag, tag_for(back, true)));
+    window.prefixes = gen_vote(b, VOTE_BALLOT, imp_eq(b, tag, lookback_tag(back, true)));
     return window;
 }
 

@@ -15,6 +15,11 @@ typedef struct {
 
 // In host code.
 LookBack lookback_new(Team *team, const Operator *op);
+// For a pattern that reads and writes its statuses itself, `words` u64s for each tile. Those of one
+// kind are cleared when new, and after `last_run` launches.
+LookBack lookback_with_statuses(Team *team, const char *kind, size_t words, int64_t last_run);
+// The u32 that marks this launch's totals, or its prefixes. It is at most 2 * last_run + 1.
+ImpExp *lookback_tag(const LookBack *back, bool prefix);
 // The block number to work on. Every lower one belongs to a block that has started.
 ImpExp *lookback_take_tile(LookBack *back);
 // Publishes the tile's total, and gives every thread the total of the row's earlier tiles.

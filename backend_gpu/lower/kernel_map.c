@@ -76,8 +76,7 @@ static void walk(Kernel *k, bool light) {
             walk_items(k, &to_indices, first, end);
         }
     }
-    histogram_merge(k);
-    kernel_close(k);
+    histogram_close(k);
 }
 
 // Streaming.
@@ -206,6 +205,7 @@ void kernel_map(Nest *n) {
     defaults.shared_per_thread = transposition.shared_bytes;
     Kernel *k = kernel_new(n, pattern, defaults);
     histogram_plan(k, 0);
+    bool in_passes = histogram_open_passes(k);
     if (transposition.streams.len) {
         GEN_IF (n->b, transposition_pays(k, &transposition)) kernel_transpose(k, &transposition);
         GEN_ELSE (n->b) walk(k, light);
@@ -214,4 +214,5 @@ void kernel_map(Nest *n) {
     } else {
         walk(k, false);
     }
+    if (in_passes) gen_leave(n->b);
 }

@@ -5,6 +5,7 @@
 #include "backend_gpu/lower/kernel_abreast.h"
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_layout.h"
+#include "backend_gpu/lower/kernel_partition.h"
 #include "backend_gpu/lower/kernel_product.h"
 #include "backend_gpu/lower/kernel_ragged.h"
 #include "backend_gpu/lower/kernel_rows.h"
@@ -433,6 +434,7 @@ static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
 }
 
 void kernel_nest(Lowering *l, Stm *par) {
+    if (kernel_partition(l, par)) return;
     Tiers tiers = tiers_of(l, par);
     place_results(l, tiers);
     size_t pending = tiers.len - 1;

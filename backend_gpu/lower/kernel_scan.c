@@ -2,204 +2,19 @@
 // tile's operands striped, scans them blocked, and runs the rest striped again, so that every
 // access coalesces. Where blocks can wait, each takes one tile and looks back for its carry: one
 // pass. Elsewhere a first kernel totals each chunk, and a second carries along the chunk's tiles.
-#include "backend_gpu/lower/kernel_filter.h"
 #include "backend_gpu/lower/kernel_lookback.h"
 #include "backend_gpu/lower/kernel_reduce.h"
+#include "backend_gpu/lower/kernel_scanner.h"
 #include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BYTES_PER_LANE = 128, COUNT_BITS = 16, MOST_REPEATED_COST = 4, CPU_FILTER_BATCH = 256 };
-
-typedef struct {
-    Nest *n;
-    const Stm *scan;
-    Operator op;
-    // Within a tile. A scan that counts has two counts in each word, and adds its carry last.
-    Operator local;
-    bool counts;
-    ImpExps held; // The neutral element, in the types that a tile holds.
-    Stage before, after;
-    Values live;       // Scalars that go from the one to the other.
-    bool exclusive;    // Whether a tile holds exclusive prefixes, from which inclusive ones follow.
-    bool has_operands; // Whether they are live too.
-    bool *needed;      // For each component, whether the code after the scan uses its prefix.
-    Filter filter;
-    Team team;
-    Tile tile;
-} Scanner;
-
-static Value *inclusive_of(const Scanner *s, size_t i) { return s->scan->results.at[i]; }
-
-static Value *exclusive_of(const Scanner *s, size_t i) {
-    return s->scan->results.at[s->op.neutral.len + i];
-}
-
-// Parting the body.
-
-static void add_all(Arena *arena, Map *set, Values values) {
-    EACH (i, values) map_add(arena, set, values.at[i]);
-}
-
-// The statements that are a few cheap operations on the indices and the streams.
-static Map find_cheap(const Scanner *s) {
-    Arena *arena = s->n->l->arena;
-    Map cheap = {0}, costs = {0};
-    EACH (i, s->before.stms) {
-        const Stm *stm = s->before.stms.at[i];
-        size_t *cost = NEW(arena, size_t);
-        if (!nest_stream(s->n, stm))
-            *cost = stm->kind == STM_PRIM ? cost_of((Stms){&s->before.stms.at[i], 1, 0})
-                                          : COST_UNBOUNDED;
-        for (size_t k = 0; stm->kind == STM_PRIM && k < prim_info(stm->prim.op)->arity; k++) {
-            const Stm *source = stm->prim.args[k]->def;
-            const size_t *earlier = source ? map_get(&costs, source) : NULL;
-            if (earlier && *cost < COST_UNBOUNDED) *cost += *earlier;
-        }
-        map_put(arena, &costs, stm, cost);
-        if (stm->kind == STM_PRIM && *cost <= MOST_REPEATED_COST) map_add(arena, &cheap, stm);
-    }
-    return cheap;
-}
-
-// Views and cheap scalars from before the scan are made again after it. Other scalars are kept, at
-// the price of a register for each item.
-static void find_live(Scanner *s, Map *used) {
-    Arena *arena = s->n->l->arena;
-    Map cheap = find_cheap(s);
-    // The operands are wanted before any of the code after the scan has run.
-    for (size_t i = 0; s->has_operands && i < s->scan->scan.operands.len; i++) {
-        const Value *operand = s->scan->scan.operands.at[i];
-        map_add(arena, used, operand);
-        if (operand->def) map_put(arena, &cheap, operand->def, NULL);
-    }
-    Stms replayed = {0};
-    EACH_REVERSE (i, s->before.stms) {
-        Stm *stm = s->before.stms.at[i];
-        bool replays = false;
-        EACH (k, stm->results)
-            replays |= map_get(used, stm->results.at[k]) &&
-                       (value_is_array(stm->results.at[k]) || map_get(&cheap, stm));
-        if (replays) {
-            PUSH(arena, &replayed, stm);
-            add_all(arena, used, stm_free_values(arena, stm));
-            continue;
-        }
-        EACH (k, stm->results) {
-            Value *v = stm->results.at[k];
-            if (v->type.kind == CORE_SCALAR && map_get(used, v)) PUSH(arena, &s->live, v);
-        }
-    }
-    Stms after = {0};
-    EACH_REVERSE (i, replayed) PUSH(arena, &after, replayed.at[i]);
-    PUSH_ALL(arena, &after, s->after.stms);
-    s->after.stms = after;
-}
-
-static void find_needed(Scanner *s, Map *used) {
-    Arena *arena = s->n->l->arena;
-    size_t count = s->op.neutral.len;
-    bool inclusive = false;
-    s->needed = NEW_ARRAY(arena, bool, count);
-    for (size_t i = 0; i < count; i++) {
-        inclusive |= map_get(used, inclusive_of(s, i)) != NULL;
-        s->exclusive |= map_get(used, exclusive_of(s, i)) != NULL;
-        s->needed[i] = map_get(used, inclusive_of(s, i)) || map_get(used, exclusive_of(s, i));
-    }
-    s->exclusive |= s->filter.stm != NULL;
-    if (inclusive != s->exclusive && !s->filter.stm) return;
-    for (size_t i = 0; i < count; i++) s->needed[i] = true;
-    s->has_operands = s->exclusive;
-}
-
-static void part_body(Scanner *s) {
-    Nest *n = s->n;
-    Arena *arena = n->l->arena;
-    s->before = s->after = (Stage){.block = n->body.block};
-    s->after.outputs = n->body.outputs;
-    Stage *stage = &s->before;
-    EACH (i, n->body.stms) {
-        if (n->body.stms.at[i] == s->scan)
-            stage = &s->after;
-        else
-            PUSH(arena, &stage->stms, n->body.stms.at[i]);
-    }
-    s->filter = filter_find(n, s->scan, s->after.stms);
-    Map used = {0};
-    add_all(arena, &used, stage_inputs(n, &s->after));
-    find_needed(s, &used);
-    find_live(s, &used);
-}
-
-static Stage without(const Nest *n, const Stage *stage, const Stm *unwanted) {
-    Stage rest = {.block = stage->block, .outputs = stage->outputs};
-    EACH (i, stage->stms)
-        if (stage->stms.at[i] != unwanted) PUSH(n->l->arena, &rest.stms, stage->stms.at[i]);
-    return rest;
-}
-
-static Values operands_and(const Scanner *s, Values more) {
-    return values_concat(s->n->l->arena, s->scan->scan.operands, more);
-}
-
-static void bind_all(Lowering *l, Values values, ImpExps exps) {
-    EACH (i, values) lower_bind_scalar(l, values.at[i], exps.at[i]);
-}
-
-static void bind_prefixes(const Scanner *s, ImpExps inclusive, ImpExps exclusive) {
-    EACH (i, inclusive) lower_bind_scalar(s->n->l, inclusive_of(s, i), inclusive.at[i]);
-    EACH (i, exclusive) lower_bind_scalar(s->n->l, exclusive_of(s, i), exclusive.at[i]);
-}
-
-// One thread.
-
-static ImpExps scan_item(Scanner *s, const Stage *before, const Stage *after, Values wanted,
-                         ImpExps carry) {
-    Nest *n = s->n;
-    ImpExps values = nest_run(n, before, operands_and(s, s->live), s->op.neutral);
-    bind_all(n->l, s->live, tuple_from(values, carry.len));
-    ImpExps inclusive = operator_apply(&s->op, carry, values),
-            exclusive = tuple_vars(n->b, "before", carry);
-    tuple_set(n->b, carry, inclusive);
-    bind_prefixes(s, inclusive, exclusive);
-    return nest_run(n, after, wanted, (ImpExps){0});
-}
-
-// A CPU would mispredict a branch on each item. So it stores every one in a batch, and moves on
-// only past the survivors.
-static void filter_serially(Scanner *s, ImpExps carry) {
-    Nest *n = s->n;
-    ImpBuilder *b = n->b;
-    Stage rest = without(n, &s->after, s->filter.stm);
-    ImpExp *length = imp_i64(b, CPU_FILTER_BATCH);
-    GEN_FOR_STEP (b, first, s->team.first, s->team.end, length) {
-        Columns batch = columns_new(b, "survivors", SPACE_PRIVATE, s->filter.like, length);
-        ImpExp *start = gen_let(b, "start", carry.at[0]);
-        GEN_FOR_STEP (b, item, first, imp_min(b, imp_add(b, first, length), s->team.end), NULL) {
-            nest_enter_item(n, item);
-            ImpExp *rank = gen_let(b, "rank", imp_sub(b, carry.at[0], start));
-            columns_write(b, batch, rank, scan_item(s, &s->before, &rest, s->filter.values, carry));
-        }
-        GEN_FOR (b, rank, filter_room(&s->filter, n->l, start, imp_sub(b, carry.at[0], start)))
-            filter_store(&s->filter, n->l, imp_add(b, start, rank), columns_read(b, batch, rank));
-    }
-}
-
-static void scan_serially(Scanner *s, ImpExps carry) {
-    if (s->filter.stm) {
-        filter_serially(s, carry);
-        return;
-    }
-    GEN_FOR_STEP (s->n->b, item, s->team.first, s->team.end, NULL) {
-        nest_enter_item(s->n, item);
-        scan_item(s, &s->before, &s->after, (Values){0}, carry);
-    }
-}
+enum { BYTES_PER_LANE = 128, COUNT_BITS = 16 };
 
 static ImpExps scan_short_row_item(void *data, ImpExps loaded, ImpExps carry) {
     Scanner *s = data;
     Stage before = nest_supply(s->n, &s->before, s->n->streams, loaded);
     Stage after = nest_supply(s->n, &s->after, s->n->streams, loaded);
     after.outputs = (Outputs){0};
-    return scan_item(s, &before, &after, stage_output_values(s->n, &s->after), carry);
+    return scanner_run_item(s, &before, &after, stage_output_values(s->n, &s->after), carry);
 }
 
 // One tile.
@@ -250,7 +65,7 @@ static Held compute_operands(Scanner *s) {
         GEN_IF (b, tile_holds(tile, slot)) {
             nest_enter_item(n, tile_index(tile, slot));
             ImpExps values =
-                tile_run(tile, slot, &s->before, operands_and(s, held.live), s->op.neutral);
+                tile_run(tile, slot, &s->before, scanner_operands_and(s, held.live), s->op.neutral);
             columns_write(b, held.values, slot, narrowed(s, values));
             columns_write(b, held.kept, slot, tuple_from(values, s->op.neutral.len));
         }
@@ -281,8 +96,8 @@ static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carr
     Nest *n = s->n;
     ImpBuilder *b = n->b;
     nest_enter_item(n, tile_index(&s->tile, slot));
-    bind_all(n->l, held->live, columns_read(b, held->kept, slot));
-    Stage rest = without(n, &s->after, s->filter.stm);
+    scanner_bind(s, held->live, columns_read(b, held->kept, slot));
+    Stage rest = scanner_unfiltered(s);
     tile_supply(&s->tile, slot, &rest);
     ImpExps local = columns_read(b, held->values, slot);
     ImpExps prefix = s->counts ? operator_apply(&s->op, carry, widened(s, local)) : local;
@@ -291,7 +106,7 @@ static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carr
         operands = lower_scalars(n->l, s->scan->scan.operands);
         inclusive = operator_apply(&s->op, prefix, operands);
     }
-    bind_prefixes(s, inclusive, s->exclusive ? prefix : (ImpExps){0});
+    scanner_bind_prefixes(s, inclusive, s->exclusive ? prefix : (ImpExps){0});
     ImpExps survivor = tile_run(&s->tile, slot, &rest, s->filter.values, (ImpExps){0});
     if (s->filter.stm && operands.len)
         GEN_IF (b, imp_not(b, is_zero(b, operands.at[0])))
@@ -320,7 +135,7 @@ static ImpExps scan_tile(Scanner *s, ImpExp *start, ImpExps carry, const LookBac
     tile_store(tile);
     if (s->filter.stm) filter_flush(&s->filter, team->k, carry.at[0], total.at[0]);
     // The barriers of the next tile's exchange would otherwise keep the team's shared memory safe.
-    if (!back && !held.exchange.len) kernel_barrier_if(team->k, imp_not(b, team->k->alone));
+    if (!back && !held.exchange.len) gen_barrier(b, FENCE_LOCAL);
     return operator_apply(&s->op, carry, total);
 }
 
@@ -358,6 +173,36 @@ static void total_chunks(Scanner *s, const Fold *fold, Columns partials) {
     s->n->rehearsing = false;
 }
 
+// Without barriers, so that a CPU's compiler has little to do.
+static void scan_chunks_alone(Scanner *s, Columns partials) {
+    Team *team = &s->team;
+    team_open(team, "_alone", true);
+    KERNEL_BLOCKS(team->k, block) {
+        team_enter(team, block);
+        ImpExps carry = fold_partials(&s->op, team, partials, team->chunk);
+        scan_alone(s, carry);
+        finish_row(s, carry);
+    }
+    kernel_close(team->k);
+}
+
+static void scan_chunks_by_tiles(Scanner *s, Columns partials, ImpExp *length) {
+    Team *team = &s->team;
+    Kernel *k = team->k;
+    ImpBuilder *b = k->b;
+    team_open(team, "", true);
+    KERNEL_BLOCKS(k, block) {
+        team_enter(team, block);
+        ImpExps earlier = fold_partials(&s->op, team, partials, team->chunk);
+        ImpExps carry = tuple_vars(b, "carry", team_scan(team, &s->op, earlier).total);
+        GEN_FOR_STEP (b, start, team->first, team->chunk_end, length)
+            tuple_set(b, carry, scan_tile(s, start, carry, NULL));
+        finish_row(s, carry);
+        if (k->few_blocks) gen_barrier(b, FENCE_LOCAL);
+    }
+    kernel_close(k);
+}
+
 static void scan_in_two_passes(Scanner *s, const Fold *fold) {
     Team *team = &s->team;
     Kernel *k = team->k;
@@ -368,21 +213,12 @@ static void scan_in_two_passes(Scanner *s, const Fold *fold) {
     team_cut_to_fill(team, imp_mul(b, length, imp_i64(b, ratio ? (int64_t)ratio : 1)));
     Columns partials = partials_new(&s->op, team);
     GEN_IF (b, exceeds(b, team->chunks, 1)) total_chunks(s, fold, partials);
-    bool serial_form = s->tile.shape.items > 1 && !k->target.has_warps;
-    team_open(team, "", true);
-    KERNEL_BLOCKS(k, block) {
-        team_enter(team, block);
-        ImpExps earlier = fold_partials(&s->op, team, partials, team->chunk);
-        ImpExps carry = tuple_vars(b, "carry", team_scan(team, &s->op, earlier).total);
-        ImpExp *end = serial_form ? team_tiled_end(team) : team->chunk_end;
-        GEN_FOR_STEP (b, start, team->first, end, length)
-            tuple_set(b, carry, scan_tile(s, start, carry, NULL));
-        if (serial_form)
-            GEN_IF (b, k->alone) scan_serially(s, carry);
-        finish_row(s, carry);
-        if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
+    if (k->target.has_warps) {
+        scan_chunks_by_tiles(s, partials, length);
+        return;
     }
-    kernel_close(k);
+    GEN_IF (b, k->alone) scan_chunks_alone(s, partials);
+    GEN_ELSE (b) scan_chunks_by_tiles(s, partials, length);
 }
 
 static TileShape shape_tiles(Scanner *s) {
@@ -432,7 +268,7 @@ void kernel_scan(Nest *n) {
     Scanner s = {.n = n, .scan = par_scan(n->par)};
     s.op = operator_new(n, s.scan->scan.combiners);
     s.counts = scan_counts(s.scan);
-    part_body(&s);
+    scanner_part_body(&s);
     size_t special_versions =
         kernel_short_rows_open(&s.op, imp_bool(n->b, false), scan_short_row_item, &s);
     scan_by_teams(&s);

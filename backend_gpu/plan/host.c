@@ -80,9 +80,14 @@ static bool works_on_elements(Stm *s) {
            (stm_contains(s, STM_UPDATE) || stm_contains(s, STM_EMIT));
 }
 
+static bool is_partition(const Stm *s, const void *unused) {
+    (void)unused;
+    return s->kind == STM_LOOP && s->attributes & ATTR_PARTITIONS;
+}
+
 // The thread must copy no large array out, so each such result has to be updated where it lies.
 static bool suits_one_thread(const Planner *planner, Stm *s) {
-    if (!works_on_elements(s) || stm_any(s, stm_is_bulky, NULL) ||
+    if (!works_on_elements(s) || stm_any(s, stm_is_bulky, NULL) || stm_any(s, is_partition, NULL) ||
         stm_needs_host(planner->traits, s))
         return false;
     EACH (i, s->results) {
@@ -106,6 +111,9 @@ static void plan_stm(Builder *b, Stm *s, void *data) {
         plan_map(b, planner, s);
     } else if (stm_is_unplanned(s)) {
         run_in_one(b, planner, s, true);
+    } else if (is_partition(s, NULL) && !(s->attributes & ATTR_HOST_LOOP) &&
+               !stm_needs_host(planner->traits, s)) {
+        run_in_one(b, planner, s, false); // Lowering spreads it over the device.
     } else if (!(s->attributes & ATTR_HOST_LOOP) && suits_one_thread(planner, s)) {
         program_remark(b->program, s->span, "plan", "runs in one thread of the device");
         run_in_one(b, planner, s, false);

@@ -200,6 +200,7 @@ Static *intrinsic_partition_by(Elaborator *el, const Callable *call) {
         PUSH(el->arena, &yields,
              build_update_row(b, body->params.at[i + 1], VALUES(place), leaves.at[i]));
     Values results = build_loop(b, initial, xs->size, 0, build_close(b, yields));
+    LAST(b->block->stms)->attributes = ATTR_PARTITIONS;
     return with_leaves(el, xs, values_slice(results, 1, arrays.len));
 }
 

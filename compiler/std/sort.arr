@@ -14,11 +14,13 @@ local def starts [n] 'a (positions: i64) (key: a -> u64) (xs: [n]a) : [positions
                        (\sink -> intrinsics.each n (count sink))
   in map (\row -> map2 (-) (scan (+) 0 row) row) counts
 
--- Sorts by the low bytes of the key, of which there is at least one.
-local def by_bytes [n] 'a (bytes: i64) (key: a -> u64) (xs: [n]a) : [n]a =
-  let first = starts bytes key xs
+-- Sorts by the low bytes of the rank, of which there is at least one. The items are stored first:
+-- computed again for the count, a float might be rounded another way.
+local def by_bytes [n] 'a (bytes: i64) (rank: a -> u64) (items: [n]a) : [n]a =
+  let xs = opaque items
+  let first = starts bytes rank xs
   in loop xs for position < bytes do
-       intrinsics.partition_by (intrinsics.at first position) (\x -> digit (key x) position) xs
+       intrinsics.partition_by (intrinsics.at first position) (\x -> digit (rank x) position) xs
 
 local module by_rank (key: {
   type t
@@ -26,18 +28,19 @@ local module by_rank (key: {
   -- Rises with the key, in its low `num_bits`.
   val rank : t -> u64
 }) = {
-  def by_key [n] 'a (key_of: a -> key.t) (xs: [n]a) : [n]a =
-    by_bytes (i64.i32 key.num_bits / 8) (\x -> key.rank (key_of x)) xs
+  local def bytes = i64.i32 key.num_bits / 8
 
-  def by_key_descending [n] 'a (key_of: a -> key.t) (xs: [n]a) : [n]a =
-    by_bytes (i64.i32 key.num_bits / 8) (\x -> !(key.rank (key_of x))) xs
-
-  def keys [n] (ks: [n]key.t) : [n]key.t = by_key id ks
+  def keys [n] (ks: [n]key.t) : [n]key.t = by_bytes bytes key.rank ks
 
   def pairs [n] 'a (ks: [n]key.t) (values: [n]a) : ([n]key.t, [n]a) =
-    unzip (by_key (.0) (zip ks values))
+    unzip (by_bytes bytes (\(k, _) -> key.rank k) (zip ks values))
 
   def order [n] (ks: [n]key.t) : [n]i64 = (pairs ks (iota n)).1
+
+  def by_key [n] 'a (key_of: a -> key.t) (xs: [n]a) : [n]a = (pairs (map key_of xs) xs).1
+
+  def by_key_descending [n] 'a (key_of: a -> key.t) (xs: [n]a) : [n]a =
+    (unzip (by_bytes bytes (\(k, _) -> !(key.rank k)) (zip (map key_of xs) xs))).1
 }
 
 local module integers (i: integral) = by_rank {
@@ -63,7 +66,8 @@ module sort = {
   def by_bits [n] 'a (bits: i32) (key: a -> u64) (xs: [n]a) : [n]a =
     let bits = assert (bits >= 0 && bits <= 64) (u64.i32 bits)
     let mask = if bits == 0 then 0 else u64.highest >> (64 - bits)
-    in by_bytes (i64.max 1 ((i64.u64 bits + 7) / 8)) (\x -> key x & mask) xs
+    let bytes = i64.max 1 ((i64.u64 bits + 7) / 8)
+    in (unzip (by_bytes bytes (.0) (zip (map (\x -> key x & mask) xs) xs))).1
 
   module f16 = floats f16 u16
   module f32 = floats f32 u32
