@@ -203,7 +203,8 @@ static void write_kernel(Writer *w, const KernelFacts *facts) {
     line(w, "#if !defined(ARR_SOME_KERNELS) || defined(ARR_KERNEL_%n)", facts->index);
     line(w, w->dialect->kernel);
     put_fixed_block(w, k);
-    line(w, "%s(", writer_kernel_name(w->e, k));
+    facts->kernel->symbol = arena_format(w->e->c->arena, "%s", writer_kernel_name(w->e, k));
+    line(w, "%s(", k->symbol);
     put_kernel_parameters(w, facts);
     put(w, " {");
     w->depth++;

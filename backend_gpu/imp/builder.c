@@ -74,6 +74,9 @@ ImpStm *gen_stm(ImpBuilder *b, ImpStmKind kind, ImpVar *var) {
     s->span = b->span;
     s->var = var;
     PUSH(b->arena, b->block, s);
+    ImpKernel *k = b->kernel;
+    if (k && b->span.file && (!k->sources.len || LAST(k->sources).begin != b->span.begin))
+        PUSH(b->arena, &k->sources, b->span);
     return s;
 }
 

@@ -261,6 +261,8 @@ struct ImpKernel {
     const char *label;  // For users. By default the name, as is the family.
     const char *family; // With a dot, it starts the names of the sizes that shape this kernel.
     const char *origin; // "file:line:col" of the source it came from, or "".
+    VEC(Span) sources;  // The code that its statements were made from, with repeats.
+    const char *symbol; // In the kernel text, once that has been written.
     ImpExps grid;       // In blocks. An empty grid launches nothing.
     VEC(BlockDim) block;
     ImpUses uses;

@@ -11,7 +11,7 @@ enum { MOST_ROUNDS = 8 };
 void fusion_refuse(Fusion *f, Span span, const char *reason) {
     const Remark *last = f->refusals.len ? &LAST(f->refusals) : NULL;
     if (last && last->text == reason && last->span.begin == span.begin) return;
-    PUSH(f->program->c->arena, &f->refusals, (Remark){span, "fuse", reason});
+    PUSH(f->program->c->arena, &f->refusals, (Remark){span, "not-fused", reason});
 }
 
 static bool fuse_round(Fusion *f, bool (*merge)(Fusion *)) {

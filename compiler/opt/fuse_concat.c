@@ -223,7 +223,8 @@ static void split_block(Visitor *v, Block *block) {
         Halves halves = {0};
         if (can_split(splitter, &b, s, &halves)) {
             split(&b, s, &halves);
-            program_remark(b.program, s->span, "fuse", "split at the seam of a concatenation");
+            program_remark(b.program, s->span, "fuse",
+                           "runs once for each part of a concatenation");
             splitter->changed = true;
         } else if (b.block) {
             build_append(&b, s);

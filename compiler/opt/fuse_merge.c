@@ -77,25 +77,25 @@ static Group describe(const Node *node) {
 static const char *stage_conflict(const BlockMerger *m, Node *first, Node *second) {
     const Group *x = group_of(m, first), *y = group_of(m, second);
     if ((x->scans && y->reduces) || (x->reduces && y->scans))
-        return "not merged: a scan and a reduction do not share a pass";
+        return "a scan and a reduction cannot share a pass";
     if (!y->scans || (!x->scans && !x->emits)) return NULL;
     for (Edge *edge = next_outer_edge(first, NULL); edge; edge = next_outer_edge(first, edge)) {
         bool is_late = x->emits || group_of(m, edge->from)->follows_scan;
         if (is_late && group_of(m, edge->to)->precedes_scan && node_group(edge->to) == second)
-            return "not merged: a scan needs all of it";
+            return "a later scan needs all of its result first";
     }
     return NULL;
 }
 
 static const char *conflict(BlockMerger *m, Node *first, Node *second) {
     if (!group_of(m, first)->can_merge || !group_of(m, second)->can_merge)
-        return "not merged: a trace keeps its order";
+        return "a trace must keep its order";
     if (first->stm->attributes != second->stm->attributes)
-        return "not merged: the attributes differ";
+        return "what reads it has other attributes";
     if (!same_extent(first->stm->par.width, second->stm->par.width))
-        return "not merged: the widths are not known to be equal";
+        return "what reads it may have another length";
     if (!schedule_can_join(&m->schedule, first, second, false))
-        return "not merged: its consumer needs all of it, or something that must run in between";
+        return "what reads it needs all of its result first, or something must run between them";
     return stage_conflict(m, first, second);
 }
 
@@ -142,7 +142,8 @@ static void merge_consumer(BlockMerger *m, Node *producer, Node *consumer) {
     const char *reason = conflict(m, first, second);
     if (!reason) {
         join(m, first, second);
-        program_remark(fusion->program, producer->stm->span, "fuse", "merged with its consumer");
+        program_remark(fusion->program, producer->stm->span, "fuse",
+                       "shares a pass with what reads it");
     } else if (pays_to_split_totals(m, producer, second)) {
         m->changed = group_of(m, producer)->splits_totals = true;
         group_of(m, producer)->can_merge = false;
@@ -206,7 +207,7 @@ static void merge_siblings(BlockMerger *m) {
             if (x == y || !pays_to_join(m, other, node) || conflict(m, first, second)) continue;
             join(m, first, second);
             program_remark(m->merger->fusion->program, other->stm->span, "fuse",
-                           "merged with an independent par of the same width");
+                           "shares a pass with other work of the same length");
         }
         PUSH(m->schedule.arena, &pars, node);
     }

@@ -146,11 +146,11 @@ static Row make_row(Substituter *sub, const Stm *par, size_t position) {
 static const char *obstacle(const Stm *par, const Row *row, const RowReads *reads) {
     unsigned does = row->traits.does;
     if (does & (DOES_EMIT | DOES_TRACE | DOES_HIDE))
-        return "kept in memory: it depends on a scan, a scatter, a trace or `opaque`";
-    if (row->reads_killed) return "kept in memory: what it reads is updated before it is used";
+        return "its elements depend on a scan, a scatter, a trace or `opaque`";
+    if (row->reads_killed) return "an array that it reads is updated before its result is used";
     if (reads->has_other_use && (does || row->traits.cost >= COST_READ))
-        return "kept in memory: it is used as a whole";
-    if (row->prologue_cost > MOST_PROLOGUE_COST) return "kept in memory: its rows are made whole";
+        return "its result is needed as a whole array";
+    if (row->prologue_cost > MOST_PROLOGUE_COST) return "each of its rows must be made whole";
     bool covered = false;
     EACH (i, reads->reads) {
         const Read *read = &reads->reads.at[i];
@@ -158,11 +158,10 @@ static const char *obstacle(const Stm *par, const Row *row, const RowReads *read
         bool loses_nest = does & DOES_PAR &&
                           (!read->only_in_pars || par->attributes != read->consumer->attributes);
         if (loses_nest || (!read->in_par && row->traits.cost > MOST_HOST_COST))
-            return "kept in memory: its consumer is less parallel";
+            return "what reads it is less parallel";
     }
-    return does & DOES_CHECK && !covered
-               ? "kept in memory: an element that is never read could fail"
-               : NULL;
+    return does & DOES_CHECK && !covered ? "an element that is never read could fail a check"
+                                         : NULL;
 }
 
 // Reads in one block, at the same subscripts of arrays of one shape, share one evaluation.
@@ -225,7 +224,8 @@ static void choose(Substituter *sub, const Stm *par, size_t position, const Row 
     const RowReads *reads = sub->reads[result->id];
     EACH (i, reads->reads)
         map_put(sub->scratch, &sub->chosen, reads->reads.at[i].read, &reads->reads.at[i]);
-    program_remark(sub->program, par->span, "fuse", "computed where it is read");
+    program_remark(sub->program, par->span, "fuse",
+                   "is computed where it is read, and never stored");
     sub->changed = true;
 }
 
@@ -262,7 +262,7 @@ static void decide(Substituter *sub, Stm *par) {
             choose(sub, par, i, &rows[i]);
         else
             fusion_refuse(sub->fusion, par->span,
-                          "kept in memory: computing it at each read would cost more");
+                          "computing an element at each read would cost more than storing it");
     }
 }
 
