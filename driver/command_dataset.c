@@ -6,15 +6,25 @@
 #include "driver/command.h"
 #include "driver/values.h"
 #include "runtime/literal.h"
+#include "runtime/output.h"
 #include "runtime/reader.h"
 
-enum { FLAG_GENERATE = FLAG_FIRST_OWN, FLAG_BINARY, FLAG_TEXT, FLAG_TYPE, FLAG_SEED, FLAG_BOUNDS };
+enum {
+    FLAG_GENERATE = FLAG_FIRST_OWN,
+    FLAG_BINARY,
+    FLAG_NPY,
+    FLAG_TEXT,
+    FLAG_TYPE,
+    FLAG_SEED,
+    FLAG_BOUNDS
+};
 
 // clang-format off
 #define BOUNDS_FLAG(prim, name, help) {FLAG_BOUNDS + prim, 0, name "-bounds", "MIN:MAX", help}
 static const ArrFlag own_flags[] = {
     {FLAG_GENERATE, 'g', "generate", "TYPE", "make a value of a type such as [10][3]f32, or a literal"},
     {FLAG_BINARY,   'b', "binary",   NULL,   "print binary"},
+    {FLAG_NPY,      0,   "npy",      NULL,   "print NumPy's .npy format"},
     {FLAG_TEXT,     0,   "text",     NULL,   "print text (the default)"},
     {FLAG_TYPE,     't', "type",     NULL,   "print only types and shapes"},
     {FLAG_SEED,     's', "seed",     "N",    "start the random numbers from N (1)"},
@@ -30,25 +40,21 @@ static const ArrFlag own_flags[] = {
 typedef struct {
     Command *command;
     Generator generator;
-    int format; // FLAG_TEXT, FLAG_BINARY or FLAG_TYPE.
+    int format; // FLAG_TEXT, FLAG_BINARY, FLAG_NPY or FLAG_TYPE.
     ValueList values;
     VEC(int) formats; // One for each value.
 } Job;
 
-static void print_value(const ArrValue *value, int format) {
-    if (format == FLAG_BINARY) {
-        arr_value_write_binary(stdout, value);
-        return;
-    }
-    if (format == FLAG_TYPE) {
-        ArrBuffer type = {0};
-        arr_put_type(&type, value->type, value->shape);
-        fputs(arr_buffer_string(&type), stdout);
-        arr_buffer_free(&type);
-    } else {
-        arr_value_print(stdout, value);
-    }
-    fputc('\n', stdout);
+static bool print_value(const ArrValue *value, int format) {
+    if (format == FLAG_TEXT) return arr_write_value(stdout, value, ARR_AS_TEXT);
+    if (format == FLAG_BINARY) return arr_write_value(stdout, value, ARR_AS_BINARY);
+    if (format == FLAG_NPY) return arr_write_value(stdout, value, ARR_AS_NPY);
+    ArrBuffer type = {0};
+    arr_put_type(&type, value->type, value->shape);
+    puts(arr_buffer_string(&type));
+    bool is_whole = !type.exhausted;
+    arr_buffer_free(&type);
+    return is_whole;
 }
 
 static bool parse_bound(const char *text, ArrPrim prim, ArrScalar *bound) {
@@ -89,6 +95,7 @@ static ExitStatus take_argument(Job *job, int argument) {
     switch (argument) {
     case FLAG_GENERATE: return generate(job);
     case FLAG_BINARY:
+    case FLAG_NPY:
     case FLAG_TEXT:
     case FLAG_TYPE: job->format = argument; return EXIT_DONE;
     case FLAG_SEED: {
@@ -137,7 +144,8 @@ ExitStatus command_dataset(Command *command) {
     if (status == EXIT_DONE && job.values.len == 0) status = read_standard_input(&job);
     // Nothing is printed before all is known to be good.
     for (size_t i = 0; status == EXIT_DONE && i < job.values.len; i++)
-        print_value(&job.values.at[i], job.formats.at[i]);
+        if (!print_value(&job.values.at[i], job.formats.at[i]))
+            status = command_error("out of memory");
     values_free(&job.values);
     return status == EXIT_DONE ? command_finish_output() : status;
 }

@@ -35,6 +35,7 @@ typedef struct {
     int engine;
     bool quiet, server, names_tuning, has_interpreter_flag;
     Words arguments; // For the program, after its name.
+    Words data_files;
     const char *device, *platform, *cache_directory;
 } Job;
 
@@ -67,6 +68,10 @@ static ExitStatus take_argument(Job *job, int argument) {
         return status;
     }
     default:
+        if (argument == ARR_ARGUMENT_OPERAND && request->path) {
+            PUSH(command->arena, &job->data_files, command->args.value);
+            return EXIT_DONE;
+        }
         if (argument < ARR_FIRST_EXECUTABLE_FLAG)
             return compile_take_argument(&job->compile, command, argument);
         forward_flag(job);
@@ -131,7 +136,8 @@ ExitStatus command_run(Command *command) {
     PUSH(command->arena, &job.arguments, command->name);
     for (int argument; (argument = arr_next_argument(&command->args, flags));) {
         if (argument > 0 && strcmp(command->args.flag->name, "help") == 0)
-            return command_help(command, "FILE < VALUES", "Compiles a program and runs it.", flags);
+            return command_help(command, "FILE [DATA]...", "Compiles a program and runs it.",
+                                flags);
         ExitStatus status = take_argument(&job, argument);
         if (status != EXIT_DONE) return status;
     }
@@ -141,6 +147,8 @@ ExitStatus command_run(Command *command) {
     const char *tuning = tuning_beside(command->arena, job.compile.request.path);
     if (tuning && !job.names_tuning)
         PUSH(command->arena, &job.arguments, arena_format(command->arena, "--tuning=%s", tuning));
+    PUSH(command->arena, &job.arguments, "--");
+    EACH (i, job.data_files) PUSH(command->arena, &job.arguments, job.data_files.at[i]);
     ExitStatus status =
         job.engine == ENGINE_INTERPRETER ? interpret(&job) : compile_and_become(&job);
     compile_free(&job.compile);

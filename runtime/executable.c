@@ -39,6 +39,9 @@ enum {
     FLAG_BUILD_OPTION,
     FLAG_ENTRY,
     FLAG_BINARY,
+    FLAG_NPY,
+    FLAG_OUTPUT,
+    FLAG_DECIMAL,
     FLAG_NO_OUTPUT,
     FLAG_RUNS,
     FLAG_TIMES,
@@ -48,6 +51,9 @@ enum {
 const ArrFlag arr_run_flags[] = {
     {FLAG_ENTRY,     'e', "entry-point",      "NAME", "the entry point to run (main)"},
     {FLAG_BINARY,    'b', "binary-output",    NULL,   "print the results in binary"},
+    {FLAG_NPY,       0,   "npy",              NULL,   "print the results in NumPy's .npy format"},
+    {FLAG_OUTPUT,    'o', "output",           "FILE", "write the results there, or give one for each"},
+    {FLAG_DECIMAL,   0,   "decimal",          "MARK", "point or comma, for CSV that does not show which"},
     {FLAG_NO_OUTPUT, 'n', "no-print-result",  NULL,   "print no results"},
     {FLAG_RUNS,      'r', "runs",             "N",    "run N times, after once to warm up"},
     {FLAG_TIMES,     't', "write-runtime-to", "FILE", "write each run's microseconds there"},
@@ -110,6 +116,15 @@ static bool set_class_default(Executable *e, ArrSizeClass size_class) {
     return true;
 }
 
+static bool read_decimal_mark(Executable *e) {
+    bool is_comma = strcmp(e->args.value, "comma") == 0;
+    e->run.input.decimal_mark = is_comma ? ',' : '.';
+    if (is_comma || strcmp(e->args.value, "point") == 0) return true;
+    arr_buffer_format(&e->error, "--decimal needs \"point\" or \"comma\", not \"%s\"",
+                      e->args.value);
+    return false;
+}
+
 static bool apply_argument(Executable *e, int argument) {
     const char *value = e->args.value;
     switch (argument) {
@@ -138,11 +153,16 @@ static bool apply_argument(Executable *e, int argument) {
     case FLAG_LOG: arr_config_set_logging(e->config, true); return true;
     case FLAG_DEBUGGING: arr_config_set_debugging(e->config, true); return true;
     case FLAG_ENTRY: e->entry_name = value; return true;
-    case FLAG_BINARY: e->run.binary_output = true; return true;
+    case FLAG_BINARY: e->run.output.format = ARR_AS_BINARY; return true;
+    case FLAG_NPY: e->run.output.format = ARR_AS_NPY; return true;
+    case FLAG_OUTPUT: e->run.output.paths[e->run.output.path_count++] = value; return true;
+    case FLAG_DECIMAL: return read_decimal_mark(e);
     case FLAG_NO_OUTPUT: e->run.no_output = true; return true;
     case FLAG_RUNS: return read_positive(e, &e->run.runs);
     case FLAG_TIMES: e->times_path = value; return true;
     case ARR_ARGUMENT_OPERAND:
+        e->run.input.paths[e->run.input.path_count++] = value;
+        if (!e->is_server) return true;
         arr_buffer_format(&e->error, "unexpected \"%s\"; " ARR_EXECUTABLE_MARK, value);
         return false;
     default: arr_buffer_format(&e->error, "%s; try --help", e->args.error); return false;
@@ -150,7 +170,10 @@ static bool apply_argument(Executable *e, int argument) {
 }
 
 static void print_help(const Executable *e, const ArrFlag *const *flags) {
-    printf("usage: %s [OPTION]... < %s\n\n", e->name, e->is_server ? "COMMANDS" : "VALUES");
+    printf("usage: %s [OPTION]... %s\n\n", e->name, e->is_server ? "< COMMANDS" : "[DATA]...");
+    if (!e->is_server)
+        printf(
+            "Arguments come from the files or standard input, as text, binary, .npy or CSV.\n\n");
     arr_print_flags(stdout, flags);
     printf("\nEntry points:\n");
     for (int i = 0; i < e->program->entry_count; i++) {
@@ -260,6 +283,10 @@ static bool execute(Executable *e) {
         return false;
     }
     if (e->wants_params) return print_params(e);
+    if (e->run.no_output && e->run.output.path_count > 0) {
+        arr_buffer_put(&e->error, "--no-print-result leaves nothing for --output");
+        return false;
+    }
 
     if (!e->is_server && !(e->run.entry = arr_find_entry(e->program, e->entry_name, &e->error)))
         return false;
@@ -271,7 +298,12 @@ static bool execute(Executable *e) {
 static int execute_and_report(void *data) {
     Executable *e = data;
     e->config = arr_config_new(e->program);
-    bool succeeded = e->config && execute(e);
+    size_t words = (size_t)(e->args.end - e->args.next + 1);
+    const char **paths = calloc(2 * words + 1, sizeof *paths);
+    e->run.input.paths = paths;
+    e->run.output.paths = paths ? paths + words : NULL;
+    bool succeeded = e->config && paths && execute(e);
+    free(paths);
     if (!succeeded)
         fprintf(stderr, "Error: %s\n", e->error.len > 0 ? e->error.at : "out of host memory");
     if (e->config) arr_live_sizes_free(e->config);

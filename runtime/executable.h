@@ -7,15 +7,20 @@
 
 #include "runtime/arguments.h"
 #include "runtime/clock.h"
+#include "runtime/input.h"
+#include "runtime/output.h"
 
 typedef struct {
     const ArrEntry *entry;
     int64_t runs; // Timed runs after one to warm up; 0 for a single cold run.
     FILE *times;  // Receives each timed run's microseconds; may be NULL.
-    bool binary_output, no_output;
+    ArrInputOptions input;
+    ArrOutputOptions output;
+    bool no_output;
 } ArrRunOptions;
 
-// Reads the entry point's arguments from `in`, runs it and prints its results on `out`.
+// Reads the entry point's arguments, runs it and writes its results. The streams serve where the
+// options name no files.
 ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out);
 
 // Every executable holds this text, by which arrc knows one that it may replace.

@@ -5,17 +5,28 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+bool arr_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool arr_stream_append_to(ArrBuffer *b, FILE *in) {
+    char chunk[1 << 14];
+    while (!feof(in) && !ferror(in) && !b->exhausted)
+        arr_buffer_append(b, chunk, fread(chunk, 1, sizeof chunk, in));
+    if (b->exhausted) errno = ENOMEM;
+    return !ferror(in) && !b->exhausted;
+}
 
 bool arr_file_append_to(ArrBuffer *b, const char *path) {
     FILE *in = fopen(path, "rbe");
     if (!in) return false;
-    char chunk[1 << 14];
-    while (!feof(in) && !ferror(in) && !b->exhausted)
-        arr_buffer_append(b, chunk, fread(chunk, 1, sizeof chunk, in));
-    bool is_whole = !ferror(in) && !b->exhausted;
-    int cause = b->exhausted ? ENOMEM : errno;
+    bool is_whole = arr_stream_append_to(b, in);
+    int cause = errno;
     fclose(in);
     errno = cause;
     return is_whole;

@@ -64,11 +64,17 @@ device_sources = {
 }
 executable_sources = files(
   'arguments.c',
+  'csv.c',
+  'csv_cell.c',
+  'csv_table.c',
   'executable.c',
+  'input.c',
   'large_stack.c',
   'leaves.c',
   'literal.c',
   'live_sizes.c',
+  'npy.c',
+  'output.c',
   'profile_output.c',
   'reader.c',
   'run_entry.c',

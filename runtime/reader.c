@@ -7,20 +7,23 @@
 #include <string.h>
 
 #include "runtime/cause.h"
+#include "runtime/file.h"
 #include "runtime/literal.h"
+#include "runtime/npy.h"
 
 enum { BINARY_VERSION = 2, LONGEST_TOKEN = 4096, BINARY_CHUNK = 1 << 24 };
+enum { LATEST_NPY_VERSION = 3, LONGEST_NPY_HEADER = 1 << 20 };
 
 // A value being read. In text, the first scalar settles the type, and the first rows the shape.
 typedef struct {
     ArrLeafType type;
-    bool knows_prim, knows_rank;
+    bool knows_prim, knows_rank, is_npy;
     int64_t shape[ARR_MAX_RANK]; // 0 until known.
     ArrBuffer data;
 } Draft;
 
 static int peek_at(ArrReader *r, int distance) {
-    while (r->ahead_count <= distance) r->ahead[r->ahead_count++] = getc(r->in);
+    while (r->ahead_count <= distance) r->ahead[r->ahead_count++] = getc_unlocked(r->in);
     return r->ahead[distance];
 }
 
@@ -29,8 +32,8 @@ static int peek(ArrReader *r) { return peek_at(r, 0); }
 static int take(ArrReader *r) {
     int c = peek(r);
     if (c == EOF) return c;
-    r->ahead[0] = r->ahead[1];
     r->ahead_count--;
+    for (int i = 0; i < r->ahead_count; i++) r->ahead[i] = r->ahead[i + 1];
     r->offset++;
     r->column++;
     if (c == '\n' || (c == '\r' && peek(r) != '\n')) {
@@ -96,12 +99,15 @@ static void keep_next(ArrReader *r, ArrBuffer *in) {
 }
 
 static const char *take_word(ArrReader *r) {
-    arr_buffer_clear(&r->token);
-    for (int c = peek(r); r->token.len < LONGEST_TOKEN && !r->token.exhausted; c = peek(r)) {
+    char word[LONGEST_TOKEN];
+    size_t length = 0;
+    for (int c = peek(r); length < LONGEST_TOKEN; c = peek(r)) {
         if (!isalnum(c) && c != '_' && c != '.' && c != '+' && c != '-') break;
         if (c == '-' && peek_at(r, 1) == '-') break;
-        keep_next(r, &r->token);
+        word[length++] = (char)take(r);
     }
+    arr_buffer_clear(&r->token);
+    arr_buffer_append(&r->token, word, length);
     return arr_buffer_string(&r->token);
 }
 
@@ -200,14 +206,23 @@ static bool take_bytes(ArrReader *r, void *to, size_t length) {
 }
 
 // The data grows as it arrives, so a damaged shape cannot claim memory that the file does not fill.
-static bool read_binary_elements(ArrReader *r, Draft *draft, size_t bytes) {
-    while (draft->data.len < bytes) {
-        size_t chunk =
-            bytes - draft->data.len < BINARY_CHUNK ? bytes - draft->data.len : BINARY_CHUNK;
-        void *room = arr_buffer_extend(&draft->data, chunk);
+static bool append_bytes(ArrReader *r, ArrBuffer *to, size_t bytes) {
+    while (to->len < bytes) {
+        size_t chunk = bytes - to->len < BINARY_CHUNK ? bytes - to->len : BINARY_CHUNK;
+        void *room = arr_buffer_extend(to, chunk);
         if (!room) return reject(r, 0, "out of memory");
         if (!take_bytes(r, room, chunk)) return false;
     }
+    return true;
+}
+
+// The shape was in the last `header_bytes`.
+static bool read_binary_elements(ArrReader *r, Draft *draft, size_t header_bytes) {
+    int64_t count;
+    if (!arr_shape_count(draft->type, draft->shape, &count))
+        return reject(r, header_bytes, "a binary value has an impossible shape");
+    size_t bytes = (size_t)count * arr_prim_bytes(draft->type.prim);
+    if (!append_bytes(r, &draft->data, bytes)) return false;
     for (size_t i = 0; draft->type.prim == ARR_BOOL && i < bytes; i++)
         if ((unsigned char)draft->data.at[i] > 1)
             return reject(r, bytes - i, "a bool must be 0 or 1");
@@ -229,16 +244,51 @@ static bool read_binary(ArrReader *r, Draft *draft) {
     if (!arr_prim_from_name(name + strspn(name, " "), &draft->type.prim))
         return reject(r, 4, "a binary value has no known element type");
     if (!take_bytes(r, draft->shape, rank * sizeof *draft->shape)) return false;
-    int64_t count;
-    if (!arr_shape_count(draft->type, draft->shape, &count))
-        return reject(r, rank * sizeof *draft->shape, "a binary value has an impossible shape");
-    return read_binary_elements(r, draft, (size_t)count * arr_prim_bytes(draft->type.prim));
+    return read_binary_elements(r, draft, rank * sizeof *draft->shape);
+}
+
+// The magic string is next.
+static bool read_npy(ArrReader *r, Draft *draft) {
+    r->saw_binary = draft->is_npy = true;
+    for (size_t i = 0; i < strlen(ARR_NPY_MAGIC); i++) take(r);
+    unsigned char version[2];
+    uint32_t length = 0;
+    if (!take_bytes(r, version, sizeof version)) return false;
+    if (version[0] < 1 || version[0] > LATEST_NPY_VERSION)
+        return reject(r, 2, "the .npy format has version %d, but only versions 1 to %d are known",
+                      version[0], LATEST_NPY_VERSION);
+    if (!take_bytes(r, &length, version[0] == 1 ? 2 : 4)) return false;
+    if (length > LONGEST_NPY_HEADER) return reject(r, 4, "the .npy header is damaged");
+    arr_buffer_clear(&r->token);
+    if (!append_bytes(r, &r->token, length)) return false;
+    ArrNpyHeader header;
+    ArrBuffer reason = {0};
+    bool is_known = arr_npy_parse_header(arr_buffer_string(&r->token), &header, &reason) ||
+                    reject(r, length, "%s", arr_buffer_string(&reason));
+    arr_buffer_free(&reason);
+    if (!is_known) return false;
+    draft->type = header.type;
+    memcpy(draft->shape, header.shape, sizeof draft->shape);
+    return read_binary_elements(r, draft, length) &&
+           (arr_npy_arrange(&header, &draft->data) || reject(r, 0, "out of memory"));
+}
+
+static bool at_text(ArrReader *r, const char *text) {
+    for (int i = 0; text[i]; i++)
+        if (peek_at(r, i) != (unsigned char)text[i]) return false;
+    return true;
+}
+
+static bool at_binary(ArrReader *r) {
+    return peek(r) == 'b' && peek_at(r, 1) != EOF && peek_at(r, 1) < '\t';
 }
 
 static bool read_draft(ArrReader *r, Draft *draft) {
     skip_blanks(r);
-    if (peek(r) == 'b' && peek_at(r, 1) != EOF && peek_at(r, 1) < '\t')
-        return read_binary(r, draft);
+    if (at_binary(r)) return read_binary(r, draft);
+    if (at_text(r, ARR_NPY_MAGIC)) return read_npy(r, draft);
+    if (r->offset == 0 && at_text(r, "PK\3\4"))
+        return reject(r, 0, "this is an archive, such as .npz or .xlsx; save it as .npy or CSV");
     if (peek(r) == '"') return read_string(r, draft);
     if (peek(r) != 'e') return read_element(r, draft, 0);
     const char *word = take_word(r);
@@ -252,6 +302,9 @@ static bool check_type(ArrReader *r, const Draft *draft, const ArrLeafType *expe
     arr_put_type(&r->error, *expected, NULL);
     arr_buffer_put(&r->error, ", but the one that ends here has type ");
     arr_put_type(&r->error, draft->type, draft->shape);
+    if (draft->is_npy && draft->type.prim != expected->prim)
+        arr_buffer_format(&r->error, "; in NumPy, convert it with astype(\"%s\")",
+                          arr_npy_type_name(expected->prim));
     return false;
 }
 
@@ -276,6 +329,34 @@ bool arr_read_value(ArrReader *r, const ArrLeafType *expected, ArrValue *value) 
         read_draft(r, &draft) && check_type(r, &draft, expected) && finish_draft(r, &draft, value);
     arr_buffer_free(&draft.data);
     return done;
+}
+
+bool arr_reader_at_array(ArrReader *r, const ArrLeafType *type) {
+    skip_blanks(r);
+    int first = peek(r);
+    if (first == '"') return type->prim == ARR_U8 && type->rank == 1;
+    // What is neither has its own message, which reading it as a value gives.
+    return first == '[' || first < ' ' || first >= 0xfe || at_binary(r) ||
+           at_text(r, ARR_NPY_MAGIC) || at_text(r, "PK\3\4") ||
+           (at_text(r, "empty") && (peek_at(r, 5) == '(' || peek_at(r, 5) == ' '));
+}
+
+static bool looks_like_table(const ArrBuffer *text) {
+    const char *start = arr_buffer_string(text), *gap = start + strcspn(start, ",;|\t\r\n");
+    for (const char *bracket = start; (bracket = strchr(bracket, '[')); bracket++)
+        if (strchr("0123456789-[ ", bracket[1])) return false;
+    return strlen(start) == text->len && gap[strspn(gap, " \t\r\n")];
+}
+
+bool arr_reader_take_table(ArrReader *r, bool is_known, ArrBuffer *text) {
+    for (int i = 0; i < r->ahead_count && r->ahead[i] != EOF; i++)
+        arr_buffer_append(text, &(char){(char)r->ahead[i]}, 1);
+    r->ahead_count = 0;
+    if (!arr_stream_append_to(text, r->in)) return reject(r, 0, "out of memory");
+    if (is_known || looks_like_table(text)) return true;
+    const char *start = arr_buffer_string(text);
+    size_t length = strcspn(start, " \t\r\n");
+    return reject(r, 0, "expected '[', found %.*s", length < 40 ? (int)length : 40, start);
 }
 
 bool arr_reader_at_end(ArrReader *r) {

@@ -1,17 +1,11 @@
 // run_entry.c: an ordinary executable's work: arguments in, timed calls, results out.
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "runtime/cause.h"
 #include "runtime/context.h"
 #include "runtime/executable.h"
 #include "runtime/leaves.h"
-#include "runtime/reader.h"
-
-enum { STRAY_INPUT_MILLISECONDS = 50 };
 
 // Ports that are read or printed are not opaque, so each is one value and one leaf.
 typedef struct {
@@ -47,33 +41,6 @@ static ArrStatus check_ports(const Run *run) {
                              "-n, or compile with --server or --library",
                              entry->name, entry->results[i].type_name);
     return ARR_OK;
-}
-
-static ArrStatus read_inputs(Run *run, FILE *in) {
-    const ArrEntry *entry = run->entry;
-    // Without parameters, stray input is an error, but a terminal or an idle pipe is not waited
-    // for.
-    struct pollfd input = {.fd = fileno(in), .events = POLLIN};
-    if (entry->param_count == 0 &&
-        (isatty(input.fd) || poll(&input, 1, STRAY_INPUT_MILLISECONDS) < 1 ||
-         (input.revents & POLLNVAL)))
-        return ARR_OK;
-    ArrReader reader = {.in = in};
-    ArrStatus status = ARR_OK;
-    for (int i = 0; i < entry->param_count && status == ARR_OK; i++) {
-        const ArrPort *port = &entry->params[i];
-        if (!arr_read_value(&reader, port->leaves, &run->inputs[i]))
-            status =
-                arr_error(run->ctx, ARR_SYSTEM_ERROR, "cannot read argument %d of %s (%s%s%s): %s",
-                          i + 1, entry->name, port->name ? port->name : "", port->name ? ": " : "",
-                          port->type_name, arr_buffer_string(&reader.error));
-    }
-    if (status == ARR_OK && !arr_reader_finish(&reader))
-        status = arr_error(run->ctx, ARR_SYSTEM_ERROR, "%s takes %d argument%s: %s", entry->name,
-                           entry->param_count, entry->param_count == 1 ? "" : "s",
-                           arr_buffer_string(&reader.error));
-    arr_reader_free(&reader);
-    return status;
 }
 
 // A later run needs only the arguments that the one before consumed.
@@ -122,16 +89,10 @@ static ArrStatus print_results(Run *run, FILE *out) {
                                      &run->outputs[i]);
     if (status == ARR_OK) status = arr_sync(run->ctx);
     if (status != ARR_OK) return status;
-    for (int i = 0; i < count; i++) {
-        if (run->options->binary_output) {
-            arr_value_write_binary(out, &run->outputs[i]);
-        } else {
-            arr_value_print(out, &run->outputs[i]);
-            fputc('\n', out);
-        }
-    }
-    if (fflush(out) == 0 && !ferror(out)) return ARR_OK;
-    return arr_error(run->ctx, ARR_SYSTEM_ERROR, "cannot write the results: %s", ARR_CAUSE(errno));
+    if (run->options->no_output) return ARR_OK;
+    bool is_written =
+        arr_write_results(&run->options->output, out, run->outputs, count, &run->ctx->error);
+    return is_written ? ARR_OK : ARR_SYSTEM_ERROR;
 }
 
 ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out) {
@@ -141,7 +102,9 @@ ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in,
     if (!values) return arr_complain_of_memory(&ctx->error);
     Run run = {ctx, options, entry, .inputs = values, .outputs = values + entry->param_count};
     ArrStatus status = check_ports(&run);
-    if (status == ARR_OK) status = read_inputs(&run, in);
+    if (status == ARR_OK && !(arr_check_output(entry, &options->output, &ctx->error) &&
+                              arr_read_arguments(entry, &options->input, in, values, &ctx->error)))
+        status = ARR_SYSTEM_ERROR;
     if (status == ARR_OK)
         status = arr_leaves_new(ctx, entry->params, entry->param_count, &run.params);
     if (status == ARR_OK)

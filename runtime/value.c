@@ -9,12 +9,21 @@
 static const struct {
     const char *name;
     size_t bytes;
-    int usual_digits; // For floats: where the search for the shortest literal starts.
+    int usual_digits; // For normal floats: where the search for the shortest literal starts.
+    double least_normal;
 } value_prims[ARR_PRIM_COUNT] = {
-    [ARR_I8] = {"i8", 1, 0},   [ARR_I16] = {"i16", 2, 0},  [ARR_I32] = {"i32", 4, 0},
-    [ARR_I64] = {"i64", 8, 0}, [ARR_U8] = {"u8", 1, 0},    [ARR_U16] = {"u16", 2, 0},
-    [ARR_U32] = {"u32", 4, 0}, [ARR_U64] = {"u64", 8, 0},  [ARR_F16] = {"f16", 2, 3},
-    [ARR_F32] = {"f32", 4, 6}, [ARR_F64] = {"f64", 8, 15}, [ARR_BOOL] = {"bool", 1, 0},
+    [ARR_I8] = {"i8", 1, 0, 0},
+    [ARR_I16] = {"i16", 2, 0, 0},
+    [ARR_I32] = {"i32", 4, 0, 0},
+    [ARR_I64] = {"i64", 8, 0, 0},
+    [ARR_U8] = {"u8", 1, 0, 0},
+    [ARR_U16] = {"u16", 2, 0, 0},
+    [ARR_U32] = {"u32", 4, 0, 0},
+    [ARR_U64] = {"u64", 8, 0, 0},
+    [ARR_F16] = {"f16", 2, 3, 0x1p-14},
+    [ARR_F32] = {"f32", 4, 6, 0x1p-126},
+    [ARR_F64] = {"f64", 8, 15, 0x1p-1022},
+    [ARR_BOOL] = {"bool", 1, 0, 0},
 };
 
 const char *arr_prim_name(ArrPrim prim) { return value_prims[prim].name; }
@@ -78,7 +87,8 @@ static void value_float_text(char *text, ArrPrim prim, double value) {
         return;
     }
     char number[32];
-    for (int digits = value_prims[prim].usual_digits; digits <= 17; digits++) {
+    bool is_normal = fabs(value) >= value_prims[prim].least_normal;
+    for (int digits = is_normal ? value_prims[prim].usual_digits : 1; digits <= 17; digits++) {
         snprintf(number, sizeof number, "%.*g", digits, value);
         if (value_reads_back(number, prim, value)) break;
     }

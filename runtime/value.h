@@ -1,5 +1,5 @@
 // value.h: scalars and arrays in host memory, how they are printed, and how they reach a program.
-// docs/usage.md gives the text and binary formats.
+// docs/data.md gives the text and binary formats.
 #ifndef ARRC_RUNTIME_VALUE_H
 #define ARRC_RUNTIME_VALUE_H
 

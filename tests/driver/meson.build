@@ -7,6 +7,8 @@ test(
 # Each drives arrc as a user would.
 foreach name, suite : {
   'compile': 'programs',
+  'csv': 'programs',
+  'data_files': 'programs',
   'dataset': 'programs',
   'executable': 'programs',
   'failures': 'programs',
@@ -18,6 +20,8 @@ foreach name, suite : {
 }
   test('arrc ' + name, find_program(name + '.sh'), args: arrc, suite: suite, timeout: 300)
 endforeach
+
+test('NumPy reads and writes our files', find_program('npy.py'), args: arrc, suite: 'programs', timeout: 120)
 
 test(
   'arrc installed',

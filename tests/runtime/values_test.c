@@ -1,9 +1,11 @@
 // Tests of the text and binary value formats: what is read, what is refused and with which words,
 // and that whatever is printed reads back exactly.
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "compiler/base/map.h"
+#include "runtime/literal.h"
 #include "runtime/reader.h"
 #include "tests/expect.h"
 
@@ -54,6 +56,10 @@ static void test_spellings(Tally *t) {
         {"0b1111_0000u8", "240u8"},
         {"0x1f32", "7986i32"},
         {"010", "10i32"},
+        {"[0099, 0b101]", "[99i32, 5i32]"},
+        {"0xffffffffffffffffu64", "18446744073709551615u64"},
+        {"[1e-10f32, 1e-45]", "[1e-10f32, 1e-45f32]"},
+        {"[1e-20f64, 5e-324]", "[1e-20f64, 5e-324f64]"},
         {"-9223372036854775808i64", "-9223372036854775808i64"},
         {"18446744073709551615u64", "18446744073709551615u64"},
         {"1.5", "1.5f64"},
@@ -190,6 +196,21 @@ static void test_damage(Tally *t, Printer *print) {
     }
 }
 
+// Short decimals take a quicker way than strtod, which must round alike, also beside an f32's ties.
+static void test_rounding(Tally *t) {
+    for (uint64_t round = 1; round <= 20000; round++) {
+        uint64_t bits = round * 0x9e3779b97f4a7c15;
+        double tie = ldexp((double)(bits >> 39 | 1 << 24 | 1), (int)(bits % 80) - 60);
+        char text[64];
+        snprintf(text, sizeof text, round % 2 ? "%.*e" : "%.*f", (int)(bits >> 8 & 15), tie);
+        ArrPrim found;
+        ArrScalar narrow, wide;
+        arr_parse_literal(text, &(ArrPrim){ARR_F32}, false, &found, &narrow);
+        arr_parse_literal(text, &(ArrPrim){ARR_F64}, false, &found, &wide);
+        if (!EXPECT(t, narrow.f32 == strtof(text, NULL) && wide.f64 == strtod(text, NULL))) return;
+    }
+}
+
 static void test_binary_layout(Tally *t) {
     static const char layout[] = "b\2\1 i16\2\0\0\0\0\0\0\0\1\0\xfe\xff";
     ArrValue value;
@@ -207,6 +228,7 @@ int main(void) {
     test_round_trips(&t);
     test_damage(&t, arr_value_print);
     test_damage(&t, arr_value_write_binary);
+    test_rounding(&t);
     test_binary_layout(&t);
     return tally_status(&t);
 }
