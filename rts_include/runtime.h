@@ -66,8 +66,16 @@ typedef struct ArrBlock {
     int64_t references;
     size_t capacity; // 0 if the memory is not the runtime's: see arr_wrap.
     struct ArrBlock *next_free;
-    void (*dispose)(void *owner);
-    void *owner;
+    union {
+        struct { // Foreign memory.
+            void (*dispose)(void *owner);
+            void *owner;
+        };
+        struct {                // The pool's own.
+            uintptr_t variable; // That it was last allocated for.
+            size_t least;       // The capacity of the first block that it replaced, or its own.
+        };
+    };
 } ArrBlock;
 
 // A scalar if the rank is 0, else an array.

@@ -1,11 +1,17 @@
 // pool.c: counted blocks, and the pools that keep released ones for reuse. Sizes are rounded up
 // to one of 8 classes per doubling. All work is on one in-order queue, so a device block can be
 // handed out again while earlier kernels that use it are still waiting to run.
+#include <stdlib.h>
+
 #include "runtime/context.h"
 
 enum {
     POOL_SMALLEST = 64,
-    POOL_CLASSES_TRIED = 4, // So a block is at most half as large again as asked for.
+    POOL_CLASSES_TRIED = 4,   // So a block is at most half as large again as asked for.
+    POOL_MOST_GROWTH = 16,    // Or this many times as large, for an array that changes size.
+    POOL_GROWTH_CLASSES = 32, // The classes that such growth spans.
+    // A smaller block serves only its own class, so a repeated call always finds what it had.
+    POOL_LARGE = 1 << 14,
 };
 
 // The class of `*bytes`, which is rounded up to that class's size.
@@ -22,8 +28,8 @@ static bool pool_is_bypassed(const ArrContext *ctx, ArrSpace space) {
            !ctx->device->ops->recycle;
 }
 
-static ArrBlock *pool_take(ArrPool *pool, int first_class) {
-    for (int i = first_class; i < first_class + POOL_CLASSES_TRIED; i++) {
+static ArrBlock *pool_take(ArrPool *pool, int first_class, int classes) {
+    for (int i = first_class; i < first_class + classes; i++) {
         ArrBlock *block = pool->idle[i];
         if (!block) continue;
         pool->idle[i] = block->next_free;
@@ -33,10 +39,53 @@ static ArrBlock *pool_take(ArrPool *pool, int first_class) {
     return NULL;
 }
 
-static ArrStatus pool_obtain(ArrContext *ctx, ArrSpace space, size_t bytes, ArrBlock **block) {
+// For an array that changes size: a larger block that has grown from this size or was last the
+// variable's, or a smaller one that the variable has outgrown.
+static bool block_is_related(const ArrBlock *block, size_t bytes, uintptr_t variable) {
+    bool is_own = block->variable == variable;
+    if (block->capacity > bytes)
+        return block->least <= bytes + bytes / 2 || (is_own && block->capacity / 8 <= bytes);
+    return is_own && block->capacity >= POOL_LARGE && block->least >= bytes / POOL_MOST_GROWTH;
+}
+
+// The nearest such block, going up or down from the class.
+static ArrBlock *pool_take_related(ArrPool *pool, int size_class, int step, size_t bytes,
+                                   uintptr_t variable) {
+    for (int i = size_class + step;
+         i >= 0 && i < ARR_POOL_CLASSES && abs(i - size_class) <= POOL_GROWTH_CLASSES; i += step) {
+        ArrBlock **link = &pool->idle[i];
+        while (*link && !block_is_related(*link, bytes, variable)) link = &(*link)->next_free;
+        ArrBlock *block = *link;
+        if (!block) continue;
+        *link = block->next_free;
+        pool->idle_bytes -= block->capacity;
+        return block;
+    }
+    return NULL;
+}
+
+// A block that an array has outgrown is replaced by the larger one, which serves both sizes after.
+static ArrStatus pool_obtain(ArrContext *ctx, ArrSpace space, size_t bytes, uintptr_t variable,
+                             ArrBlock **block) {
+    if (pool_is_bypassed(ctx, space)) return arr_pool_grow(ctx, space, bytes, bytes, block);
+    ArrPool *pool = &ctx->pools[space];
     size_t rounded = bytes;
-    if (!pool_is_bypassed(ctx, space)) *block = pool_take(&ctx->pools[space], pool_class(&rounded));
-    return *block ? ARR_OK : arr_pool_grow(ctx, space, bytes, rounded, block);
+    int size_class = pool_class(&rounded);
+    // A global would keep an idle block from the temporary that needs it again in the next call.
+    if (variable - (uintptr_t)ctx->globals >= ctx->program->globals_bytes) {
+        bool is_large = rounded >= POOL_LARGE;
+        *block = pool_take(pool, size_class, is_large ? POOL_CLASSES_TRIED : 1);
+        if (!*block && is_large) *block = pool_take_related(pool, size_class, 1, rounded, variable);
+    }
+    if (*block) return ARR_OK;
+    ArrBlock *outgrown = pool_take_related(pool, size_class, -1, rounded, variable);
+    size_t least = outgrown ? outgrown->least : rounded;
+    // Queued work may still use it.
+    ArrStatus status = ARR_KNOWS_DEVICES && outgrown && !outgrown->host ? arr_wait(ctx) : ARR_OK;
+    if (outgrown) status = arr_first_failure(status, arr_block_destroy(ctx, outgrown));
+    if (status == ARR_OK) status = arr_pool_grow(ctx, space, bytes, rounded, block);
+    if (status == ARR_OK) (*block)->least = least;
+    return status;
 }
 
 // Kernels do 8- and 16-bit atomics on the word around them, and no driver allocates 0 bytes.
@@ -53,12 +102,13 @@ ArrStatus arr_alloc(ArrContext *ctx, ArrBlock **variable, ArrSpace space, int64_
     ArrStatus status = ARR_OUT_OF_MEMORY;
     if (count >= 0 && element_bytes >= 0 && !__builtin_mul_overflow(count, element_bytes, &bytes) &&
         (uint64_t)bytes <= SIZE_MAX / 4)
-        status = pool_obtain(ctx, space, pool_whole_words(bytes), &block);
+        status = pool_obtain(ctx, space, pool_whole_words(bytes), (uintptr_t)variable, &block);
     if (status == ARR_OUT_OF_MEMORY) return arr_pool_refuse(ctx, space, count, element_bytes);
     if (status != ARR_OK) return status;
     ArrPool *pool = &ctx->pools[space];
     block->bytes = bytes;
     block->references = 1;
+    block->variable = (uintptr_t)variable;
     pool->live_bytes += block->capacity;
     if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
     *variable = block;

@@ -1,5 +1,6 @@
 // loop.c: lowers `loop`. Each parameter is carried from one iteration to the next in the cheapest
 // way that keeps the next value from overwriting the current one while it is still read.
+#include "backend_gpu/imp/visit.h"
 #include "backend_gpu/lower/polling.h"
 #include "backend_gpu/lower/sequential.h"
 
@@ -114,14 +115,57 @@ static void advance_array(Lowering *l, const Carry *carry, ArrayRef next) {
     if (carry->turn) gen_set(b, carry->turn, imp_sub(b, imp_i64(b, 1), carry->turn));
 }
 
+typedef struct {
+    ImpVisitor visitor;
+    Arena *arena;
+    Map last_mentions; // From memory variables to statements of the body.
+    const ImpStm *stm;
+} Mentions;
+
+static void note_mention(ImpVisitor *v, ImpVar *var, Role role) {
+    Mentions *mentions = (Mentions *)v;
+    (void)role;
+    if (var->is_memory) map_put(mentions->arena, &mentions->last_mentions, var, mentions->stm);
+}
+
+// A parameter gives up its block after its last use, so the rest of the body can have that memory.
+static void release_early(Lowering *l, size_t first, const Carry *carries, size_t count) {
+    ImpBlock *block = l->b->block, before = *block;
+    Mentions mentions = {{.var = note_mention, .block = imp_visit_block},
+                         .arena = l->program->c->scratch};
+    for (size_t i = first; i < before.len; i++) {
+        mentions.stm = before.at[i];
+        imp_visit_stm(&mentions.visitor, before.at[i]);
+    }
+    block->len = block->cap = first;
+    for (size_t at = first; at < before.len; at++) {
+        PUSH(l->arena, block, before.at[at]);
+        for (size_t i = 0; i < count; i++) {
+            ImpVar *memory = carries[i].current.array.memory;
+            if (carries[i].kind == CARRY_REFERENCE &&
+                map_get(&mentions.last_mentions, memory) == before.at[at])
+                gen_free(l->b, memory);
+        }
+    }
+}
+
+static bool any_by_reference(const Carry *carries, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (carries[i].kind == CARRY_REFERENCE) return true;
+    return false;
+}
+
 static void lower_iteration(Lowering *l, const Block *body, const Carry *carries) {
     Values yields = body->yields;
+    size_t first = l->b->block->len;
     EACH (i, yields) {
         if (carries[i].next.memory) lower_build_at(l, body, yields.at[i], carries[i].next);
     }
     lower_block(l, body);
     Operand *next = NEW_ARRAY(l->arena, Operand, yields.len);
     EACH (i, yields) next[i] = stage(l, &carries[i], body->params.at[i], yields.at[i]);
+    if (!l->thread && any_by_reference(carries, yields.len))
+        release_early(l, first, carries, yields.len);
     // Private arrays first, since their shapes may be in terms of the other parameters.
     EACH (i, yields) {
         if (carries[i].kind == CARRY_PRIVATE) advance_array(l, &carries[i], next[i].array);

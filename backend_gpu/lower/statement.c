@@ -67,12 +67,29 @@ void lower_bind_reshaped(Lowering *l, const Value *v, ArrayRef array) {
     lower_bind_array(l, v, dense ? ref_spaced(l->b, array, array.dims, imp_i64(l->b, 1)) : array);
 }
 
+static bool chooses_by_equality(const Value *v) {
+    const Stm *choice = value_prim(v, OP_SELECT);
+    return choice && value_prim(choice->prim.args[0], OP_EQ);
+}
+
+// A C compiler makes a jump table of such a chain, and a CPU mispredicts that on most data.
+static bool is_switch(const Lowering *l, const Value *v) {
+    return !l->target.has_warps && prim_is_int(v->type.elem) && chooses_by_equality(v) &&
+           chooses_by_equality(v->def->prim.args[2]);
+}
+
+static ImpExp *select_by_mask(ImpBuilder *b, ImpExp *condition, ImpExp *x, ImpExp *y) {
+    ImpExp *mask = imp_unary(b, OP_NEG, imp_convert(b, x->type, condition));
+    return imp_binary(b, OP_XOR, y, imp_and(b, imp_binary(b, OP_XOR, x, y), mask));
+}
+
 static void lower_prim(Lowering *l, const Stm *s) {
     const Value *result = s->results.at[0];
     ImpExp *args[PRIM_MAX_ARITY] = {0};
     for (size_t i = 0; i < prim_info(s->prim.op)->arity; i++)
         args[i] = lower_scalar(l, s->prim.args[i]);
-    ImpExp *value = imp_prim(l->b, s->prim.op, args, result->type.elem);
+    ImpExp *value = is_switch(l, result) ? select_by_mask(l->b, args[0], args[1], args[2])
+                                         : imp_prim(l->b, s->prim.op, args, result->type.elem);
     lower_bind_scalar(l, result, gen_let(l->b, result->name, value));
 }
 

@@ -203,6 +203,10 @@ ArrayRef lower_regular(Lowering *l, ArrayRef array, Layout layout) {
     ImpBuilder *b = l->b;
     if (array.memory->space == SPACE_PRIVATE) return copy_to_block(l, array);
     if (layout == LAYOUT_STRIDED) return array;
+    if (!ref_is_dense(b, array) || (layout != LAYOUT_DENSE && !imp_is_int(array.offset, 0)))
+        program_remark(l->program, b->span, "place",
+                       "a view is copied unless it is in row-major order, since a loop, a call or "
+                       "a result needs it so");
     if (!ref_is_dense(b, array)) return copy_to_block(l, array);
     if (layout == LAYOUT_DENSE || imp_is_int(array.offset, 0)) return array;
     if (array.offset->kind == IMP_CONSTANT) return copy_to_block(l, array);

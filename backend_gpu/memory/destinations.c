@@ -10,7 +10,8 @@
 #include "backend_gpu/memory/region.h"
 #include "backend_gpu/plan/traits.h"
 #include "compiler/core/alias.h"
-#include "compiler/opt/rewrite.h"
+#include "compiler/opt/simplify.h"
+#include "compiler/opt/traits.h"
 
 enum { MOST_STMS_BETWEEN = 400 };
 
@@ -123,15 +124,21 @@ static bool is_inside(const Window *w, const Value *v) {
     return v->def && map_get(&w->inside, v->def);
 }
 
+// An array that has a home must not write to it any sooner.
+static bool can_move_up(const Stm *s) {
+    EACH (i, s->results) {
+        if (s->results.at[i]->home) return false;
+    }
+    return s->kind == STM_PRIM || s->kind == STM_ASSERT || s->kind == STM_GUARD ||
+           s->kind == STM_VIEW || s->kind == STM_BLANK || (s->kind == STM_PAR && par_is_trivial(s));
+}
+
 // Marks what must move ahead of the window for these values to be known there.
 static bool can_precede(Arena *arena, Window *w, Values values) {
     EACH (i, values) {
         Stm *s = values.at[i]->def;
         if (!is_inside(w, values.at[i]) || !map_add(arena, &w->moved, s)) continue;
-        bool is_light = s->kind == STM_PRIM || s->kind == STM_ASSERT || s->kind == STM_GUARD ||
-                        s->kind == STM_VIEW || s->kind == STM_BLANK;
-        if (!is_light || s == w->block->stms.at[w->first] ||
-            (s->kind == STM_BLANK && s->results.at[0]->home) ||
+        if (!can_move_up(s) || s == w->block->stms.at[w->first] ||
             !can_precede(arena, w, stm_free_values(arena, s)))
             return false;
     }
@@ -308,12 +315,20 @@ static bool updates_with_array(const Stm *s) {
     return s->kind == STM_UPDATE && value_is_array(s->update.value);
 }
 
+static void remark_on_copy(Program *p, const Stm *s) {
+    program_remark(p, s->span, "place", "the copy stays, since %s",
+                   array_is_contiguous(s->operand)
+                       ? "it is updated or returned, and its operand is borrowed or still needed"
+                       : "it gathers the elements of a view");
+}
+
 static void place_in_block(Block *block, Stm *owner, void *data) {
     Placer *placer = data;
     Program *p = placer->program;
     bool returns = !owner || owner->kind != STM_PAR;
     for (size_t i = 0; i < block->stms.len; i++) {
         const Stm *s = block->stms.at[i];
+        if (s->kind == STM_COPY) remark_on_copy(p, s);
         if (!updates_with_array(s)) continue;
         if (!placer->aliases) placer->aliases = alias_analyse(p);
         const char *obstacle = place_update(placer, block, &i);

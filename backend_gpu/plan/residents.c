@@ -11,15 +11,19 @@ typedef struct {
     const PlanTraits *traits;
     Arena *arena;
     Residents found;
-    Map needed, carriers;
+    Map needed; // To the first reason that was found.
+    Map carriers;
+    const char *reason;
+    Stms reads;
     Values pending;
     size_t loop_depth;
     bool changed;
 } Survey;
 
 static void need(Survey *survey, Value *v) {
-    if (v && !v->is_constant && map_add(survey->arena, &survey->needed, v))
-        PUSH(survey->arena, &survey->pending, v);
+    if (!v || v->is_constant || map_get(&survey->needed, v)) return;
+    map_put(survey->arena, &survey->needed, v, survey->reason);
+    PUSH(survey->arena, &survey->pending, v);
 }
 
 static void need_all(Survey *survey, Values values) {
@@ -27,10 +31,13 @@ static void need_all(Survey *survey, Values values) {
 }
 
 static void need_sizes(Survey *survey, Values values) {
+    const char *reason = survey->reason;
+    survey->reason = "a size depends on it";
     EACH (i, values) {
         need_all(survey, value_dims(values.at[i]));
         need(survey, values.at[i]->bound);
     }
+    survey->reason = reason;
 }
 
 static void need_operators(Survey *survey, Combiners combiners) {
@@ -87,12 +94,14 @@ static void survey_inner_block(Visitor *v, Block *block) {
     survey->loop_depth++;
     survey_block(survey, block);
     survey->loop_depth--;
+    survey->reason = "the host runs this map or operator";
     need_all(survey, block->yields);
 }
 
 static void need_operand(Visitor *v, Value **slot) { need(v->data, *slot); }
 
 static void survey_control(Survey *survey, Stm *s) {
+    survey->reason = s->kind == STM_IF ? "it chooses between kernels" : "it controls a host loop";
     need_all(survey, s->guards);
     if (s->kind == STM_IF) {
         need(survey, s->branch.condition);
@@ -123,6 +132,9 @@ static void survey_stm(Survey *survey, Stm *s) {
         host->free = stm_free_values(survey->arena, s);
     map_put(survey->arena, &survey->found.stms, s, host);
     need_sizes(survey, s->results);
+    if (s->kind == STM_INDEX) PUSH(survey->arena, &survey->reads, s);
+    survey->reason = host->use == HOST_KERNEL ? "a kernel's launch depends on it"
+                                              : "a statement that runs on the host uses it";
     Visitor launch = {.block = block_visit, .stm = need_for_launch, .data = survey};
     switch (host->use) {
     case HOST_GLUE:
@@ -153,6 +165,7 @@ static void survey_block(Survey *survey, Block *block) {
 // A loop's result is left out: the host can read that once, after the loop. So is the next value of
 // a loop's condition, which is computed wherever its operands are.
 static void spread_need(Survey *survey, const Value *v) {
+    survey->reason = map_get(&survey->needed, v);
     const Carrier *carrier = map_get(&survey->carriers, v);
     const HostStm *host = v->def ? map_get(&survey->found.stms, v->def) : NULL;
     if (carrier) {
@@ -217,10 +230,17 @@ Residents residents_analyse(Program *p, const PlanTraits *t) {
     EACH (i, p->functions) {
         Block *body = p->functions.at[i]->body;
         survey_block(&survey, body);
+        survey.reason = "a result depends on it";
         need_all(&survey, body->yields);
         if (p->init->stms.len) need_all(&survey, block_free_values(t->arena, body));
     }
     while (survey.pending.len) spread_need(&survey, survey.pending.at[--survey.pending.len]);
+    EACH (i, survey.reads) {
+        const char *reason = map_get(&survey.needed, survey.reads.at[i]->results.at[0]);
+        if (reason)
+            program_remark(p, survey.reads.at[i]->span, "host",
+                           "the host waits for this value, since %s", reason);
+    }
     Visitor v = {.block = settle_block, .data = &survey};
     do {
         survey.changed = false;

@@ -4,10 +4,11 @@
 Usage: costs.py ARRC loops|traffic|workloads|polybench
 """
 
+import collections
 import json
 import math
 import os
-import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -50,13 +51,12 @@ TRAFFIC = {
 }
 
 N = 1 << 16
-VERTICES = 1 << 13
+# These inputs stand for ones that fill a device, whose work is not split to make more blocks.
+FILLED = "--default-num-thread-blocks=2"
 # workload: (arguments, the words that a careful hand-written version holds beside its arguments)
 WORKLOADS = {
     "argmax": (f"[{N}]f32", 0),
-    # Levels and a frontier; an end for each vertex of the widest frontier, half of them all; and an
-    # owner and a target for each of its edges, eight to a vertex.
-    "bfs": (f"generate {VERTICES}i64", (2 + 0.5 + 2 * 4) * VERTICES),
+    "bfs": ("generate 32768i64", None),  # See search_words.
     "blackscholes": (f"0.05f32 0.2f32 [{N}]f32 [{N}]f32 [{N}]f32", 2 * N),
     "dot": (f"[{N}]f32 [{N}]f32", 0),
     "filter": (f"[{N}]i32", N),
@@ -66,7 +66,7 @@ WORKLOADS = {
     "matmul": ("[128][128]f32 [128][128]f32", 128 * 128),
     "mssp": (f"[{N}]i32", 0),
     # Two sets of positions, and one of velocities.
-    "nbody": ("3i32 0.001f32 [512]f32 [512]f32 [512]f32 [512]f32", 9 * 512),
+    "nbody": ("2i32 0.001f32" + 4 * " [2048]f32", 9 * 2048),
     "radix_sort": ("[16384]u32", 2 * 16384),
     "rowsums": ("[256][256]f32", 256),
     "saxpy": (f"2.5f32 [{N}]f32 [{N}]f32", N),
@@ -90,17 +90,30 @@ POLYBENCH = {
 }
 
 
-def array_bytes(values):
-    """The bytes in the arrays among values in the binary format."""
-    total = at = 0
+def arrays(values):
+    """The bytes of each array among values in the binary format."""
+    at = 0
     while at < len(values):
         rank, name = values[at + 2], values[at + 3 : at + 7].decode().strip()
-        at += 7
-        shape = [int.from_bytes(values[at + 8 * d : at + 8 * d + 8], "little") for d in range(rank)]
-        size = math.prod(shape) * (1 if name == "bool" else int(re.sub(r"\D", "", name)) // 8)
-        total += size if rank else 0
-        at += 8 * rank + size
-    return total
+        shape = struct.unpack_from(f"<{rank}q", values, at + 7)
+        size = math.prod(shape) * (1 if name == "bool" else int(name[1:]) // 8)
+        at += 7 + 8 * rank + size
+        if rank:
+            yield values[at - size : at]
+
+
+def array_bytes(values):
+    return sum(map(len, arrays(values)))
+
+
+def search_words(graph, results):
+    """Levels and a frontier; an end for each vertex of the widest frontier; and an owner and a
+    target for each of its edges."""
+    starts, levels = (memoryview(next(arrays(values))).cast("i") for values in (graph, results))
+    words = collections.Counter()
+    for vertex, level in enumerate(levels):
+        words[level] += 1 + 2 * (starts[vertex + 1] - starts[vertex])
+    return 2 * len(levels) + max(words.values())
 
 
 class Simulation:
@@ -164,10 +177,11 @@ def check_traffic(sim):
 
 def check_workloads(sim):
     assert set(WORKLOADS) == {path.stem for path in (BENCH / "workloads").glob("*.arr")}
-    for name, (types, words) in WORKLOADS.items():
+    for name, (types, fixed_words) in WORKLOADS.items():
         sim.compile(BENCH / "workloads" / f"{name}.arr")
         values = sim.values(types)
-        cold, warm = sim.run(values), sim.run(values, "--runs=2")
+        cold, warm = (sim.run(values, FILLED, *runs) for runs in ([], ["--runs=1"]))
+        words = search_words(values, sim.results) if fixed_words is None else fixed_words
         share = cold["peak_device_bytes"] / (array_bytes(values) + 4 * words)
         sim.expect(f"{name}: peak over a hand-written version's", share, 0.5, 1.25)
         sim.expect(f"{name}: allocations when warm", warm["allocations"] - cold["allocations"], 0, 0)

@@ -87,7 +87,13 @@ static void test_pool_reuse(Tally *t, ArrContext *ctx, MockState *state) {
         EXPECT(t, arr_alloc(ctx, &a, ARR_DEVICE, megabytes, 1 << 20) == ARR_OK);
         if (state->live_bytes > most) most = state->live_bytes;
     }
-    EXPECT(t, most < (size_t)4000 << 20);
+    EXPECT(t, most < (size_t)1350 << 20);
+
+    // And the blocks that are left serve all its sizes again.
+    before = state->allocations;
+    for (int64_t megabytes = 1; megabytes <= 1000; megabytes++)
+        EXPECT(t, arr_alloc(ctx, &a, ARR_DEVICE, megabytes, 1 << 20) == ARR_OK);
+    EXPECT(t, state->allocations == before);
     arr_release(ctx, &a);
 }
 
