@@ -39,6 +39,7 @@ ExitStatus command_run(Command *command);
 ExitStatus command_test(Command *command);
 ExitStatus command_bench(Command *command);
 ExitStatus command_autotune(Command *command);
+ExitStatus command_explain(Command *command);
 ExitStatus command_verify(Command *command);
 ExitStatus command_dataset(Command *command);
 ExitStatus command_devices(Command *command);

@@ -12,6 +12,7 @@ static const Tool tools[] = {
     {"test", command_test, "run the test blocks of programs"},
     {"bench", command_bench, "time programs on their datasets"},
     {"autotune", command_autotune, "find the fastest sizes for this device"},
+    {"explain", command_explain, "say what a program was compiled to, and where its time goes"},
     {"verify", command_verify, "check a program's kernels on the simulator, for many sizes"},
     {"dataset", command_dataset, "make random values, or convert between text and binary"},
     {"devices", command_devices, "list the devices that programs can run on"},

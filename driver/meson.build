@@ -36,6 +36,7 @@ driver_sources = files(
   'command_compile.c',
   'command_dataset.c',
   'command_devices.c',
+  'command_explain.c',
   'command_run.c',
   'command_test.c',
   'command_verify.c',
@@ -66,6 +67,7 @@ driver_sources = files(
   'verify_sample.c',
   'verify_trial.c',
 )
+subdir('explain')
 
 driver_needs = [backend_dep, runtime_dep, runtime_text_dep]
 driver_lib = static_library(

@@ -96,7 +96,7 @@ static void lower_function(Lowering *l, const Function *f, const char *entry_nam
 
     l->function_name = f->entry ? f->entry->name : f->name;
     l->entry_name = entry_name;
-    b->span = f->span;
+    b->span = lowered->span = f->span;
     gen_enter(b, &lowered->body);
     bind_passed(l, f, f->body->params, lowered->params);
     lower_block(l, f->body);

@@ -217,6 +217,12 @@ static bool pays(const Bill *bill, bool producer_stays) {
            (bill->traits.size <= 4 || copies * bill->traits.size <= MOST_COPIED_SIZE);
 }
 
+// A par that a map was merged into has the place of its reduction, which would mislead.
+static Span row_span(const Stm *par, size_t position) {
+    const Stm *def = par->par.body->yields.at[position]->def;
+    return par->par.reductions.len && def ? def->span : par->span;
+}
+
 static void choose(Substituter *sub, const Stm *par, size_t position, const Row *row) {
     const Value *result = par->results.at[position];
     facts_of(sub, result)->recipe = row->recipe;
@@ -224,7 +230,7 @@ static void choose(Substituter *sub, const Stm *par, size_t position, const Row 
     const RowReads *reads = sub->reads[result->id];
     EACH (i, reads->reads)
         map_put(sub->scratch, &sub->chosen, reads->reads.at[i].read, &reads->reads.at[i]);
-    program_remark(sub->program, par->span, "fuse",
+    program_remark(sub->program, row_span(par, position), "fuse",
                    "is computed where it is read, and never stored");
     sub->changed = true;
 }
@@ -245,7 +251,7 @@ static void decide(Substituter *sub, Stm *par) {
         if (!reads) continue;
         Row row = make_row(sub, par, i);
         const char *reason = obstacle(par, &row, reads);
-        if (reason) fusion_refuse(sub->fusion, par->span, reason);
+        if (reason) fusion_refuse(sub->fusion, row_span(par, i), reason);
         if (reason) continue;
         rows[i] = row;
         candidates++;
@@ -261,7 +267,7 @@ static void decide(Substituter *sub, Stm *par) {
         if (all_pay || pays(&alone, true))
             choose(sub, par, i, &rows[i]);
         else
-            fusion_refuse(sub->fusion, par->span,
+            fusion_refuse(sub->fusion, row_span(par, i),
                           "computing an element at each read would cost more than storing it");
     }
 }

@@ -16,6 +16,7 @@ foreach name, suite : {
   'server': 'programs',
   'test': 'programs',
   'devices': 'opencl',
+  'explain': 'sim',
   'simulated': 'sim',
 }
   test('arrc ' + name, find_program(name + '.sh'), args: arrc, suite: suite, timeout: 300)
