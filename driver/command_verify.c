@@ -21,6 +21,9 @@ enum {
     FLAG_INPUT,
     FLAG_SCRIPT,
     FLAG_PARAM,
+    FLAG_GRID,
+    FLAG_SHARED,
+    FLAG_SHARED_PER_THREAD,
     FLAG_FP,
     FLAG_TOLERANCE,
     FLAG_TIMEOUT,
@@ -36,6 +39,9 @@ static const ArrFlag own_flags[] = {
     {FLAG_INPUT,       0,   "input",       "TYPES",      "the arguments, with letters for sizes: '[n][3]f32 n 5i32'"},
     {FLAG_SCRIPT,      0,   "script",      "CALL",       "or have an entry point make them: 'generate n'"},
     {FLAG_PARAM,       0,   "param",       "NAME=VALUE", "fix a size in every run"},
+    {FLAG_GRID,        0,   "grid",        "BLOCKS",     "for a .cu file (enough to cover the first array)"},
+    {FLAG_SHARED,      0,   "shared",      "BYTES",      "for a .cu file, a block's dynamic shared memory"},
+    {FLAG_SHARED_PER_THREAD, 0, "shared-per-thread", "BYTES", "and so much more for each thread (one element)"},
     {FLAG_FP,          0,   "fp",          "MODE",       "strict (the default here) or fused"},
     {FLAG_TOLERANCE,   0,   "tolerance",   "SHARE",      "for floats, of the largest expected one (0.0001)"},
     {FLAG_TIMEOUT,     0,   "timeout",     "SECONDS",    "for each compilation and run; 0 for none (300)"},
@@ -100,6 +106,10 @@ static ExitStatus take_argument(Job *job, int argument) {
     case FLAG_PARAM:
         PUSH(v->arena, &v->program_flags, arena_format(v->arena, "--param=%s", value));
         return EXIT_DONE;
+    case FLAG_GRID: return command_count(command, 1, &v->launch.grid[0]);
+    case FLAG_SHARED: return command_count(command, 1, &v->launch.shared_bytes);
+    case FLAG_SHARED_PER_THREAD:
+        return command_count(command, 1, &v->launch.shared_bytes_per_thread);
     case FLAG_FP: {
         int strict = 0;
         ExitStatus status = command_choice(command, fp_modes, &strict);
@@ -360,9 +370,15 @@ ExitStatus command_verify(Command *command) {
     if (!job.v.bench.program) return command_misuse(command, "no file was given");
     if (job.v.bound > LARGEST_BOUND)
         return command_misuse(command, "--max-size is at most %d", LARGEST_BOUND);
+    const char *extension = path_extension(job.v.bench.program);
+    bool is_kernels = strcmp(extension, ".cu") == 0 || strcmp(extension, ".cl") == 0;
+    const ArrcLaunch *launch = &job.v.launch;
+    if (!is_kernels && (launch->grid[0] || launch->shared_bytes || launch->shared_bytes_per_thread))
+        return command_misuse(command, "--grid and --shared are for a .cu file");
     const char *device, *why = devices_find(command->arena, BACKEND_CUDA, "sim", NULL, &device);
     if (why && job.skip_without_device) printf("SKIP: %s\n", why);
     if (why) return job.skip_without_device ? EXIT_SKIPPED : command_error("%s", why);
+    if (is_kernels) return verify_kernels(&job.v, job.only_entries, job.given);
     Compile compile = compile_new();
     ExitStatus status = verify_program(&job, &compile);
     compile_free(&compile);

@@ -63,6 +63,7 @@ driver_sources = files(
   'tuning_file.c',
   'values.c',
   'verify_family.c',
+  'verify_kernel.c',
   'verify_plan.c',
   'verify_sample.c',
   'verify_trial.c',

@@ -5,6 +5,7 @@
 
 #include "driver/compile.h"
 #include "driver/test_data.h"
+#include "libarrc/arrc.h"
 
 typedef VEC(int64_t) Numbers;
 
@@ -57,6 +58,7 @@ typedef struct {
     double tolerance;
     Numbers block_sizes; // Empty for the usual ones.
     Words program_flags;
+    ArrcLaunch launch; // What the user has fixed for a hand-written kernel.
     const char *arrc, *executable;
     // The interpreter before optimisation or, for Imp, the program itself with its own sizes.
     ServerClient reference;
@@ -99,7 +101,11 @@ Settings plan_settings(const Verifier *v, Numbers block_sizes, Versions versions
 // In ascending order.
 SizesList plan_sizes(const Verifier *v, int64_t block_size);
 
+// verify_kernel.c: the whole job for a .cu file. `given` may have no text.
+ExitStatus verify_kernels(Verifier *v, Words wanted, Family given);
+
 // verify_trial.c
+void print_indented(const char *lines);
 // A server for the program under a setting; it starts when it is first used.
 ServerClient trial_server(const Verifier *v, Arena *arena, const Setting *setting);
 // Makes servers that start from now on use this schedule, and write their counters there.

@@ -173,6 +173,14 @@ static void print_replay(Verifier *v, const Setting *setting, const Sample *samp
     putchar('\n');
 }
 
+void print_indented(const char *lines) {
+    for (const char *line = lines; *line;) {
+        size_t length = strcspn(line, "\n");
+        printf("    %.*s\n", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
 void trial_report(Verifier *v, const Setting *setting, Sample *sample, const char *why) {
     Shrinker s = {v, setting, trial_server(v, v->arena, setting), sample, why};
     if (!sample->test) {
@@ -183,11 +191,7 @@ void trial_report(Verifier *v, const Setting *setting, Sample *sample, const cha
     printf("FAIL %s with %s, ", v->entry, s.sample->label);
     if (setting->block_size > 0) printf("block size %" PRId64 ", ", setting->block_size);
     printf("schedule %" PRId64 "\n", setting->seed);
-    for (const char *line = s.why; *line;) {
-        size_t length = strcspn(line, "\n");
-        printf("    %.*s\n", (int)length, line);
-        line += length + (line[length] == '\n');
-    }
+    print_indented(s.why);
     if (v->scatters && strncmp(s.why, "result ", strlen("result ")) == 0)
         printf(
             "    (if a scatter here writes different values to one index, any of them may win)\n");

@@ -50,7 +50,7 @@ static ArrStatus copy_unfit_arguments(Call *call, bool *consumes) {
         for (size_t end = at + param->type.leaf_count; at < end && status == ARR_OK; at++) {
             const ArrcArray *array = call->arguments[at].array;
             ArrBlock **block = &call->params[at].block;
-            if (!array) continue;
+            if (!array || !*block) continue;
             if ((param->is_overwritten && (array->is_pinned || (*block)->references > 2)) ||
                 arr_block_is_awkward(runtime, *block, false))
                 status = block_replace_by_copy(runtime, block);
@@ -131,7 +131,8 @@ const ArrcError *arrc_call(ArrcModule *module, const char *name, const ArrcValue
                          name, entry_leaf_count(entry), entry->result.leaf_count, argument_count,
                          result_count);
     Call call = {module, entry, arguments, argument_count, NULL, NULL};
-    error = allocate_leaves(&call) ? runtime_enter(module->runtime) : error_of_memory();
+    if (!allocate_leaves(&call)) return error_of_memory();
+    error = runtime_enter(module->runtime);
     if (!error)
         error = runtime_leave(module->runtime, run_call(&call, module->calls[index], results));
     free(call.params);

@@ -45,7 +45,8 @@ static const ArrcError *open_runtime(ArrcContext *context, const char *device) {
     if (status == ARR_OK) status = arr_context_new(config, &context->runtime);
     arr_config_free(config);
     if (status != ARR_OK) return error_of_status(context->runtime, status);
-    const ArrDevice *opened = context->runtime->device;
+    ArrDevice *opened = context->runtime->device;
+    if (opened) opened->reloads_often = true;
     context->device.name = opened ? opened->info.name : "one CPU core";
     context->device.ordinal = opened ? opened->info.ordinal : 0;
     context->device.queue = arr_queue(context->runtime);

@@ -38,6 +38,7 @@ typedef struct {
     const char *options; // Each is ended by a newline.
     const char *cache_directory;
     bool strict_fp;
+    int kernel_count;
     const void *image; // If not NULL, compiled code that is loaded in place of `source`.
     size_t image_bytes;
     ArrBuffer *listing; // If not NULL, receives the PTX or the OpenCL binary.
@@ -105,9 +106,10 @@ struct ArrDevice {
     ArrDeviceInfo info;
     char *staging; // ARR_STAGING_BYTES of host memory that `read` fills without blocking.
     ArrBuffer *error;
-    void *queue;  // A CUstream or a cl_command_queue.
-    bool is_busy; // Work has been queued since the last wait.
-    bool is_lost; // The driver has given an error that it will repeat until the process ends.
+    void *queue;        // A CUstream or a cl_command_queue.
+    bool reloads_often; // So a slower first build is worth a quicker load from the cache.
+    bool is_busy;       // Work has been queued since the last wait.
+    bool is_lost;       // The driver has given an error that it will repeat until the process ends.
 };
 
 // After a failure `*device` is NULL or must be closed.

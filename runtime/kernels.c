@@ -80,7 +80,8 @@ static ArrStatus kernels_compile(ArrContext *ctx, const ArrConfig *config) {
     ArrBuild build = {.source = arr_buffer_string(source.len ? &source : &config->kernel_text),
                       .options = arr_buffer_string(&options),
                       .cache_directory = arr_buffer_string(&config->cache_directory),
-                      .strict_fp = ctx->program->strict_fp};
+                      .strict_fp = ctx->program->strict_fp,
+                      .kernel_count = ctx->program->kernel_count};
     ArrStatus status =
         source.exhausted || options.exhausted ? arr_complain_of_memory(&ctx->error)
         : config->load_path.len               ? kernels_load_file(ctx, &build, config->load_path.at)

@@ -11,6 +11,7 @@
 enum {
     OPENCL_MOST_PLATFORMS = 16,
     OPENCL_MOST_DIMENSIONS = 16,
+    OPENCL_FEW_KERNELS = 4,
     OPENCL_WIDEST_PATTERN = 64,
     OPENCL_LONGEST_QUEUE = 4096, // A driver need not limit it, and each launch takes memory.
 };
@@ -166,14 +167,18 @@ static ArrStatus opencl_cache_key(ArrOpencl *cl, const char *source, const char 
 }
 
 // PoCL does unless that is turned off, and asked for a binary it compiles every kernel once more.
-static bool opencl_caches_for_itself(const ArrDevice *device) {
+// But its own cache takes ten times as long to load from, which with few kernels soon outweighs
+// that.
+static bool opencl_caches_for_itself(const ArrDevice *device, const ArrBuild *build) {
+    if (device->reloads_often && build->kernel_count <= OPENCL_FEW_KERNELS) return false;
     const char *setting = getenv("POCL_KERNEL_CACHE");
     return strcmp(device->info.platform, "Portable Computing Language") == 0 &&
            !(setting && strcmp(setting, "0") == 0);
 }
 
 static ArrStatus opencl_compile(ArrOpencl *cl, ArrBuild *build, const char *options) {
-    const char *directory = opencl_caches_for_itself(&cl->base) ? "" : build->cache_directory;
+    const char *directory =
+        opencl_caches_for_itself(&cl->base, build) ? "" : build->cache_directory;
     ArrDigest key = {0};
     ArrStatus status = *directory ? opencl_cache_key(cl, build->source, options, &key) : ARR_OK;
     if (status != ARR_OK) return status;

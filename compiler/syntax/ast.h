@@ -428,7 +428,7 @@ struct ModuleExp {
         Decs decs;
         struct {
             const char *path; // As written.
-            SourceFile *file; // Found by parse_program.
+            SourceFile *file; // Found by parse_source.
         } import;
         struct {
             ModuleExp *module;
@@ -472,7 +472,7 @@ struct SourceFile {
     Decs decs;
 };
 
-// What parse_program gives.
+// What parse_source gives.
 typedef struct {
     // The members of the module `intrinsics`, beside the built-in operators and the primitive
     // types: `val` specs, and abstract types such as `type~ acc 't`.

@@ -161,10 +161,3 @@ SourceProgram *parse_source(Compilation *c, uint32_t source) {
     load_file(&loader, source, NULL, (Span){0});
     return c->error_count == earlier_errors ? loader.program : NULL;
 }
-
-SourceProgram *parse_program(Compilation *c, const char *path) {
-    uint32_t source = source_load(c->arena, &c->sources, path);
-    if (source) return parse_source(c, source);
-    diag_error(c, (Span){0}, "cannot read %s: %s", path, describe_errno(c));
-    return NULL;
-}

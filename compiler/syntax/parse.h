@@ -1,4 +1,4 @@
-// parse.h: from a file name to the syntax trees of the prelude, that file and all that it imports.
+// parse.h: from a main file to the syntax trees of the prelude, that file and all that it imports.
 #ifndef ARRC_SYNTAX_PARSE_H
 #define ARRC_SYNTAX_PARSE_H
 
@@ -7,8 +7,6 @@
 
 // NULL after reporting errors. A syntax error costs the rest of its declaration only, so one run
 // reports one error for each broken declaration.
-SourceProgram *parse_program(Compilation *c, const char *path);
-// The same for a main file that is already among the compilation's sources.
 SourceProgram *parse_source(Compilation *c, uint32_t source);
 
 #endif

@@ -65,7 +65,8 @@ const ArrcError *kernel_call_begin(KernelCall *call, ArrcModule *module, const c
     error = arguments_check(module, entry, arguments, count);
     int64_t length = measure_first_array(call, count);
     if (!error && lacks_length) error = fill_in_length(call, length);
-    return error ? kernel_call_end(call, error) : NULL;
+    if (error) kernel_call_end(call, error);
+    return error;
 }
 
 const ArrcError *kernel_call_end(KernelCall *call, const ArrcError *error) {

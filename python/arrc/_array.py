@@ -14,7 +14,7 @@ from . import _native
 from ._context import Backend, Context, choose
 from ._elements import DLPACK_CODES, DTYPES, NAMES, DType, HostArray, element_of
 
-DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 4, 13
+DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED, DLPACK_OPENCL, DLPACK_CUDA_MANAGED = 1, 2, 3, 4, 13
 LEGACY_STREAM = 1
 _DLPACK_READ_ONLY, _DLPACK_COPIED = 1, 2
 

@@ -13,6 +13,7 @@ from ._array import (
     DLPACK_CPU,
     DLPACK_CUDA,
     DLPACK_CUDA_MANAGED,
+    DLPACK_PINNED,
     LEGACY_STREAM,
     Array,
     empty,
@@ -56,7 +57,10 @@ def is_foreign(value: object) -> bool:
 
 
 def is_on_host(value: Any) -> bool:
-    return hasattr(value, "__dlpack__") and value.__dlpack_device__()[0] == DLPACK_CPU
+    return hasattr(value, "__dlpack__") and value.__dlpack_device__()[0] in (
+        DLPACK_CPU,
+        DLPACK_PINNED,
+    )
 
 
 def _view_of_dlpack(context: Context, value: Any) -> _View:

@@ -129,7 +129,7 @@ class Kernel(_Function):
         """One search serves first arrays of a like size, which the same blocks divide."""
         first = [leaves[i] for i in self._pointers[:1] if i < len(leaves)]
         shape = _native.array_shape(first[0]) if first else ()
-        key = grid, shared, [(size.bit_length(), math.gcd(size, 1024)) for size in shape]
+        key = grid, shared, [(size.bit_length(), math.gcd(size, 2**14)) for size in shape]
         if (block := self._tuned.get(repr(key))) is None:
             block = _native.launch(self._module, self.name, leaves, grid, (0, 0, 0), *shared, True)
             # Any other is the default for just this length.

@@ -34,6 +34,7 @@ python_package += python.extension_module(
   build_rpath: is_wheel ? '' : '$ORIGIN/../../simulator',
   subdir: 'arrc',
   install: is_wheel,
+  install_tag: 'python-runtime',
 )
 
 # The command and its companions lie as in a build folder, which is one of the ways it knows.

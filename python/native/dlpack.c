@@ -109,7 +109,7 @@ PyObject *native_dlpack_import(PyObject *Py_UNUSED(self), PyObject *capsule) {
     if (!keeper) return NULL;
     PyCapsule_SetName(capsule, is_versioned ? "used_" VERSIONED_NAME : "used_" OLD_NAME);
     const Tensor *t = versioned ? &versioned->tensor : &((const OldTensor *)managed)->tensor;
-    return Py_BuildValue("NK(iii)NNN", keeper, (unsigned long long)(t->data + t->byte_offset),
+    return Py_BuildValue("NK(iii)NNN", keeper, (unsigned long long)t->data + t->byte_offset,
                          t->type_code, t->bits, t->lanes, sizes_to_tuple(t->sizes, t->rank),
                          sizes_to_tuple(t->strides, t->strides ? t->rank : 0),
                          PyBool_FromLong(versioned && (versioned->flags & FLAG_READ_ONLY)));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/libarrc/harness.h"
@@ -13,6 +14,7 @@ typedef struct {
     const char *device;
     ArrcContext *context;
     ArrcModule *common;
+    pthread_barrier_t *all_loaded;
     int32_t number;
     Tally tally;
 } Worker;
@@ -49,6 +51,8 @@ static void *work(void *data) {
              closing);
     ArrcModule *own = compile_text(w->context, text);
     if (EXPECT(&w->tally, own != NULL)) chain_modules(w, own);
+    // The thread sanitizer would take a module that is loaded where another lay for that one.
+    pthread_barrier_wait(w->all_loaded);
     arrc_module_free(own);
 
     ArrcValue depth = {ARRC_I64, .scalar.i64 = INT64_MAX}, unused;
@@ -70,17 +74,18 @@ static void test_threads(Tally *t, const char *device, ArrcContext *context) {
     EXPECT(t, pthread_attr_setstacksize(&small, SMALL_STACK) == 0);
     pthread_t threads[THREADS];
     Worker workers[THREADS];
-    int started = 0;
-    for (; started < THREADS; started++) {
-        workers[started] = (Worker){device, context, common, started, {0}};
-        if (!EXPECT(t, pthread_create(&threads[started], &small, work, &workers[started]) == 0))
-            break;
+    pthread_barrier_t all_loaded;
+    pthread_barrier_init(&all_loaded, NULL, THREADS);
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (Worker){device, context, common, &all_loaded, i, {0}};
+        if (!EXPECT(t, pthread_create(&threads[i], &small, work, &workers[i]) == 0)) abort();
     }
-    for (int i = 0; i < started; i++) {
+    for (int i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
         t->checked += workers[i].tally.checked;
         t->failed += workers[i].tally.failed;
     }
+    pthread_barrier_destroy(&all_loaded);
     pthread_attr_destroy(&small);
     arrc_module_free(common);
 }

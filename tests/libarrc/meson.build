@@ -47,6 +47,8 @@ foreach device, suite : {'c': 'programs', 'opencl': 'opencl', 'sim': 'sim'}
   )
 endforeach
 
+test('arrc verify on kernels', find_program('verify.sh'), args: arrc, suite: 'sim', timeout: 120)
+
 run_chain_example = find_program('example.sh')
 chain_example = executable('chain', '../../examples/embedding/chain.c', dependencies: libarrc_dep)
 foreach backend, suite : {'opencl': 'opencl', 'cuda': 'sim'}

@@ -23,7 +23,7 @@ mkdir copy
 awk '/^```python$/ { inside = 1; next } inside && /^```$/ { exit } inside' copy/README.md >example.py
 cp copy/examples/embedding/chain.py .
 
-quickly=-Csetup-args=-Doptimization=0
+quickly=--config-settings=setup-args=-Doptimization=0
 case $way in
 folder) pip install --quiet "$quickly" ./copy ;;
 wheel) pip wheel --quiet --no-deps "$quickly" ./copy && pip install --quiet ./arrc-*.whl ;;
