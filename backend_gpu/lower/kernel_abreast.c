@@ -217,25 +217,38 @@ static void launch(Abreast *a) {
     GEN_IF (b, cut) reduce_partials(a);
 }
 
-// Whether the turned parts fit shared memory, and are used often enough to repay their copying.
-static ImpExp *turning_pays(const Abreast *a) {
-    Nest *n = a->k->nest;
+ImpExp *turning_pays(Nest *n, Values turned, ImpExp *rows, ImpExp *most_bytes) {
     ImpBuilder *b = n->b;
-    if (!a->turned.len) return imp_bool(b, true);
-    ImpExp *bytes = imp_i64(b, 0), *limit = gen_get_size_max(b, "shared_bytes", SIZE_SHARED_MEMORY);
-    EACH (i, a->turned) {
-        ArrayRef matrix = lower_array(n->l, a->turned.at[i]);
-        ImpExp *each = imp_i64(b, TURNED_ROWS * (int64_t)prim_type_bytes(matrix.elem));
-        bytes = imp_add(b, bytes, imp_mul(b, imp_min(b, matrix.dims[1], limit), each));
+    if (!turned.len) return imp_bool(b, true);
+    ImpExp *bytes = imp_i64(b, 0);
+    EACH (i, turned) {
+        ArrayRef matrix = lower_array(n->l, turned.at[i]);
+        ImpExp *each = imp_mul(b, rows, imp_i64(b, (int64_t)prim_type_bytes(matrix.elem)));
+        bytes = imp_add(b, bytes, imp_mul(b, imp_min(b, matrix.dims[1], most_bytes), each));
     }
-    return imp_and(b, imp_le(b, bytes, imp_quot(b, limit, imp_i64(b, 2))),
-                   exceeds(b, LAST(n->widths), LEAST_REUSE - 1));
+    return imp_and(b, imp_le(b, bytes, most_bytes), exceeds(b, LAST(n->widths), LEAST_REUSE - 1));
+}
+
+static size_t open_for_cpu(Nest *n, Abreast *a) {
+    ImpBuilder *b = n->b;
+    bool heavy = n->cost >= COST_UNBOUNDED;
+    a->op = operator_new(n, n->par->par.reductions);
+    a->k = kernel_of_lone_threads(n, "rows_abreast");
+    size_t most = TOTALS_BYTES / tuple_bytes(a->op.neutral) / IMP_LANES * IMP_LANES;
+    a->abreast = imp_i64(b, heavy || most < TURNED_ROWS ? TURNED_ROWS : (int64_t)most);
+    ImpExp *enough = kernel_reaches(a->k, "rows", INT64_MAX, heavy ? IMP_LANES : FEWEST_COLUMNS,
+                                    n->widths.at[a->across]);
+    ImpExp *limit = gen_get_size_max(b, "shared_bytes", SIZE_SHARED_MEMORY);
+    ImpExp *pays = turning_pays(n, a->turned, a->abreast, imp_quot(b, limit, imp_i64(b, 2)));
+    GEN_IF (b, imp_and(b, enough, pays)) launch(a);
+    gen_open_else(b);
+    program_remark(n->l->program, n->span, "plan", "has a version for a CPU with rows side by side");
+    return 1;
 }
 
 size_t kernel_abreast_open(Nest *n) {
-    ImpBuilder *b = n->b;
-    if (n->l->target.has_warps || !n->epilogue.block || par_scan(n->par) || n->tiny ||
-        n->needs_scratch || nest_has_one_row(n))
+    if (!n->epilogue.block || par_scan(n->par) || n->tiny || n->needs_scratch ||
+        nest_has_one_row(n))
         return 0;
     bool by_columns = n->fastest != n->inner;
     Abreast a = {.across = by_columns ? n->fastest : n->inner - 1};
@@ -243,16 +256,6 @@ size_t kernel_abreast_open(Nest *n) {
         if (!by_columns) return 0;
         a.turned.len = 0;
     }
-    a.op = operator_new(n, n->par->par.reductions);
-    a.k = kernel_of_lone_threads(n, "rows_abreast");
-    size_t most = TOTALS_BYTES / tuple_bytes(a.op.neutral) / IMP_LANES * IMP_LANES;
-    a.abreast =
-        imp_i64(b, n->cost >= COST_UNBOUNDED || most < TURNED_ROWS ? TURNED_ROWS : (int64_t)most);
-    int64_t fewest = n->cost >= COST_UNBOUNDED ? IMP_LANES : FEWEST_COLUMNS;
-    ImpExp *enough = kernel_reaches(a.k, "rows", INT64_MAX, fewest, n->widths.at[a.across]);
-    GEN_IF (b, imp_and(b, enough, turning_pays(&a))) launch(&a);
-    gen_open_else(b);
-    program_remark(n->l->program, n->span, "plan",
-                   "has a version for a CPU with rows side by side");
-    return 1;
+    size_t open = n->l->target.has_warps ? 0 : open_for_cpu(n, &a);
+    return open + kernel_jam_open(n, a.turned);
 }

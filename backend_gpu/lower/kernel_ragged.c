@@ -284,7 +284,7 @@ size_t kernel_ragged_open(Nest *n) {
                        "its irregular rows are shared among a warp's lanes");
     } else {
         Kernel *k = kernel_of_lone_threads(n, "core_rows");
-        GEN_IF (b, core_rows_are_enough(k)) core_rows_launch(k);
+        GEN_IF (b, core_rows_are_enough(k, NULL)) core_rows_launch(k);
     }
     gen_open_else(b);
     return 1;

@@ -108,12 +108,63 @@ static void fold_tiles(const Fold *fold, const Team *team, Tile tile, ImpExps to
     }
 }
 
+// The offset of a row in every array that a tile moves, if they are evidently alike.
+static ImpExp *common_row_offset(const Fold *fold, ImpExps row) {
+    Nest *n = fold->op->nest;
+    Accesses all = {0};
+    PUSH_ALL(n->l->arena, &all, fold->shape.streams);
+    PUSH_ALL(n->l->arena, &all, fold->shape.stores);
+    if (fold->shape.vector == 1 || nest_has_one_row(n)) return NULL;
+    ImpExp *offset = imp_i64(n->b, 0);
+    for (size_t level = 0; level < n->inner; level++) {
+        ImpExp *slope = all.at[0].address.slopes[level];
+        EACH (i, all)
+            if (!imp_same(all.at[i].address.slopes[level], slope)) return NULL;
+        offset = imp_add(n->b, offset, imp_mul(n->b, row.at[level], slope));
+    }
+    return offset;
+}
+
+// Rows may start anywhere, so the items before the first whole sector and after the last go apart,
+// and the rest in vectors. The order depends on the arrays' shape, but not on where they start.
+static void fold_between_sectors(const Fold *fold, const Team *team, const Tile *tile,
+                                 ImpExp *offset, ImpExps total) {
+    ImpBuilder *b = team->k->b;
+    ImpExp *sector = imp_i64(b, (int64_t)(SECTOR_BYTES / fold->shape.widest));
+    ImpExp *head = low_part(b, imp_unary(b, OP_NEG, imp_add(b, offset, team->first)), sector);
+    Team middle = *team;
+    middle.first = gen_let(b, "middle", imp_min(b, imp_add(b, team->first, head), team->end));
+    ImpExp *tail = low_part(b, imp_sub(b, team->end, middle.first), sector);
+    middle.end = gen_let(b, "tail", imp_sub(b, team->end, tail));
+    ImpExp *heads = gen_let(b, "heads", imp_sub(b, middle.first, team->first));
+    ImpExp *ends = gen_let(b, "ends", as_i32(b, imp_add(b, heads, tail)));
+    GEN_FOR_STEP (b, end, team->lane, ends, team->lanes) {
+        ImpExp *place = as_i64(b, end);
+        ImpExp *start = imp_select(b, imp_lt(b, place, heads), team->first, imp_sub(b, middle.end, heads));
+        operator_append(fold->op, total, operands_of_item(fold, imp_add(b, start, place)));
+    }
+    ImpExp *starts = imp_i64(b, 0);
+    EACH (i, fold->shape.streams) starts = imp_or(b, starts, fold->shape.streams.at[i].address.base);
+    EACH (i, fold->shape.stores) starts = imp_or(b, starts, fold->shape.stores.at[i].address.base);
+    Tile even = *tile;
+    even.even_rows = imp_bool(b, true);
+    even.aligned = is_zero(b, low_part(b, starts, imp_i64(b, (int64_t)fold->shape.vector)));
+    if (fold->shape.needs.fixed_order) {
+        fold_tiles(fold, &middle, tile_striped(&even, true), total);
+        return;
+    }
+    GEN_IF (b, even.aligned) fold_tiles(fold, &middle, tile_striped(&even, true), total);
+    GEN_ELSE (b) fold_tiles(fold, &middle, tile_striped(&even, false), total);
+}
+
 static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, ImpExps total) {
     Kernel *k = team->k;
     ImpBuilder *b = k->b;
     if (fold->shape.items == 1) {
         ImpExp *first = imp_add(b, team->first, as_i64(b, team->lane));
         fold_directly(fold, total, first, team->end, as_i64(b, team->lanes));
+    } else if (k->target.has_warps && common_row_offset(fold, k->nest->at)) {
+        fold_between_sectors(fold, team, tile, common_row_offset(fold, k->nest->at), total);
     } else if (k->target.has_warps) {
         // A loop for both stripings would hold the addresses of both in registers.
         GEN_IF (b, tile->in_vectors) fold_tiles(fold, team, tile_striped(tile, true), total);
@@ -311,7 +362,10 @@ static void reduce_by_teams(const Fold *fold) {
     histogram_plan(k, kernel_shared_budget(k));
     Tile tile = tile_new(k, fold->shape);
     Team team = team_new(k);
-    team_set_size(&team, lanes_wanted(&team, &tile));
+    Tile read = tile; // As the lanes will read it.
+    if (k->target.has_warps && op->commutes && common_row_offset(fold, n->widths))
+        read.even_rows = imp_bool(b, true);
+    team_set_size(&team, lanes_wanted(&team, &read));
     // By columns a block has a partial for each of many rows, which more items must pay for.
     ImpExp *least =
         imp_mul(b, tile.items, imp_i64(b, team.by_columns ? TILES_PER_COLUMN_CHUNK : 1));
@@ -345,10 +399,11 @@ void kernel_reduce(Nest *n) {
     Values operands = values_slice(n->body.block->yields, n->par->par.row_count, op.neutral.len);
 
     Fold fold = fold_new(n, &op, &n->body, operands);
-    // A few lanes read a row of whole sectors as well as staging would, and do less.
+    // A few lanes read a row of several whole sectors as well as staging would, and do less.
     ImpExp *sector = imp_i64(b, (int64_t)(SECTOR_BYTES / fold.shape.widest));
     ImpExp *teams_suit =
         imp_and(b, imp_bool(b, op.commutes), is_zero(b, low_part(b, LAST(n->widths), sector)));
+    teams_suit = imp_and(b, teams_suit, exceeds(b, LAST(n->widths), WARP_SIZE - 1));
     size_t special_versions = kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
     reduce_by_teams(&fold);
     while (special_versions--) gen_leave(b);

@@ -10,20 +10,26 @@
 
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/row_team.h"
+#include "backend_gpu/lower/row_work.h"
 #include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/plan/traits.h"
 
 enum {
     CORE_ROWS_PER_UNIT = 2,
     THREAD_ROWS = 1 << 17,
-    TEAM_ROWS = 64,
-    // A block does this many items in the time of a few launches, so even one such row will do.
-    LIGHT_ROW = 1 << 16,
-    LONGEST_ROW = 1 << 30, // A team counts in 32 bits.
+    TEAM_ROWS = 128,
+    FULL_TEAM = 256,
+    // The instructions that a block or a core does in the time of a launch. However few such rows
+    // there are, they count as enough.
+    LIGHT_WORK = 1 << 19,
+    // The work from which a row's matrix products are better off in tiles.
+    TILED_WORK = 1 << 17,
+    CPU_TILED_WORK = 1 << 12,
     REGISTER_BYTES_PER_LANE = 128,
     MOST_REGISTER_ITEMS = 16,
     UNROLLED_COST = 2400,
     FEWEST_LANES = 8, // These read a whole sector even one word at a time.
+    FEWEST_ITEMS = 4, // For each lane, to repay what it costs to enter a row and total it.
     SHARED_ITEMS_PER_LANE = 8,
     RESIDENT_BYTES = 32 << 10, // Several blocks of this size fit one multiprocessor.
     SPARE_BYTES = 256,
@@ -55,11 +61,13 @@ Kernel *kernel_of_lone_threads(Nest *n, const char *pattern) {
     return k;
 }
 
-ImpExp *core_rows_are_enough(Kernel *k) {
+ImpExp *core_rows_are_enough(Kernel *k, ImpExp *work) {
     ImpExp *units = gen_get_size_max(k->b, "units", SIZE_GRID);
-    ImpExp *rows = nest_size(k->nest, k->nest->indices.len);
-    return kernel_reaches(k, "rows_per_unit", INT64_MAX, CORE_ROWS_PER_UNIT,
-                          imp_div_up(k->b, rows, units));
+    ImpBuilder *b = k->b;
+    ImpExp *rows = imp_div_up(b, nest_size(k->nest, k->nest->indices.len), units);
+    if (work)
+        rows = imp_select(b, exceeds(b, work, LIGHT_WORK), rows, at_least(b, rows, CORE_ROWS_PER_UNIT));
+    return kernel_reaches(k, "rows_per_unit", INT64_MAX, CORE_ROWS_PER_UNIT, rows);
 }
 
 void core_rows_launch(Kernel *k) {
@@ -88,61 +96,6 @@ typedef struct {
     ImpExp *taken;
 } TeamVersion;
 
-// On the host, as i64.
-typedef struct {
-    ImpExp *width; // The most items that the lanes share in one par.
-    ImpExp *work;  // The most in one par, with those of the pars inside it.
-} Extent;
-
-static ImpExp *largest_or(const RowLayout *layout, Value *size, int64_t guess) {
-    Value *largest = row_largest(layout, size);
-    Nest *n = layout->nest;
-    return largest ? at_least(n->b, lower_scalar(n->l, largest), 1) : imp_i64(n->b, guess);
-}
-
-static ImpExp *capped_product(ImpBuilder *b, ImpExp *x, ImpExp *y) {
-    ImpExp *cap = imp_i64(b, LONGEST_ROW + 1);
-    return gen_let(b, "items", imp_mul(b, imp_min(b, x, cap), imp_min(b, y, cap)));
-}
-
-// The most items that one par or copy in the block goes through.
-static ImpExp *work_in(const RowLayout *layout, const Block *block) {
-    ImpBuilder *b = layout->nest->b;
-    ImpExp *most = imp_i64(b, 1);
-    EACH (i, block->stms) {
-        const Stm *s = block->stms.at[i];
-        ImpExp *work = NULL;
-        if (s->kind == STM_PAR)
-            work = capped_product(b, largest_or(layout, s->par.width, WARP_SIZE),
-                                  work_in(layout, s->par.body));
-        else if (s->kind == STM_LOOP)
-            work = work_in(layout, s->loop.body);
-        for (size_t arm = 0; s->kind == STM_IF && arm < 2; arm++)
-            most = gen_let(b, "work", imp_max(b, most, work_in(layout, s->branch.arms[arm])));
-        if (work) most = gen_let(b, "work", imp_max(b, most, work));
-    }
-    return most;
-}
-
-static Extent extent_of(const RowLayout *layout) {
-    Nest *n = layout->nest;
-    ImpBuilder *b = n->b;
-    Extent extent = {imp_i64(b, 1), work_in(layout, n->body.block)};
-    EACH (i, layout->pars) {
-        ImpExp *width = imp_i64(b, 1);
-        for (Stm *level = layout->pars.at[i]; level; level = row_inner_map(layout, level))
-            width = capped_product(b, width, largest_or(layout, level->par.width, WARP_SIZE));
-        extent.width = gen_let(b, "width", imp_max(b, extent.width, width));
-    }
-    EACH (i, n->body.outputs) {
-        ArrayRef place = n->body.outputs.at[i].place;
-        size_t rank = n->body.outputs.at[i].value->type.rank;
-        ArrayRef row = {.rank = rank, .dims = place.dims + place.rank - rank};
-        extent.work = gen_let(b, "work", imp_max(b, extent.work, lower_element_count(n->l, row)));
-    }
-    return extent;
-}
-
 // The nest with one more level, which stands for the items of whichever par the team is in.
 static Nest *nest_of_teams(const Nest *rows, ImpExp *width) {
     Arena *arena = rows->l->arena;
@@ -157,13 +110,20 @@ static Nest *nest_of_teams(const Nest *rows, ImpExp *width) {
     return n;
 }
 
+// A row with fewer items than a block has threads counts for less.
+static ImpExp *rows_that_count(const Team *team, ImpExp *work) {
+    ImpBuilder *b = team->k->b;
+    ImpExp *full = imp_i64(b, FULL_TEAM), *lanes = at_least(b, imp_min(b, team->width, full), 1);
+    ImpExp *light = imp_le(b, work, imp_mul(b, lanes, imp_i64(b, LIGHT_WORK / FULL_TEAM)));
+    ImpExp *filling = imp_div_up(b, team->rows, imp_quot(b, full, lanes));
+    return imp_select(b, light, at_least(b, team->rows, TEAM_ROWS), filling);
+}
+
 // Whether there are enough rows, given what each has to do, and the block's shared memory fits.
-static ImpExp *teams_suit(const RowLayout *layout, Team *team, Extent extent, ImpExp *room_bytes) {
+static ImpExp *teams_suit(const RowLayout *layout, Team *team, ImpExp *work, ImpExp *room_bytes) {
     Kernel *k = team->k;
     ImpBuilder *b = k->b;
-    ImpExp *rows = imp_select(b, exceeds(b, extent.work, LIGHT_ROW), team->rows,
-                              at_least(b, team->rows, TEAM_ROWS));
-    ImpExp *suits = kernel_reaches(k, "rows", TEAM_ROWS, INT64_MAX, rows);
+    ImpExp *suits = kernel_reaches(k, "rows", TEAM_ROWS, INT64_MAX, rows_that_count(team, work));
     // While one lane of each team loops, threads that each have a row would all be at work.
     if (layout->serial) {
         ImpExp *lanes = imp_mul(b, team->rows, imp_sub(b, team->size, imp_i64(b, 1)));
@@ -175,7 +135,7 @@ static ImpExp *teams_suit(const RowLayout *layout, Team *team, Extent extent, Im
                             imp_i64(b, SPARE_BYTES + VECTOR_BYTES * (int64_t)layout->combinations));
     ImpExp *limit = gen_get_size_max(b, "shared_bytes", SIZE_SHARED_MEMORY);
     suits = imp_and(b, suits, imp_le(b, imp_add(b, bytes, room_bytes), limit));
-    return gen_let(b, "suits", imp_and(b, suits, imp_not(b, exceeds(b, extent.work, LONGEST_ROW))));
+    return gen_let(b, "suits", imp_and(b, suits, imp_not(b, exceeds(b, work, LONGEST_ROW))));
 }
 
 static size_t widest_held(const RowLayout *layout) {
@@ -192,7 +152,7 @@ static size_t widest_held(const RowLayout *layout) {
     return widest;
 }
 
-static TeamVersion plan_register_rows(const RowLayout *layout, Extent extent) {
+static TeamVersion plan_register_rows(const RowLayout *layout, ImpExp *work) {
     ImpBuilder *b = layout->nest->b;
     ImpExp *width = lower_scalar(layout->nest->l, layout->register_width);
     Kernel *k = kernel_new(nest_of_teams(layout->nest, width), "register_rows",
@@ -208,22 +168,23 @@ static TeamVersion plan_register_rows(const RowLayout *layout, Extent extent) {
     v.registers.slots = gen_let(b, "slots", imp_mul(b, imp_div_up(b, wanted, step), step));
     v.registers.even = gen_let(b, "even", is_zero(b, low_part(b, width, step)));
     // Rows that start anywhere waste the ends of each request, so their requests should be long.
-    ImpExp *coalesced = imp_select(b, v.registers.even, imp_i64(b, FEWEST_LANES / (int64_t)vector),
-                                   imp_i64(b, WARP_SIZE));
-    ImpExp *pieces = imp_select(b, v.registers.even, imp_quot(b, width, step), width);
+    ImpExp *uneven = imp_min(b, imp_div_up(b, width, imp_i64(b, FEWEST_ITEMS)), imp_i64(b, WARP_SIZE));
+    ImpExp *coalesced = imp_select(b, v.registers.even, imp_i64(b, FEWEST_LANES / (int64_t)vector), uneven);
+    ImpExp *pieces = imp_div_up(b, width, step);
     ImpExp *useful = imp_min(b, imp_max(b, coalesced, team_size_to_fill(&v.team)), pieces);
     team_set_size(&v.team, imp_max(b, imp_div_up(b, width, v.registers.slots), useful));
     ImpExp *fits = imp_le(b, width, imp_mul(b, v.team.size, v.registers.slots));
-    v.taken = imp_and(b, fits, teams_suit(layout, &v.team, extent, imp_i64(b, 0)));
+    v.taken = imp_and(b, fits, teams_suit(layout, &v.team, work, imp_i64(b, 0)));
     return v;
 }
 
-static TeamVersion plan_shared_rows(const RowLayout *layout, Extent extent) {
+static TeamVersion plan_shared_rows(const RowLayout *layout, ImpExp *work) {
     Lowering *l = layout->nest->l;
     ImpBuilder *b = l->b;
+    ImpExp *width = row_width(layout);
     // Beside a version in registers it gets only long rows, of which a multiprocessor holds few.
     KernelDefaults defaults = {layout->register_width ? 1024 : 256, 8, 0};
-    Kernel *k = kernel_new(nest_of_teams(layout->nest, extent.width), "shared_rows", defaults);
+    Kernel *k = kernel_new(nest_of_teams(layout->nest, width), "shared_rows", defaults);
     ImpExp *row_bytes = imp_i64(b, 0);
     int64_t padding = 0; // For each thread; a slab has an odd number of elements for each.
     EACH (i, layout->rooms) {
@@ -240,15 +201,15 @@ static TeamVersion plan_shared_rows(const RowLayout *layout, Extent extent) {
     ImpExp *share =
         kernel_size(k, "items_per_lane", SIZE_ITEMS, SHARED_ITEMS_PER_LANE, SHARED_ITEMS_PER_LANE);
     ImpExp *useful =
-        imp_min(b, at_least(b, team_size_to_fill(&v.team), FEWEST_LANES), extent.width);
+        imp_min(b, at_least(b, team_size_to_fill(&v.team), FEWEST_LANES), width);
     ImpExp *to_fit =
         imp_div_up(b, imp_mul(b, k->block_size, row_bytes), imp_i64(b, RESIDENT_BYTES));
     team_set_size(&v.team,
-                  imp_max(b, imp_max(b, imp_div_up(b, extent.width, share), useful), to_fit));
+                  imp_max(b, imp_max(b, imp_div_up(b, width, share), useful), to_fit));
     ImpExp *room_bytes = imp_add(b, imp_mul(b, imp_quot(b, k->block_size, v.team.size), row_bytes),
                                  imp_mul(b, k->block_size, imp_i64(b, padding)));
     room_bytes = imp_add(b, room_bytes, imp_i64(b, VECTOR_BYTES * (int64_t)layout->rooms.len));
-    v.taken = teams_suit(layout, &v.team, extent, room_bytes);
+    v.taken = teams_suit(layout, &v.team, work, room_bytes);
     return v;
 }
 
@@ -284,7 +245,7 @@ typedef struct {
     ImpExp *by_cores;
     TeamVersion teams[2];
     size_t team_count;
-    ImpExp *by_threads; // NULL if teams can run the body.
+    ImpExp *by_threads; // NULL if teams can run the body, or there is only one row.
 } Versions;
 
 static void remark(const Nest *n, const char *version, const char *reason) {
@@ -292,16 +253,20 @@ static void remark(const Nest *n, const char *version, const char *reason) {
                    reason ? ", since a team cannot share a row: " : "", reason ? reason : "");
 }
 
-static Versions plan_versions(Nest *n, RowLayout *layout) {
+static Versions plan_versions(Nest *n, RowLayout *layout, ImpExp *work) {
     Versions versions = {.by_cores = imp_bool(n->b, false)};
     bool columns = walks_columns(n);
     if (!n->l->target.has_warps && !columns) {
         versions.core =
             kernel_of_lone_threads(arena_copy(n->l->arena, n, 1, sizeof *n), "core_rows");
-        versions.by_cores = core_rows_are_enough(versions.core);
+        versions.by_cores = core_rows_are_enough(versions.core, work);
         remark(n, "a run of rows for each core of a CPU", NULL);
     }
     if (columns) layout->obstacle = "its rows are columns in memory";
+    if (layout->obstacle && imp_is_int(nest_size(n, n->indices.len), 1)) {
+        program_remark(n->l->program, n->span, "plan", "cannot run in one block: %s", layout->obstacle);
+        return versions;
+    }
     if (layout->obstacle) {
         Family family = family_new(n->l, n->span, "thread_rows");
         versions.by_threads = family_reaches(n->l, &family, "rows", THREAD_ROWS, INT64_MAX,
@@ -309,12 +274,11 @@ static Versions plan_versions(Nest *n, RowLayout *layout) {
         remark(n, "a thread for each row", layout->obstacle);
         return versions;
     }
-    Extent extent = extent_of(layout);
-    if (layout->register_width) {
-        versions.teams[versions.team_count++] = plan_register_rows(layout, extent);
+        if (layout->register_width) {
+        versions.teams[versions.team_count++] = plan_register_rows(layout, work);
         remark(n, "each row in the registers of a team", NULL);
     }
-    versions.teams[versions.team_count++] = plan_shared_rows(layout, extent);
+    versions.teams[versions.team_count++] = plan_shared_rows(layout, work);
     remark(n, "each row in the shared memory of a team", NULL);
     return versions;
 }
@@ -326,10 +290,16 @@ void kernel_whole_rows(Nest *n) {
     nest_survey(rows);
     RowLayout layout = row_layout(rows);
     gen_enter(b, choice->host);
-    Versions versions = plan_versions(rows, &layout);
+    ImpExp *work = row_work(&layout);
+    Versions versions = plan_versions(rows, &layout, work);
     ImpExp *any = imp_or(b, versions.by_cores,
                          versions.by_threads ? versions.by_threads : imp_bool(b, false));
     for (size_t i = 0; i < versions.team_count; i++) any = imp_or(b, any, versions.teams[i].taken);
+    if (n->par->attributes & ATTR_SMALL_ROWS) {
+        Family family = family_new(n->l, n->span, "small_products");
+        ImpExp *tiled = family_reaches(n->l, &family, "tiled_work", TILED_WORK, CPU_TILED_WORK, work);
+        any = imp_and(b, any, imp_not(b, tiled));
+    }
     gen_set(b, choice->whole, any);
     gen_leave(b);
 
@@ -348,7 +318,7 @@ void kernel_whole_rows(Nest *n) {
     }
     if (versions.team_count)
         launch_teams(&layout, &versions.teams[versions.team_count - 1]);
-    else
+    else if (versions.by_threads)
         nest_generate(n);
     while (open--) gen_leave(b);
 }

@@ -11,7 +11,8 @@ void kernel_whole_rows(Nest *n);
 Kernel *kernel_of_lone_threads(Nest *n, const char *pattern);
 
 // A CPU's version of a map: a thread takes a run of rows, and vectorises the pars within each.
-ImpExp *core_rows_are_enough(Kernel *k);
+// `work` estimates a row's instructions, or is NULL.
+ImpExp *core_rows_are_enough(Kernel *k, ImpExp *work);
 void core_rows_launch(Kernel *k);
 
 #endif

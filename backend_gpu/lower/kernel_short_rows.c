@@ -3,11 +3,12 @@
 // thread walks its own row in shared memory.
 #include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BLOCK_SIZE = 128, LONG_ROW = 64, FEWEST_ROWS = 1 << 12, MOST_COST = 128, BATCH = 8 };
+enum { BLOCK_SIZE = 128, LONG_ROW = 90, LEAST_ITEMS = 16, FEWEST_ROWS = 1 << 12, MOST_COST = 128, BATCH = 8 };
 
 typedef struct {
     Kernel *k;
     Accesses stores;
+    ImpExp *block_rows; // On the host.
     ImpExp *width, *reciprocal; // An i32, and a u32 for the distance between gaps.
     ImpExp *first, *count;      // The block's items, in the flattened nest.
 } Staging;
@@ -88,13 +89,13 @@ static void store_rows(const Staging *s, Columns shared) {
     }
 }
 
-static void walk_row(const Staging *s, const Operator *op, Columns inputs, Columns outputs,
+static void walk_row(const Staging *s, ImpExp *row, const Operator *op, Columns inputs, Columns outputs,
                      ShortRowStep *step, void *data) {
     Kernel *k = s->k;
     ImpBuilder *b = k->b;
     Nest *n = k->nest;
     ImpExps total = tuple_vars(b, "total", op->neutral);
-    ImpExp *first_cell = gen_let(b, "first_cell", cell_of(s, imp_mul(b, k->thread, s->width)));
+    ImpExp *first_cell = gen_let(b, "first_cell", cell_of(s, imp_mul(b, row, s->width)));
     GEN_FOR (b, item, s->width) {
         ImpExp *cell = gen_let(b, "cell", imp_add(b, first_cell, item));
         nest_enter_item(n, as_i64(b, item));
@@ -111,24 +112,24 @@ static void launch_rows(Staging *s, const Operator *op, ShortRowStep *step, void
     s->reciprocal = gap_reciprocal(b, width);
     s->width = gen_let(b, "width", as_i32(b, width));
     ImpExp *cells =
-        gen_let(b, "cells", imp_mul(b, k->block_size, imp_add(b, width, imp_i64(b, 1))));
+        gen_let(b, "cells", imp_mul(b, s->block_rows, imp_add(b, width, imp_i64(b, 1))));
     Unflattener to_row = unflattener_new(n->l, (ImpExps){n->widths.at, n->inner, 0});
-    kernel_open(k, "", imp_div_up(b, rows, k->block_size), NULL);
+    kernel_open(k, "", imp_div_up(b, rows, s->block_rows), NULL);
     Columns inputs =
         columns_new(b, "inputs", SPACE_SHARED, tuple_like_accesses(b, n->streams), cells);
     Columns outputs =
         columns_new(b, "outputs", SPACE_SHARED, tuple_like_accesses(b, s->stores), cells);
-    ImpExp *first_row = gen_let(b, "first_row", imp_mul(b, as_i64(b, k->block), k->block_size));
+    ImpExp *first_row = gen_let(b, "first_row", imp_mul(b, as_i64(b, k->block), s->block_rows));
     ImpExp *own_rows =
-        gen_let(b, "own_rows", as_i32(b, imp_min(b, imp_sub(b, rows, first_row), k->block_size)));
+        gen_let(b, "own_rows", as_i32(b, imp_min(b, imp_sub(b, rows, first_row), s->block_rows)));
     s->first = gen_let(b, "first", imp_mul(b, first_row, width));
     s->count = gen_let(b, "count", imp_mul(b, own_rows, s->width));
     load_rows(s, inputs);
     if (inputs.len) gen_barrier(b, FENCE_LOCAL);
-    GEN_IF (b, imp_lt(b, k->thread, own_rows)) {
-        ImpExp *row = gen_let(b, "row", imp_add(b, first_row, as_i64(b, k->thread)));
+    GEN_FOR_STEP (b, own, k->thread, own_rows, k->threads) {
+        ImpExp *row = gen_let(b, "row", imp_add(b, first_row, as_i64(b, own)));
         nest_enter_row(n, unflatten(b, &to_row, row), imp_bool(b, true));
-        walk_row(s, op, inputs, outputs, step, data);
+        walk_row(s, own, op, inputs, outputs, step, data);
     }
     if (outputs.len) gen_barrier(b, FENCE_LOCAL);
     store_rows(s, outputs);
@@ -148,7 +149,13 @@ size_t kernel_short_rows_open(const Operator *op, ImpExp *unless, ShortRowStep *
                    tuple_bytes(tuple_like_accesses(b, s.stores));
     ImpExp *fits =
         imp_quot(b, imp_i64(b, kernel_shared_budget(s.k) / (int64_t)bytes), s.k->block_size);
-    ImpExp *is_short = imp_lt(b, LAST(n->widths), imp_min(b, fits, imp_i64(b, LONG_ROW)));
+    ImpExp *width = LAST(n->widths), *pitch = imp_add(b, width, imp_i64(b, 1));
+    ImpExp *is_long = kernel_reaches(s.k, "team_length", LONG_ROW, LONG_ROW, width);
+    ImpExp *is_short = imp_and(b, imp_lt(b, width, fits), imp_not(b, is_long));
+    // A thread takes several very short rows, to keep enough loads in flight.
+    ImpExp *each = imp_min(b, imp_quot(b, imp_i64(b, LEAST_ITEMS), at_least(b, width, 1)),
+                           imp_quot(b, fits, pitch));
+    s.block_rows = gen_let(b, "block_rows", imp_mul(b, s.k->block_size, at_least(b, each, 1)));
     ImpExp *many = kernel_reaches(s.k, "rows", FEWEST_ROWS, FEWEST_ROWS, nest_size(n, n->inner));
     GEN_IF (b, imp_and(b, imp_and(b, is_short, many), imp_not(b, unless)))
         launch_rows(&s, op, step, data);

@@ -33,7 +33,10 @@ void team_set_size(Team *t, ImpExp *wanted) {
         return;
     }
     if (t->by_columns) {
-        ImpExp *abreast = power_of_two_above(b, imp_min(b, t->rows, imp_i64(b, WARP_SIZE)));
+        // A narrow matrix is taken whole, so that a warp reads on from one line into the next.
+        ImpExp *narrow = imp_le(b, imp_add(b, t->rows, t->rows), most);
+        ImpExp *abreast = power_of_two_above(
+            b, imp_select(b, narrow, t->rows, imp_min(b, t->rows, imp_i64(b, WARP_SIZE))));
         most = at_least(b, imp_quot(b, most, abreast), 1);
     }
     t->size = gen_let(b, "lanes", power_of_two_above(b, imp_min(b, wanted, most)));
@@ -84,9 +87,13 @@ void team_open(Team *t, const char *suffix, bool block_per_chunk) {
         t->number = gen_let(b, "team", high_part(b, k->thread, t->lanes));
         return;
     }
-    t->spacing = gen_let(b, "teams", high_part(b, k->threads, t->lanes));
-    t->lane = gen_let(b, "lane", high_part(b, k->thread, t->spacing));
-    t->number = gen_let(b, "team", low_part(b, k->thread, t->spacing));
+    // With fewer rows than teams, the spare threads come last, and are the last lane of no row.
+    ImpExp *teams = as_i64(b, high_part(b, k->threads, t->lanes));
+    t->spacing = gen_let(b, "teams", as_i32(b, at_least(b, imp_min(b, teams, t->rows), 1)));
+    ImpExp *line = gen_let(b, "line", as_i32(b, imp_quot(b, imp_convert(b, PRIM_U32, k->thread),
+                                                         imp_convert(b, PRIM_U32, t->spacing))));
+    t->lane = gen_let(b, "lane", imp_min(b, line, imp_sub(b, t->lanes, imp_i32(b, 1))));
+    t->number = gen_let(b, "team", imp_sub(b, k->thread, imp_mul(b, t->lane, t->spacing)));
     ImpExp *in_block = imp_add(b, imp_mul(b, t->number, t->lanes), t->lane);
     ImpExp *moved = as_i64(b, imp_sub(b, in_block, k->thread));
     k->context.slot = gen_let(b, "slot", imp_add(b, k->context.slot, moved));

@@ -247,7 +247,6 @@ static void walk_team_stm(Walk *w, Stm *s) {
     } else if (s->kind == STM_ACCUMULATE) {
         require_shareable(w, s);
     } else {
-        if (s->attributes & ATTR_IN_PLACE) refuse(w, "it updates an array from outside");
         place_results(w, s);
         for (size_t arm = 0; s->kind == STM_IF && arm < 2; arm++)
             walk_block(w, s->branch.arms[arm]);

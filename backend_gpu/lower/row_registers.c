@@ -46,14 +46,19 @@ static ImpVar *hold(Row *r, const Value *array) {
 
 static void move_items(const Row *r, ImpVar *own, ArrayRef row, bool to_memory) {
     ImpBuilder *b = r->b;
-    ROW_SLOTS(r, slot)
-    GEN_IF (b, imp_lt(b, slot, r->registers.filled)) {
-        ImpExp *item = as_i64(b, item_in(r, slot));
-        if (to_memory)
-            ref_write(b, row, &item, gen_read(b, "x", row.elem, own, slot));
-        else
-            gen_write(b, own, slot, ref_read(b, "x", row, &item));
-    }
+    ImpExp *filled = r->registers.filled;
+    GEN_UNROLLED (b, which, imp_quot(b, as_i32(b, r->registers.slots), vector_of(r)))
+        GEN_IF (b, imp_lt(b, imp_mul(b, which, vector_of(r)), filled))
+            GEN_UNROLLED (b, within, vector_of(r)) {
+                ImpExp *slot = imp_add(b, imp_mul(b, which, vector_of(r)), within);
+                ImpExp *item = as_i64(b, item_in(r, slot));
+                GEN_IF (b, imp_lt(b, slot, filled)) {
+                    if (to_memory)
+                        ref_write(b, row, &item, gen_read(b, "x", row.elem, own, slot));
+                    else
+                        gen_write(b, own, slot, ref_read(b, "x", row, &item));
+                }
+            }
 }
 
 static void move(const Row *r, ImpVar *own, ArrayRef row, bool to_memory) {

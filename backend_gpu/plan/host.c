@@ -2,6 +2,7 @@
 // elements becomes a kernel too, of one thread, because the host would pay a transfer for each.
 #include "backend_gpu/plan/distribute.h"
 #include "backend_gpu/plan/steps.h"
+#include "backend_gpu/plan/versions.h"
 #include "compiler/opt/opt.h"
 
 typedef struct {
@@ -9,10 +10,11 @@ typedef struct {
     const Aliases *aliases;
     Map replaced;
     bool hoisted;
+    bool in_versions; // A version around this code already runs all of it in one kernel.
 } Planner;
 
 // Wraps a statement in a par of width 1. It is the next level if it `spreads`.
-static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
+static Values wrap(Builder *b, Planner *planner, Stm *s, bool spreads) {
     Nest nest = {
         .traits = planner->traits, .aliases = planner->aliases, .arena = builder_scratch(b)};
     Distributor d = {.b = b, .nest = &nest, .arena = nest.arena};
@@ -27,11 +29,17 @@ static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
     EACH (r, s->results) PUSH(d.arena, &types, s->results.at[r]->type);
     Values stored = assemble_group(&d, (Group){{&s, 1, 0}, spreads}, s->results, types);
     builder_last(b)->attributes |= ATTR_WRAPPER;
+    Values results = {0};
     EACH (r, s->results) {
         Value *result = build_only_row(b, stored.at[r]);
         result->name = stored.at[r]->name = s->results.at[r]->name;
-        map_put(d.arena, &planner->replaced, s->results.at[r], result);
+        PUSH(d.arena, &results, result);
     }
+    return results;
+}
+
+static void run_in_one(Builder *b, Planner *planner, Stm *s, bool spreads) {
+    rename_all(b, &planner->replaced, s->results, wrap(b, planner, s, spreads));
 }
 
 static void remark_on_inner_pars(Builder *b, Nest *nest, const Stm *map) {
@@ -103,6 +111,23 @@ static bool suits_one_thread(const Planner *planner, Stm *s) {
     return true;
 }
 
+static void plan_stm(Builder *b, Stm *s, void *data);
+
+static void plan_within_versions(Builder *b, Planner *planner, Stm *s) {
+    bool outer = planner->in_versions;
+    planner->in_versions = true;
+    rewrite_inside(b, s, plan_stm, planner);
+    planner->in_versions = outer;
+}
+
+static void plan_loop_both_ways(Builder *b, Planner *planner, Stm *loop) {
+    build_open(b);
+    Block *in_one_block = build_close(b, wrap(b, planner, loop, false));
+    build_open(b);
+    plan_within_versions(b, planner, loop);
+    versions_of_loop(b, loop, in_one_block, build_close(b, (Values){0}));
+}
+
 static void plan_stm(Builder *b, Stm *s, void *data) {
     Planner *planner = data;
     if (stm_is_unplanned(s) && s->attributes & ATTR_SEQUENTIAL) {
@@ -117,6 +142,11 @@ static void plan_stm(Builder *b, Stm *s, void *data) {
     } else if (!(s->attributes & ATTR_HOST_LOOP) && suits_one_thread(planner, s)) {
         program_remark(b->program, s->span, "plan", "runs in one thread of the device");
         run_in_one(b, planner, s, false);
+    } else if (s->attributes & ATTR_VERSIONS) {
+        plan_within_versions(b, planner, s);
+    } else if (s->kind == STM_LOOP && !planner->in_versions &&
+               loop_suits_one_block(planner->traits, s)) {
+        plan_loop_both_ways(b, planner, s);
     } else if (stm_has_host_blocks(planner->traits, s)) {
         rewrite_inside(b, s, plan_stm, planner);
     } else {

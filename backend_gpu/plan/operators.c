@@ -49,18 +49,23 @@ static Values padded(Builder *b, Values arrays, Value *count, Values neutrals, b
     return result;
 }
 
+static Values combined(Builder *b, Combiners combiners, Values left, Values right) {
+    Values results = {0};
+    EACH (c, combiners) {
+        size_t first = results.len, count = combiners.at[c].neutral.len;
+        Values args = values_concat(builder_scratch(b), values_slice(left, first, count),
+                                    values_slice(right, first, count));
+        Values own = build_inline(b, &(Map){0}, combiners.at[c].op, args);
+        PUSH_ALL(builder_scratch(b), &results, own);
+    }
+    return results;
+}
+
 // Closes the open par body, which combines two rows of the arrays.
 static Values combine_rows(Builder *b, Combiners combiners, Values arrays, Value *left,
                            Value *right, Value *width) {
-    Values yields = {0};
-    EACH (c, combiners) {
-        Values own = values_slice(arrays, yields.len, combiners.at[c].neutral.len);
-        Values args = rows_at(b, own, left), rights = rows_at(b, own, right);
-        PUSH_ALL(builder_scratch(b), &args, rights);
-        Values combined = build_inline(b, &(Map){0}, combiners.at[c].op, args);
-        PUSH_ALL(builder_scratch(b), &yields, combined);
-    }
-    Block *body = build_close(b, yields);
+    Values lefts = rows_at(b, arrays, left);
+    Block *body = build_close(b, combined(b, combiners, lefts, rows_at(b, arrays, right)));
     return build_par(b, width, body, types_of(b, neutrals_of(b, combiners)), (Combiners){0});
 }
 
@@ -81,8 +86,25 @@ static Values close_round(Builder *b, Values initial, Values next) {
     return values_slice(build_loop(b, initial, NULL, 0, build_close(b, next)), 2, initial.len - 2);
 }
 
-// Combines neighbours until one row, and the padding, is left.
-static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands, Value *count) {
+// Closes the open par body, which folds `count` rows from `first` on, or the padding past the end.
+static Values fold_rows(Builder *b, Combiners combiners, Values arrays, Value *first, Value *count,
+                        Value *last, Value *width) {
+    Values initial = rows_at(b, arrays, build_binary(b, OP_MIN, first, last)), totals = {0};
+    EACH (k, initial) initial.at[k] = build_copy(b, initial.at[k]);
+    build_open(b);
+    EACH (k, initial) PUSH(builder_scratch(b), &totals, build_param(b, initial.at[k]->type, NULL));
+    Value *step = build_param(b, core_scalar_type(PRIM_I64), NULL);
+    Value *next = build_binary(b, OP_MIN, plus(b, build_binary(b, OP_ADD, first, step), 1), last);
+    Block *body = build_close(b, combined(b, combiners, totals, rows_at(b, arrays, next)));
+    totals = build_loop(b, initial, plus(b, count, -1), 0, body);
+    return build_par(b, width, build_close(b, totals), types_of(b, neutrals_of(b, combiners)),
+                     (Combiners){0});
+}
+
+// Folds runs of neighbours until one row, and the padding, is left. A run is a loop around the
+// operator's own pars, so a block can keep its total on chip.
+static Values reduce_in_rounds(Builder *b, Combiners combiners, Values operands, Value *count) {
+    enum { RUN_LENGTH = 8 };
     Value *two = core_i64(b->program, 2);
     Values arrays = padded(b, operands, count, neutrals_of(b, combiners), false);
     Value *length = plus(b, count, 1);
@@ -90,13 +112,13 @@ static Values reduce_by_halving(Builder *b, Combiners combiners, Values operands
     arrays = open_round(b, initial);
     length = b->block->params.at[1];
     EACH (k, arrays) arrays.at[k]->type.dims[0] = length;
-    Value *last = plus(b, length, -1), *half = plus(b, build_binary(b, OP_QUOT, length, two), 1);
-    Value *even = build_binary(b, OP_MUL, build_open_par(b), two);
-    Value *left = build_binary(b, OP_MIN, even, last);
-    Value *right = build_binary(b, OP_MIN, plus(b, even, 1), last);
-    arrays = combine_rows(b, combiners, arrays, left, right, half);
-    Value *again = build_binary(b, OP_LT, two, half);
-    arrays = close_round(b, initial, round_state(b, again, half, arrays));
+    Value *last = plus(b, length, -1), *longest = core_i64(b->program, RUN_LENGTH);
+    Value *runs = plus(b, build_binary(b, OP_QUOT, plus(b, last, RUN_LENGTH - 1), longest), 1);
+    Value *run = build_binary(b, OP_MIN, last, longest);
+    Value *first = build_binary(b, OP_MUL, build_open_par(b), longest);
+    arrays = fold_rows(b, combiners, arrays, first, run, last, runs);
+    Value *again = build_binary(b, OP_LT, two, runs);
+    arrays = close_round(b, initial, round_state(b, again, runs, arrays));
     Values totals = rows_at(b, arrays, core_i64(b->program, 0));
     EACH (k, totals) totals.at[k] = build_copy(b, totals.at[k]);
     return totals;
@@ -117,7 +139,7 @@ static Values scan_by_doubling(Builder *b, Combiners combiners, Values operands,
 }
 
 static Values reduce_rows(Builder *b, Combiners combiners, Values operands, Value *count) {
-    if (combiners_take_arrays(combiners)) return reduce_by_halving(b, combiners, operands, count);
+    if (combiners_take_arrays(combiners)) return reduce_in_rounds(b, combiners, operands, count);
     Block *body = build_close(b, rows_at(b, operands, build_open_par(b)));
     return build_par(b, count, body, (CoreTypes){0}, combiners);
 }

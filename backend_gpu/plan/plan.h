@@ -27,7 +27,7 @@
 #define ARRC_PLAN_PLAN_H
 
 #include "backend_gpu/target.h"
-#include "compiler/core/core.h"
+#include "compiler/opt/operator_parts.h"
 
 enum {
     // On a par in host code: it runs there, an index at a time. On an accumulator: its emits run
@@ -44,6 +44,7 @@ enum {
     // On the innermost level of the kernel in the first arm of an `if` with ATTR_VERSIONS. Its body
     // is a whole row, whose pars lowering may share among a team of threads.
     ATTR_WHOLE_ROWS = 1 << 12,
+    ATTR_SMALL_ROWS = 1 << 15, // With it: rows multiply matrices, so it suits only small ones.
 };
 
 // The passes, in order. They do nothing for a target without a device, and each releases the
@@ -60,8 +61,6 @@ void plan_residence(Program *p, Target target);
 // Faults unless the program keeps the promises above.
 void plan_verify(Program *p, Target target);
 
-// For each component of an operator, the lowest component that it is combined with, at any remove.
-size_t *combiner_parts(Arena *arena, const Combiner *combiner);
 // If a kernel's result is an array from outside with the ATTR_IN_PLACE parts updated, that array;
 // else NULL. It has the result's shape, and may be used as its memory.
 Value *plan_updated_array(const Value *result);

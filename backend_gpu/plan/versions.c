@@ -6,7 +6,7 @@
 #include "backend_gpu/plan/versions.h"
 
 // Each level with versions is another copy of the code within it.
-enum { MOST_NESTED_VERSIONS = 2 };
+enum { MOST_NESTED_VERSIONS = 2, LARGEST_LOOP = 400 };
 
 typedef struct {
     size_t launches; // What a loop repeats counts twice, and a choice of versions once.
@@ -34,13 +34,15 @@ static Tally tally(const Block *block) {
     return all;
 }
 
-// Finds the reductions that share their reads between rows, from which indices each read uses.
+typedef enum { SHARES_NOTHING, SHARES_WITHIN_ROWS, SHARES_BETWEEN_ROWS } Shares;
+
+// Finds the reductions that share their reads with others, from which indices each read uses.
 typedef struct {
     Arena *arena;
     Map uses;          // From values to a bit for each enclosing par whose index they depend on.
     uint64_t next_bit; // For a par that begins here.
     VEC(uint64_t) reads;
-    bool found;
+    Shares found;
 } Sharing;
 
 static uint64_t indices_used(const Sharing *sharing, Values values) {
@@ -59,7 +61,7 @@ static void set_indices_used(Sharing *sharing, Values values, uint64_t bits) {
 
 // As in a matrix product, each of two reads ignores an index that the other uses; or as in an
 // n-body problem, all ignore the row's, which is the lowest bit.
-static bool reads_are_shared(const Sharing *sharing, size_t first, uint64_t reduced) {
+static Shares shared_reads(const Sharing *sharing, size_t first, uint64_t reduced) {
     uint64_t common = UINT64_MAX, any = 0;
     bool has_fullest = false;
     for (size_t i = first; i < sharing->reads.len; i++) {
@@ -68,7 +70,8 @@ static bool reads_are_shared(const Sharing *sharing, size_t first, uint64_t redu
         any |= sharing->reads.at[i];
     }
     for (size_t i = first; i < sharing->reads.len; i++) has_fullest |= sharing->reads.at[i] == any;
-    return any && (!has_fullest || (!(any & 1) && common == any));
+    if (!any || (has_fullest && (any & 1 || common != any))) return SHARES_NOTHING;
+    return common & 1 ? SHARES_WITHIN_ROWS : SHARES_BETWEEN_ROWS;
 }
 
 static void trace_block(Visitor *v, Block *block);
@@ -81,7 +84,8 @@ static void trace_par(Visitor *v, Stm *par) {
     if (bit) sharing->next_bit <<= 1;
     trace_block(v, par->par.body);
     sharing->next_bit = outer;
-    if (par->par.reductions.len) sharing->found |= reads_are_shared(sharing, first, bit);
+    Shares shares = par->par.reductions.len ? shared_reads(sharing, first, bit) : SHARES_NOTHING;
+    if (shares > sharing->found) sharing->found = shares;
 }
 
 static void trace_block(Visitor *v, Block *block) {
@@ -100,7 +104,7 @@ static void trace_block(Visitor *v, Block *block) {
     }
 }
 
-static bool shares_reads(Arena *arena, Stm *map) {
+static Shares shares_reads(Arena *arena, Stm *map) {
     Sharing sharing = {.arena = arena, .next_bit = 2};
     set_indices_used(&sharing, map->par.body->params, 1);
     trace_block(&(Visitor){.block = trace_block, .data = &sharing}, map->par.body);
@@ -126,8 +130,13 @@ static const char *obstacle_to_whole_rows(Distributor *d, Stm *map, Tally distri
     if (block_any(map->par.body, is_uniform_work, d->nest))
         return "each row would repeat work that all can share";
     if (combines_outside(d->nest, map)) return "its rows share a histogram";
-    if (shares_reads(d->arena, map)) return "its rows share reads, which tiles serve better";
+    if (shares_reads(d->arena, map) == SHARES_BETWEEN_ROWS) return "its rows share reads, which tiles serve better";
     return NULL;
+}
+
+static void keep_rows_whole(Builder *b, Stm *level) {
+    level->attributes |= ATTR_WHOLE_ROWS;
+    share_costly_items(b, level->par.body);
 }
 
 static Block *whole_rows(Distributor *d, Stm *map) {
@@ -139,8 +148,8 @@ static Block *whole_rows(Distributor *d, Stm *map) {
     Values results = assemble_group(d, (Group){{&map, 1, 0}, true}, map->results, types);
     Stm *level = builder_last(b);
     while (par_next_level(level)) level = par_next_level(level);
-    level->attributes |= ATTR_WHOLE_ROWS;
-    share_costly_items(b, level->par.body);
+    keep_rows_whole(b, level);
+    if (shares_reads(d->arena, map)) level->attributes |= ATTR_SMALL_ROWS;
     return build_close(b, results);
 }
 
@@ -151,6 +160,14 @@ static Value *first_is_wanted(Builder *b) {
     s->tunable.fallback = core_i64(b->program, 1);
     return build_binary(b, OP_EQ, build_single(b, s, core_scalar_type(PRIM_I64)),
                         s->tunable.fallback);
+}
+
+static Stm *build_versions(Builder *b, Span span, Block *whole, Block *distributed) {
+    build_if(b, first_is_wanted(b), whole, distributed);
+    Stm *choice = builder_last(b);
+    choice->attributes |= ATTR_VERSIONS;
+    choice->span = span;
+    return choice;
 }
 
 Values versions_of_map(Distributor *d, Stm *map, Block *distributed) {
@@ -164,9 +181,46 @@ Values versions_of_map(Distributor *d, Stm *map, Block *distributed) {
         PUSH_ALL(b->arena, &b->block->stms, distributed->stms);
         return distributed->yields;
     }
-    Block *whole = whole_rows(d, map);
-    Values results = build_if(b, first_is_wanted(b), whole, distributed);
-    builder_last(b)->attributes |= ATTR_VERSIONS;
-    builder_last(b)->span = map->span;
-    return results;
+    const Stm *choice = build_versions(b, map->span, whole_rows(d, map), distributed);
+    return values_slice(choice->results, 0, map->results.len);
+}
+
+static bool bars_one_block(const Stm *s, const void *unused) {
+    (void)unused;
+    return stm_is_grid(s) || s->attributes & (ATTR_HOST_LOOP | ATTR_PARTITIONS) || s->kind == STM_CALL;
+}
+
+static void count_stm(Visitor *v, Stm *s) {
+    (void)s;
+    ++*(size_t *)v->data;
+}
+
+bool loop_suits_one_block(const PlanTraits *t, Stm *loop) {
+    size_t size = 0;
+    block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &size}, loop->loop.body);
+    if (size > LARGEST_LOOP || !stm_contains(loop, STM_PAR) || stm_any(loop, bars_one_block, NULL) ||
+        stm_needs_host(t, loop))
+        return false;
+    EACH (i, loop->results) {
+        Values dims = value_dims(loop->results.at[i]);
+        EACH (d, dims)
+            if (dims.at[d]->def == loop) return false;
+    }
+    Values free = stm_free_values(t->arena, loop);
+    EACH (i, free)
+        if (free.at[i]->type.kind == CORE_ACCUMULATOR) return false;
+    return true;
+}
+
+void versions_of_loop(Builder *b, Stm *loop, Block *in_one_block, Block *on_host) {
+    EACH (i, in_one_block->stms)
+        if (stm_is_grid(in_one_block->stms.at[i])) keep_rows_whole(b, in_one_block->stms.at[i]);
+    // The choice takes over the loop's results, which later statements already use.
+    Values results = loop->results;
+    loop->results = (Values){0};
+    EACH (i, results) stm_add_result(b, loop, results.at[i]->type);
+    on_host->yields = values_copy(b->arena, loop->results);
+    Stm *choice = build_versions(b, loop->span, in_one_block, on_host);
+    choice->results = results;
+    EACH (i, results) results.at[i]->def = choice;
 }

@@ -15,6 +15,7 @@ compiler_sources += files(
   'inline.c',
   'invariants.c',
   'narrow.c',
+  'operator_parts.c',
   'operators.c',
   'ranges.c',
   'ranks.c',

@@ -2,6 +2,7 @@
 // each other becomes several combiners, so that unused parts go and each gets its best kernel; and
 // an operator that is its own mirror image is marked as commuting.
 #include "compiler/opt/array_operators.h"
+#include "compiler/opt/operator_parts.h"
 #include "compiler/opt/opt.h"
 #include "compiler/opt/rewrite.h"
 
@@ -10,7 +11,7 @@ enum { MOST_PARTS = 64, MOST_MIRROR_STEPS = 2000 };
 typedef struct {
     Program *program;
     Arena *scratch;
-    ValueTable inputs; // For a value in an operator: a bit for each position that it depends on.
+    ValueTable dependents; // For a value in an operator: whether it depends on the operands.
 } Tidier;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
 // Whether `y` is `x` with the operator's two operands exchanged.
 static bool mirrors(Mirror *m, const Value *x, const Value *y, Tidier *t);
 
-static uint64_t *inputs_of(Tidier *t, const Value *v) { return value_record(&t->inputs, v); }
+static bool *depends(Tidier *t, const Value *v) { return value_record(&t->dependents, v); }
 
 static bool mirrors_prim(Mirror *m, const Stm *x, const Stm *y, Tidier *t) {
     const PrimInfo *info = prim_info(x->prim.op);
@@ -38,7 +39,7 @@ static bool mirrors_prim(Mirror *m, const Stm *x, const Stm *y, Tidier *t) {
 static bool mirrors(Mirror *m, const Value *x, const Value *y, Tidier *t) {
     if (!m->steps) return false;
     m->steps--;
-    if (!*inputs_of(t, x)) return x == y;
+    if (!*depends(t, x)) return x == y;
     EACH (i, m->params) {
         if (x == m->params.at[i]) return y == m->params.at[(i + m->params.len / 2) % m->params.len];
     }
@@ -61,9 +62,22 @@ static bool is_extremum(Combiner combiner) {
     return true;
 }
 
+static void find_dependents(Tidier *t, Combiner combiner) {
+    const Block *op = combiner.op;
+    EACH (i, op->params) *depends(t, op->params.at[i]) = true;
+    EACH (i, op->stms) {
+        Stm *s = op->stms.at[i];
+        bool any = s->kind == STM_FINISH;
+        Values operands = stm_free_values(t->scratch, s);
+        EACH (k, operands) any |= *depends(t, operands.at[k]);
+        EACH (k, s->results) *depends(t, s->results.at[k]) = any;
+    }
+}
+
 static bool commutes(Tidier *t, Combiner combiner) {
     Mirror mirror = {combiner.op->params, MOST_MIRROR_STEPS};
     if (is_extremum(combiner)) return true;
+    find_dependents(t, combiner);
     EACH (i, combiner.op->yields) {
         if (!mirrors(&mirror, combiner.op->yields.at[i], combiner.op->yields.at[i], t))
             return false;
@@ -71,40 +85,8 @@ static bool commutes(Tidier *t, Combiner combiner) {
     return true;
 }
 
-// Emits hide what an accumulator's arrays depend on, so those are taken to depend on everything.
-static void trace_inputs(Tidier *t, Combiner combiner) {
-    const Block *op = combiner.op;
-    size_t width = combiner.neutral.len;
-    EACH (i, op->params) {
-        size_t position = i < width ? i : i - width;
-        *inputs_of(t, op->params.at[i]) =
-            position < MOST_PARTS ? (uint64_t)1 << position : UINT64_MAX;
-    }
-    EACH (i, op->stms) {
-        Stm *s = op->stms.at[i];
-        uint64_t inputs = 0;
-        Values operands = stm_free_values(t->scratch, s);
-        EACH (k, operands) inputs |= *inputs_of(t, operands.at[k]);
-        if (s->kind == STM_FINISH) inputs = UINT64_MAX;
-        EACH (k, s->results) *inputs_of(t, s->results.at[k]) = inputs;
-    }
-}
-
-// The positions that must stay with `first`.
-static uint64_t part_of(Tidier *t, Combiner combiner, size_t first) {
-    uint64_t part = (uint64_t)1 << first, before = 0;
-    while (part != before) {
-        before = part;
-        EACH (i, combiner.op->yields) {
-            uint64_t tied = *inputs_of(t, combiner.op->yields.at[i]) | (uint64_t)1 << i;
-            if (tied & part) part |= tied;
-        }
-    }
-    return part;
-}
-
 // The other positions are given their neutral elements, and their code dies.
-static Combiner extract_part(Tidier *t, Builder *b, Combiner whole, uint64_t part) {
+static Combiner extract_part(Tidier *t, Builder *b, Combiner whole, const size_t *parts, size_t part) {
     size_t width = whole.neutral.len;
     Combiner combiner = {.commutes = whole.commutes};
     Values args = {0}, kept = {0};
@@ -112,17 +94,16 @@ static Combiner extract_part(Tidier *t, Builder *b, Combiner whole, uint64_t par
     EACH (i, whole.op->params) {
         Value *neutral = whole.neutral.at[i % width];
         PUSH(t->scratch, &args,
-             part >> i % width & 1 ? build_param(b, neutral->type, NULL) : neutral);
+             parts[i % width] == part ? build_param(b, neutral->type, NULL) : neutral);
     }
     Values yields = build_inline(b, &(Map){0}, whole.op, args);
     EACH (i, yields) {
-        if (!(part >> i & 1)) continue;
+        if (parts[i] != part) continue;
         PUSH(t->scratch, &kept, yields.at[i]);
         PUSH(b->arena, &combiner.neutral, whole.neutral.at[i]);
     }
     combiner.op = build_close(b, kept);
     core_remove_dead_in(t->program, combiner.op);
-    trace_inputs(t, combiner);
     return combiner;
 }
 
@@ -135,20 +116,20 @@ static Combiners split_combiners(Tidier *t, Combiners combiners, Positions *orde
     EACH (i, combiners) {
         Combiner whole = combiners.at[i];
         size_t width = whole.neutral.len, first = order->len;
-        trace_inputs(t, whole);
-        uint64_t all = width < MOST_PARTS ? ((uint64_t)1 << width) - 1 : 0;
-        if (!all || (part_of(t, whole, 0) & all) == all) {
+        const size_t *parts = combiner_parts(t->scratch, &whole);
+        size_t count = 0;
+        for (size_t k = 0; k < width; k++) count += parts[k] == k;
+        if (count < 2 || count > MOST_PARTS) {
             PUSH(b.arena, &split, whole);
             for (size_t k = 0; k < width; k++) PUSH(t->scratch, order, first + k);
             continue;
         }
-        for (uint64_t left = all; left;) {
-            uint64_t part = part_of(t, whole, (size_t)__builtin_ctzll(left));
-            Combiner extracted = extract_part(t, &b, whole, part);
+        for (size_t part = 0; part < width; part++) {
+            if (parts[part] != part) continue;
+            Combiner extracted = extract_part(t, &b, whole, parts, part);
             PUSH(b.arena, &split, extracted);
-            for (size_t k = 0; k < width; k++)
-                if (part >> k & 1) PUSH(t->scratch, order, first + k);
-            left &= ~part;
+            for (size_t k = part; k < width; k++)
+                if (parts[k] == part) PUSH(t->scratch, order, first + k);
         }
     }
     EACH (i, split) split.at[i].commutes |= commutes(t, split.at[i]);
@@ -178,7 +159,7 @@ static void tidy_par(Visitor *v, Stm *s) {
 }
 
 static void tidy_operators(Program *p) {
-    Tidier t = {p, p->c->scratch, value_table(p, sizeof(uint64_t))};
+    Tidier t = {p, p->c->scratch, value_table(p, sizeof(bool))};
     program_visit(p, block_visit, &(Visitor){.block = block_visit, .stm = tidy_par, .data = &t});
     arena_release(t.scratch);
 }

@@ -43,6 +43,7 @@ test(
   timeout: 3600,
 )
 
+test('counters of nests', find_program('nests.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)
 test(
   'math functions in lanes',

@@ -149,9 +149,11 @@ class Simulation:
 def check_loops(sim):
     sim.compile(HERE / "loops.arr")
     few, many = 16, 48
+    on_host = f"--default-threshold={2**62}"  # Or loops this small would run within one block.
     for entry, (launches, waits, words) in LOOPS.items():
         short, long = (
-            sim.run(sim.values(f"{steps}i32 [{ROW}]i32"), "-e", entry) for steps in (few, many)
+            sim.run(sim.values(f"{steps}i32 [{ROW}]i32"), "-e", entry, on_host)
+            for steps in (few, many)
         )
         step = {key: (long[key] - short[key]) / (many - few) for key in long if key != "kernels"}
         sim.expect(f"{entry}: launches in a step", step["launches"], 0, launches)
