@@ -9,11 +9,12 @@
 
 enum {
     VECTOR = 4,
-    SHALLOWEST = 8, // The fewest steps that are staged at once, and a sector's worth of them.
+    WARP_COLUMNS = 8, // Of threads; a warp is 4 such rows.
+    SHALLOWEST = 8,   // The fewest steps that are staged at once, and a sector's worth of them.
     DEEPEST = 32,
     GROUP = 8,      // Rows of tiles that run together, so that their reads meet in the cache.
     LEAST_PART = 4, // In stagings.
-    UNROLLED_COST = 2560,
+    UNROLLED_COST = 2048,
     UNROLLED_FINISH_COST = 48,
     LARGE_PATCH_COST = 8,
     LIGHT_LINE_COST = 128,
@@ -31,6 +32,11 @@ typedef struct {
     bool may_split;
 } Version;
 
+// The first of the elements that a thread loads at once.
+typedef struct {
+    ImpExp *row, *step;
+} Fetch;
+
 // What the tile has of one side.
 typedef struct {
     const Side *side;
@@ -39,7 +45,10 @@ typedef struct {
     ImpExp *threads, *patch, *length, *pitch; // Functions of sizes; `length` is their product.
     ImpExp *fetches;                          // Likewise: loads for each thread.
     ImpExp *place, *count;                    // The thread's, and the tile's rows, as i32.
+    ImpExp *tiles;                            // On the host.
     ImpExp *first;
+    Fetch first_fetch;
+    Columns addresses; // Of each vector that is fetched next.
     Columns staged, fetched, fragment;
 } Edge;
 
@@ -51,9 +60,10 @@ typedef struct {
     ImpExp *depth, *sheet_pitch; // Functions of sizes.
     ImpExp *parts, *part_length; // On the host.
     Columns partials;
+    Unflattener to_block; // The batch's indices, the part and the tile.
     // In a kernel.
     ImpExps batch;
-    ImpExp *part, *end; // `end` is that of the part's steps.
+    ImpExp *part;
     Columns totals, kept;
 } Tiler;
 
@@ -112,7 +122,8 @@ static void size_patches(Tiler *t) {
         kernel_size_within(k, "patch_columns", SIZE_REGISTER_TILE, patch, patch, range);
     size_edge(t, 0, imp_quot(b, k->block_size, across), rows);
     size_edge(t, 1, across, columns);
-    t->sheet_pitch = imp_add(b, t->edges[1].length, imp_i64(b, 4 * (int64_t)t->edges[1].together));
+    int64_t padding = WARP_COLUMNS * ((int64_t)t->edges[1].together + 1);
+    t->sheet_pitch = imp_add(b, t->edges[1].length, imp_i64(b, padding));
 }
 
 static ImpExp *sheet_cells(const Tiler *t) {
@@ -169,37 +180,27 @@ static ImpExp *staged_at(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *st
 
 // Staging.
 
-// The first of the elements that a thread loads at once.
-typedef struct {
-    ImpExp *row, *step, *exists;
-} Fetch;
-
-static Fetch fetch_at(const Tiler *t, const Edge *e, ImpExp *slot, ImpExp *left) {
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    ImpExp *number = gen_let(b, "number", imp_add(b, imp_mul(b, slot, k->threads), k->thread));
+static Fetch place_of_load(const Tiler *t, const Edge *e, ImpExp *number) {
+    ImpBuilder *b = t->k->b;
     ImpExp *loaded = imp_i32(b, e->loaded), *length = as_i32(b, e->length);
-    Fetch fetch = {0};
-    if (e->side->along_steps) {
-        // A warp reads a sector from each of several rows, whose cells are then in different banks.
-        ImpExp *lanes = imp_i32(b, SHALLOWEST / e->loaded), *line = high_part(b, number, lanes);
-        fetch.row = low_part(b, line, length);
-        fetch.step = imp_add(b, imp_mul(b, low_part(b, number, lanes), loaded),
-                             imp_mul(b, high_part(b, line, length), imp_i32(b, SHALLOWEST)));
-    } else {
+    if (!e->side->along_steps) {
         ImpExp *element = imp_mul(b, number, loaded);
-        fetch.row = low_part(b, element, length);
-        fetch.step = high_part(b, element, length);
+        return (Fetch){low_part(b, element, length), high_part(b, element, length)};
     }
-    fetch.row = gen_let(b, "row", fetch.row);
-    fetch.step = gen_let(b, "step", fetch.step);
-    fetch.exists = imp_lt(b, fetch.step, left);
-    return fetch;
+    // A warp reads a sector from each of several rows, whose cells are then in different banks.
+    ImpExp *lanes = imp_i32(b, SHALLOWEST / e->loaded), *line = high_part(b, number, lanes);
+    ImpExp *sectors = imp_mul(b, high_part(b, line, length), imp_i32(b, SHALLOWEST));
+    return (Fetch){low_part(b, line, length),
+                   imp_add(b, imp_mul(b, low_part(b, number, lanes), loaded), sectors)};
 }
 
-static ImpExp *steps_from(const Tiler *t, ImpExp *start) {
+// A load's place is made of fields of its number's bits, so the thread's part and the slot's add
+// up. The second is a constant.
+static Fetch fetch_at(const Tiler *t, const Edge *e, ImpExp *slot) {
     ImpBuilder *b = t->k->b;
-    return gen_let(b, "left", as_i32(b, imp_min(b, imp_sub(b, t->end, start), t->depth)));
+    Fetch later = place_of_load(t, e, imp_mul(b, slot, t->k->threads));
+    ImpExp *row = gen_let(b, "row", imp_add(b, e->first_fetch.row, later.row));
+    return (Fetch){row, gen_let(b, "step", imp_add(b, e->first_fetch.step, later.step))};
 }
 
 static ImpExps fetched_indices(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *start) {
@@ -207,25 +208,56 @@ static ImpExps fetched_indices(const Tiler *t, const Edge *e, Fetch fetch, ImpEx
     return product_at_step(t->p, row, imp_add(t->k->b, start, as_i64(t->k->b, fetch.step)));
 }
 
+static ImpExps addresses_of(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *start) {
+    ImpExps indices = fetched_indices(t, e, fetch, start), addresses = {0};
+    EACH (i, e->fetched)
+        PUSH(t->k->arena, &addresses,
+             affine_at(&t->p->in->box, e->side->piece.reads.at[i].address, indices));
+    return addresses;
+}
+
+// Vectors are few enough for each to keep its address, which saves working them out at each turn.
+static void start_addresses(const Tiler *t, Edge *e, ImpExp *start) {
+    ImpBuilder *b = t->k->b;
+    if (e->loaded == 1) return;
+    ImpExps like = {0};
+    EACH (i, e->fetched) PUSH(b->arena, &like, imp_i64(b, 0));
+    e->addresses = columns_new(b, "addresses", SPACE_PRIVATE, like, e->fetches);
+    GEN_UNROLLED (b, slot, as_i32(b, e->fetches))
+        columns_write(b, e->addresses, slot, addresses_of(t, e, fetch_at(t, e, slot), start));
+}
+
+static void fetch_vectors(const Tiler *t, const Edge *e, ImpExp *slot, ImpExp *exists) {
+    ImpBuilder *b = t->k->b;
+    ImpExps addresses = columns_read(b, e->addresses, slot);
+    EACH (i, addresses) {
+        const LinearRead *read = &e->side->piece.reads.at[i];
+        GEN_IF (b, exists)
+            gen_vector(b, read->array.elem, (size_t)e->loaded, e->fetched.at[i].memory,
+                       imp_mul(b, slot, imp_i32(b, e->loaded)), read->array.memory,
+                       addresses.at[i]);
+        ImpExp *stride = imp_mul(b, term_exp(b, read->address.slopes[t->p->rank]), t->depth);
+        addresses.at[i] = imp_add(b, addresses.at[i], stride);
+    }
+    columns_write(b, e->addresses, slot, addresses);
+}
+
 static void fetch_steps(const Tiler *t, const Edge *e, ImpExp *start, ImpExp *left) {
     ImpBuilder *b = t->k->b;
     if (!e->fetched.len) return;
     GEN_UNROLLED (b, slot, as_i32(b, e->fetches)) {
-        Fetch fetch = fetch_at(t, e, slot, left);
-        ImpExps indices = fetched_indices(t, e, fetch, start);
-        GEN_IF (b, fetch.exists) {
-            EACH (i, e->fetched) {
-                const LinearRead *read = &e->side->piece.reads.at[i];
-                ImpExp *address = affine_at(&t->p->in->box, read->address, indices);
-                Column to = e->fetched.at[i];
-                if (e->loaded == 1)
-                    gen_write(b, to.memory, slot,
-                              gen_read(b, "x", to.type, read->array.memory, address));
-                else
-                    gen_vector(b, to.type, (size_t)e->loaded, to.memory,
-                               imp_mul(b, slot, imp_i32(b, e->loaded)), read->array.memory,
-                               address);
-            }
+        Fetch fetch = fetch_at(t, e, slot);
+        ImpExp *exists = imp_lt(b, fetch.step, left);
+        if (e->loaded > 1) {
+            fetch_vectors(t, e, slot, exists);
+        } else {
+            ImpExps addresses = addresses_of(t, e, fetch, start);
+            GEN_IF (b, exists)
+                EACH (i, addresses) {
+                    ArrayRef array = e->side->piece.reads.at[i].array;
+                    gen_write(b, e->fetched.at[i].memory, slot,
+                              gen_read(b, "x", array.elem, array.memory, addresses.at[i]));
+                }
         }
     }
 }
@@ -266,9 +298,14 @@ static void stage_fetch(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *slot
 static void stage_steps(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *start, ImpExp *left) {
     ImpBuilder *b = t->k->b;
     if (!e->staged.len) return;
+    // Steps beyond the end are never folded, so they may be staged if that cannot go wrong.
+    ImpExp *cells = imp_mul(b, imp_mul(b, e->fetches, t->k->block_size), imp_i64(b, e->loaded));
+    ImpExp *all_are_safe = imp_and(b, imp_bool(b, stms_are_harmless(e->side->piece.nest.body.stms)),
+                                   imp_eq(b, cells, imp_mul(b, e->length, t->depth)));
     GEN_UNROLLED (b, slot, as_i32(b, e->fetches)) {
-        Fetch fetch = fetch_at(t, e, slot, left);
-        GEN_IF (b, fetch.exists) stage_fetch(t, e, fetch, slot, half, start);
+        Fetch fetch = fetch_at(t, e, slot);
+        GEN_IF (b, imp_or(b, all_are_safe, imp_lt(b, fetch.step, left)))
+            stage_fetch(t, e, fetch, slot, half, start);
     }
 }
 
@@ -351,35 +388,57 @@ static void fold_step(const Tiler *t, ImpExp *half, ImpExp *start, ImpExp *step)
     close_patch(t);
 }
 
-// Padding would be wrong for a general operator, so steps that are left over get their own loop.
+static ImpExp *steps_from(const Tiler *t, ImpExp *start, ImpExp *end) {
+    ImpBuilder *b = t->k->b;
+    return gen_let(b, "left", as_i32(b, imp_min(b, imp_sub(b, end, start), t->depth)));
+}
+
+static int32_t steps_to_unroll(const Tiler *t) {
+    int64_t patch = t->version.patch;
+    size_t area = (size_t)(t->p->kind == PRODUCT_MATRIX ? patch * patch : patch);
+    int32_t count = t->k->target.has_warps ? SHALLOWEST : 1;
+    while (count > 1 && (size_t)count * area * t->p->step.cost > UNROLLED_COST) count /= 2;
+    return count;
+}
+
+static void fold_whole_turn(const Tiler *t, ImpExp *half, ImpExp *start, int32_t unrolled) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *depth = as_i32(b, t->depth), *count = imp_i32(b, unrolled);
+    if (t->p->kind == PRODUCT_MATRIX && unrolled == SHALLOWEST) {
+        GEN_UNROLLED (b, step, depth) fold_step(t, half, start, step);
+        return;
+    }
+    GEN_FOR_STEP (b, group, NULL, depth, count)
+        GEN_UNROLLED (b, step, count) fold_step(t, half, start, imp_add(b, group, step));
+}
+
+// Padding would be wrong for a general operator, so a last turn that is short has its own loop.
 static void fold_staged(const Tiler *t, ImpExp *half, ImpExp *start, ImpExp *left) {
     ImpBuilder *b = t->k->b;
-    size_t area =
-        (size_t)(t->version.patch * (t->p->kind == PRODUCT_MATRIX ? t->version.patch : 1));
-    int32_t at_once = t->p->kind == PRODUCT_MATRIX ? 2 * SHALLOWEST : SHALLOWEST;
-    while (at_once > 1 && (size_t)at_once * area * t->p->step.cost > UNROLLED_COST) at_once /= 2;
-    ImpExp *done = imp_i32(b, 0);
-    if (t->k->target.has_warps && at_once > 1) {
-        ImpExp *group = imp_min(b, as_i32(b, t->depth), imp_i32(b, at_once));
-        done = gen_let(b, "unrolled", imp_sub(b, left, low_part(b, left, group)));
-        GEN_FOR_STEP (b, first, NULL, done, group)
-            GEN_UNROLLED (b, step, group) fold_step(t, half, start, imp_add(b, first, step));
+    int32_t unrolled = steps_to_unroll(t);
+    if (unrolled > 1) {
+        // Given an equality, NVRTC takes `left` for the constant and then cannot unroll.
+        GEN_IF (b, imp_le(b, as_i32(b, t->depth), left)) fold_whole_turn(t, half, start, unrolled);
+        gen_open_else(b);
     }
-    GEN_FOR_STEP (b, step, done, left, NULL) fold_step(t, half, start, step);
+    GEN_FOR (b, step, left) fold_step(t, half, start, step);
+    if (unrolled > 1) gen_leave(b);
 }
 
 // Shared memory has two halves that take turns, so one barrier for each turn is enough.
-static void fold_tile(const Tiler *t, ImpExp *first) {
+static void fold_tile(const Tiler *t, ImpExp *first, ImpExp *end) {
     ImpBuilder *b = t->k->b;
-    ImpExp *left = gen_var(b, "left", steps_from(t, first));
+    ImpExp *left = gen_var(b, "left", steps_from(t, first, end));
     for (size_t s = 0; s < 2; s++) fetch_steps(t, &t->edges[s], first, left);
     ImpExp *half = gen_var(b, "half", imp_i32(b, 0));
-    GEN_FOR_STEP (b, start, first, t->end, t->depth) {
+    GEN_FOR_STEP (b, start, first, end, t->depth) {
         for (size_t s = 0; s < 2; s++) stage_steps(t, &t->edges[s], half, start, left);
         gen_barrier(b, FENCE_LOCAL);
-        ImpExp *next = gen_let(b, "next", imp_add(b, start, t->depth)),
-               *ahead = steps_from(t, next);
-        for (size_t s = 0; s < 2; s++) fetch_steps(t, &t->edges[s], next, ahead);
+        ImpExp *next = gen_let(b, "next", imp_add(b, start, t->depth));
+        ImpExp *ahead = steps_from(t, next, end);
+        // The branch also keeps these loads from being moved to where registers are scarce.
+        GEN_IF (b, exceeds(b, ahead, 0))
+            for (size_t s = 0; s < 2; s++) fetch_steps(t, &t->edges[s], next, ahead);
         fold_staged(t, half, start, left);
         gen_set(b, half, imp_sub(b, imp_i32(b, 1), half));
         gen_set(b, left, ahead);
@@ -396,7 +455,19 @@ static ImpExp *partial_at(const Tiler *t, ImpExp *part, ImpExps row) {
     return index;
 }
 
-// A sheet has one row of every thread's patch.
+// A sheet has one row of every thread's patch. Columns that a thread keeps together are stored far
+// apart, so that neither its writes nor the reads along a row meet in a bank.
+static ImpExp *sheet_cell(const Tiler *t, ImpExp *line, ImpExp *column) {
+    ImpBuilder *b = t->k->b;
+    const Edge *across = &t->edges[1];
+    ImpExp *together = imp_i32(b, across->together);
+    ImpExp *apart =
+        imp_add(b, high_part(b, as_i32(b, across->length), together), imp_i32(b, WARP_COLUMNS));
+    ImpExp *cell = imp_add(b, imp_mul(b, low_part(b, column, together), apart),
+                           high_part(b, column, together));
+    return imp_add(b, imp_mul(b, line, as_i32(b, t->sheet_pitch)), cell);
+}
+
 static void finish_item(const Tiler *t, Columns sheet, ImpExp *round, ImpExp *item, bool checked) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
@@ -411,8 +482,7 @@ static void finish_item(const Tiler *t, Columns sheet, ImpExp *round, ImpExp *it
             side_indices(t->p, down->side, t->batch, imp_add(b, down->first, as_i64(b, row)));
         indices =
             side_indices(t->p, across->side, indices, imp_add(b, across->first, as_i64(b, column)));
-        ImpExps totals =
-            columns_read(b, sheet, imp_add(b, imp_mul(b, line, as_i32(b, t->sheet_pitch)), column));
+        ImpExps totals = columns_read(b, sheet, sheet_cell(t, line, column));
         if (checked && t->partials.len) {
             GEN_IF (b, exceeds(b, t->parts, 1))
                 columns_write(b, t->partials, partial_at(t, t->part, indices), totals);
@@ -426,17 +496,16 @@ static void finish_item(const Tiler *t, Columns sheet, ImpExp *round, ImpExp *it
 static void fill_sheet(const Tiler *t, Columns sheet, ImpExp *round) {
     ImpBuilder *b = t->k->b;
     const Edge *down = &t->edges[0], *across = &t->edges[1];
-    ImpExp *line = imp_mul(b, down->place, as_i32(b, t->sheet_pitch)),
-           *patch = as_i32(b, across->patch);
+    ImpExp *patch = as_i32(b, across->patch);
     // Registers can only be picked by constants.
     GEN_UNROLLED (b, row, as_i32(b, down->patch)) {
         GEN_IF (b, imp_eq(b, row, round)) {
-            GEN_LOOP(b, index, NULL, patch, imp_i32(b, across->together), true) {
-                ImpExp *cell = imp_add(b, line, row_in_patch(t, across, across->place, index));
-                EACH (i, sheet)
-                    gen_vector(b, sheet.at[i].type, (size_t)across->together, sheet.at[i].memory,
-                               cell, t->totals.at[i].memory,
-                               imp_add(b, imp_mul(b, row, patch), index));
+            GEN_UNROLLED (b, index, patch) {
+                ImpExp *cell =
+                    sheet_cell(t, down->place, row_in_patch(t, across, across->place, index));
+                columns_write(
+                    b, sheet, cell,
+                    columns_read(b, t->totals, imp_add(b, imp_mul(b, row, patch), index)));
             }
         }
     }
@@ -451,7 +520,7 @@ static void finish_tile(const Tiler *t) {
     size_t cost = cost_of(p->fold ? p->finish.stms : n->epilogue.stms) + cost_of(n->prologue);
     ImpExp *is_whole = imp_bool(b, n->l->target.has_warps && cost <= UNROLLED_FINISH_COST);
     for (const Edge *e = t->edges; e < t->edges + 2; e++)
-        is_whole = imp_and(b, is_whole, imp_eq(b, e->count, as_i32(b, e->length)));
+        is_whole = imp_and(b, is_whole, imp_le(b, as_i32(b, e->length), e->count));
     is_whole = gen_let(b, "is_whole", imp_and(b, is_whole, imp_not(b, exceeds(b, t->parts, 1))));
     ImpExp *items = as_i32(b, t->edges[1].patch);
     GEN_FOR (b, round, as_i32(b, t->edges[0].patch)) {
@@ -511,6 +580,9 @@ static void enter_edge(Tiler *t, Edge *e, ImpExp *tile) {
     e->first = gen_let(b, "first", imp_mul(b, as_i64(b, tile), e->length));
     e->count = gen_let(b, "count",
                        as_i32(b, imp_min(b, imp_sub(b, e->side->length, e->first), e->length)));
+    Fetch fetch = place_of_load(t, e, t->k->thread);
+    e->first_fetch.row = gen_let(b, "fetched_row", fetch.row);
+    e->first_fetch.step = gen_let(b, "fetched_step", fetch.step);
     ImpExps like = tuple_like(b, e->side->piece.results), read = {0};
     EACH (i, e->side->piece.reads)
         PUSH(b->arena, &read, imp_int(b, e->side->piece.reads.at[i].array.elem, 0));
@@ -525,16 +597,16 @@ static void enter_edge(Tiler *t, Edge *e, ImpExp *tile) {
 }
 
 // Tiles are numbered down a group of rows first, and then across.
-static void enter_tile(Tiler *t, ImpExp *number, ImpExp *const tiles[2]) {
+static void enter_tile(Tiler *t, ImpExp *number) {
     ImpBuilder *b = t->k->b;
     ImpExp *row = imp_i32(b, 0), *column = number;
     if (t->p->kind == PRODUCT_MATRIX) {
-        ImpExp *across = as_u32(b, tiles[1]), *group = imp_int(b, PRIM_U32, GROUP);
+        ImpExp *across = as_u32(b, t->edges[1].tiles), *group = imp_int(b, PRIM_U32, GROUP);
         number = as_u32(b, number);
         ImpExp *top =
             gen_let(b, "top", imp_mul(b, imp_quot(b, imp_quot(b, number, across), group), group));
         ImpExp *height =
-            gen_let(b, "height", imp_min(b, imp_sub(b, as_u32(b, tiles[0]), top), group));
+            gen_let(b, "height", imp_min(b, imp_sub(b, as_u32(b, t->edges[0].tiles), top), group));
         ImpExp *within = gen_let(b, "within", imp_sub(b, number, imp_mul(b, top, across)));
         column = gen_let(b, "column", imp_quot(b, within, height));
         row = imp_add(b, top, imp_sub(b, within, imp_mul(b, column, height)));
@@ -561,34 +633,39 @@ static void cut_steps(Tiler *t, ImpExp *tiles) {
     t->partials = columns_new(b, "partials", SPACE_GLOBAL, tuple_like(b, p->carried), count);
 }
 
+static void size_parts(Tiler *t) {
+    const Product *p = t->p;
+    ImpBuilder *b = t->k->b;
+    for (Edge *e = t->edges; e < t->edges + 2; e++)
+        e->tiles = gen_let(b, "tiles", imp_div_up(b, e->side->length, e->length));
+    ImpExps blocks = product_batch_widths(p);
+    ImpExp *tiles = gen_let(b, "tiles", imp_mul(b, t->edges[0].tiles, t->edges[1].tiles));
+    cut_steps(t,
+              imp_mul(b, tiles, ref_count(b, (ArrayRef){.rank = blocks.len, .dims = blocks.at})));
+    PUSH(b->arena, &blocks, t->parts);
+    PUSH(b->arena, &blocks, tiles);
+    t->to_block = unflattener_new(p->n->l, blocks);
+}
+
 static void launch_tiles(Tiler *t, const char *suffix) {
     const Product *p = t->p;
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
-    ImpExp *tiles[2];
-    for (size_t s = 0; s < 2; s++) {
-        Edge *e = &t->edges[s];
+    for (Edge *e = t->edges; e < t->edges + 2; e++) {
         ImpExp *at_once = imp_mul(b, k->block_size, imp_i64(b, e->loaded));
         e->fetches = gen_let(b, "fetches", imp_div_up(b, imp_mul(b, e->length, t->depth), at_once));
-        tiles[s] = gen_let(b, "tiles", imp_div_up(b, e->side->length, e->length));
     }
-    ImpExps blocks = product_batch_widths(p);
-    PUSH(k->arena, &blocks, gen_let(b, "tiles", imp_mul(b, tiles[0], tiles[1])));
-    cut_steps(t, ref_count(b, (ArrayRef){.rank = blocks.len, .dims = blocks.at}));
-    PUSH(k->arena, &blocks, LAST(blocks));
-    blocks.at[p->rank] = t->parts;
-    Unflattener to_block = unflattener_new(p->n->l, blocks);
-    kernel_open(k, suffix, unflattener_size(b, &to_block), NULL);
+    kernel_open(k, suffix, unflattener_size(b, &t->to_block), NULL);
     // One block's barriers and fetches are hidden behind another's arithmetic.
-    if (!t->version.may_split) b->kernel->least_blocks = 2;
-    ImpExps block = unflatten(b, &to_block, as_i64(b, k->block));
+    if (!t->version.may_split && t->edges[0].loaded > 1) b->kernel->least_blocks = 2;
+    ImpExps block = unflatten(b, &t->to_block, as_i64(b, k->block));
     t->batch = (ImpExps){block.at, p->rank, 0};
     t->part = block.at[p->rank];
-    enter_tile(t, LAST(block), tiles);
+    enter_tile(t, LAST(block));
     ImpExp *first = gen_let(b, "first_step", imp_mul(b, t->part, t->part_length));
     ImpExp *end = imp_min(b, imp_add(b, first, t->part_length), p->steps), *folds = start_patch(t);
-    t->end = gen_let(b, "end", imp_select(b, folds, end, first));
-    fold_tile(t, first);
+    for (size_t s = 0; s < 2; s++) start_addresses(t, &t->edges[s], first);
+    fold_tile(t, first, gen_let(b, "end", imp_select(b, folds, end, first)));
     finish_tile(t);
     kernel_close(k);
     if (t->partials.len)
@@ -598,15 +675,15 @@ static void launch_tiles(Tiler *t, const char *suffix) {
 // Versions.
 
 // Whether a side can be loaded in aligned vectors, at run time.
-static ImpExp *is_aligned(const Product *p, const Side *side) {
+static ImpExp *is_aligned(const Product *p, const Edge *e) {
     ImpBuilder *b = p->n->b;
+    const Side *side = e->side;
+    if (e->together == 1 || !side->piece.reads.len) return imp_bool(b, false);
     size_t along = side->along_steps ? p->rank : LAST(side->levels);
-    ImpExp *all = imp_bool(b, side->piece.reads.len > 0), *bits = p->in->box.widths.at[along];
+    ImpExp *all = imp_bool(b, true), *bits = p->in->box.widths.at[along];
     EACH (i, side->piece.reads) {
         const LinearRead *read = &side->piece.reads.at[i];
-        bool suits = read->address.slopes[along].sample == 1 &&
-                     prim_type_bytes(read->array.elem) <= sizeof(float);
-        all = imp_and(b, all, imp_bool(b, suits));
+        if (read->address.slopes[along].sample != 1) return imp_bool(b, false);
         bits = imp_or(b, bits, term_exp(b, read->address.base));
         for (size_t level = 0; level <= p->rank; level++) {
             ImpExp *slope = term_exp(b, read->address.slopes[level]);
@@ -616,19 +693,18 @@ static ImpExp *is_aligned(const Product *p, const Side *side) {
                 bits = imp_or(b, bits, slope);
         }
     }
-    return imp_and(b, all, is_zero(b, low_part(b, bits, imp_i64(b, VECTOR))));
+    return imp_and(b, all, is_zero(b, low_part(b, bits, imp_i64(b, e->together))));
 }
 
-static void launch_large(Tiler *t) {
+static void launch_by_alignment(Tiler *t) {
     ImpBuilder *b = t->k->b;
-    ImpExp *aligned =
-        imp_and(b, is_aligned(t->p, &t->p->sides[0]), is_aligned(t->p, &t->p->sides[1]));
-    if (imp_is_int(aligned, false)) {
+    ImpExp *aligned = imp_and(b, is_aligned(t->p, &t->edges[0]), is_aligned(t->p, &t->edges[1]));
+    if (imp_is_int(aligned, false) || !t->k->target.has_warps) {
         launch_tiles(t, "");
         return;
     }
     GEN_IF (b, imp_not(b, aligned)) launch_tiles(t, "_unaligned");
-    t->edges[0].loaded = t->edges[1].loaded = VECTOR;
+    for (Edge *e = t->edges; e < t->edges + 2; e++) e->loaded = e->together;
     GEN_ELSE (b) launch_tiles(t, "");
 }
 
@@ -648,10 +724,10 @@ static void open_version(const Product *p, Version version, ImpExp *applies) {
     ImpExp *enough = kernel_reaches(t.k, "rows", version.least_rows, version.least_rows,
                                     nest_size(p->n, p->rank));
     GEN_IF (b, imp_and(b, enough, applies)) {
-        if (version.may_split)
-            launch_tiles(&t, "");
-        else
-            launch_large(&t);
+        size_parts(&t);
+        launch_by_alignment(&t);
+        if (t.partials.len)
+            GEN_IF (b, exceeds(b, t.parts, 1)) combine_parts(&t);
     }
     gen_open_else(b);
 }
@@ -671,8 +747,12 @@ size_t product_open_tiles(const Product *p, ImpExp *applies) {
         [PRODUCT_OWN_ROWS] = {"staged_rows", {128, 4, 0}, 1, DEEPEST, LINE_ROWS / 2, true},
     };
     bool large = p->kind == PRODUCT_MATRIX && suits_large_patch(p);
+    // Two sides that are turned as they are staged leave too few registers for more steps.
+    int64_t depth =
+        p->sides[0].along_steps && p->sides[1].along_steps ? SHALLOWEST : 2 * SHALLOWEST;
     if (large)
-        open_version(p, (Version){"large_product", {256, 2, 0}, 8, 16, LARGE_ROWS, false}, applies);
+        open_version(p, (Version){"large_product", {256, 2, 0}, 8, depth, LARGE_ROWS, false},
+                     applies);
     open_version(p, versions[p->kind], applies);
     return 1 + (size_t)large;
 }
