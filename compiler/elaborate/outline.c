@@ -50,7 +50,8 @@ static size_t *large_copies(Elaborator *el, const ValueDef *def) {
 
 static Closures closures_if_needed(Elaborator *el, const Callable *call) {
     const size_t *copies = map_get(&el->large_definitions, call->def);
-    bool needed = copies && *copies >= MOST_EXACT_COPIES && !call->def->recursive;
+    bool needed = copies && *copies >= MOST_EXACT_COPIES && !call->def->recursive &&
+                  !map_get_int(&el->specialisations, hash_call(call, (Closures){0}));
     return needed ? closures_of(el, call) : (Closures){0};
 }
 
@@ -65,6 +66,7 @@ Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
     EACH (i, call->args) is_scalar &= !static_contains(call->args.at[i], STATIC_ARRAY);
     if (is_scalar || cost >= LARGE_FUNCTION || el->par_count - par_count >= MANY_PARS) {
         ++*large_copies(el, call->def);
+        map_put_int(el->arena, &el->large_calls, hash_call(call, (Closures){0}), call->def);
         map_put_int(el->arena, &el->large_calls, hash_call(call, closures_if_needed(el, call)),
                     call->def);
     }
@@ -73,7 +75,8 @@ Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {
 
 static bool is_large(Elaborator *el, const Callable *call, Closures closures) {
     return map_get(&el->large_definitions, call->def) &&
-           map_get_int(&el->large_calls, hash_call(call, closures));
+           (map_get_int(&el->large_calls, hash_call(call, (Closures){0})) ||
+            map_get_int(&el->large_calls, hash_call(call, closures)));
 }
 
 // The arguments, then each size or type parameter that they do not carry, then the closures' data.

@@ -168,8 +168,9 @@ static void run_cases(Compilation *c, void *tally) {
 }
 
 static void elaborate_endless_calls(Compilation *c, void *unused) {
-    enum { DEPTH = 30000 };
+    enum { DEPTH = 30000, STACK_BYTES = 4 << 20 };
     (void)unused;
+    c->stack_limit += compilation_stack_left(c) - STACK_BYTES;
     Text text = {.arena = c->arena};
     text_put(&text, "def f0 (x: i32) = x");
     for (int i = 1; i <= DEPTH; i++) text_format(&text, " def f%d (x: i32) = f%d x", i, i - 1);

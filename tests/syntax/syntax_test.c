@@ -103,7 +103,7 @@ static const char *repeated(Compilation *c, const char *head, const char *open, 
 }
 
 static void nesting_is_bounded(Compilation *c, void *tally) {
-    enum { SHALLOW = 200, DEEP = 20000 };
+    enum { SHALLOW = 200, DEEP = 100000 };
     static const char *const shapes[][4] = {
         {"def x = ", "(", "1", ")"},
         {"def x = ", "[", "1", "]"},
