@@ -89,6 +89,21 @@ typedef double f64;
         *(arr_vector<Element, count> *)to = stored;                                                \
     }
 
+// The match instruction takes longer the more values there are. Written in C, the votes would take
+// twice the instructions.
+#define ARR_match()                                                                                \
+    ARR_FN u32 arr_match(u32 byte) {                                                               \
+        u32 peers = ~0u, votes;                                                                    \
+        for (u32 bit = 0; bit < 8; bit++) {                                                        \
+            asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; "          \
+                         "vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"               \
+                         : "=&r"(votes)                                                            \
+                         : "r"(byte), "r"(1u << bit));                                             \
+            peers &= votes;                                                                        \
+        }                                                                                          \
+        return peers;                                                                              \
+    }
+
 // Lighter than __threadfence, which also puts all such fences in one order.
 #define ARR_fence_global()                                                                         \
     ARR_FN void arr_fence_global() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }

@@ -39,7 +39,8 @@ static const Dialect cuda = {
     .error_sync = "arr_failed = __syncthreads_or(arr_failed);",
     .shuffles = {"__shfl_sync(~0u, %x, %e, %e)", "__shfl_up_sync(~0u, %x, %e, %e)",
                  "__shfl_down_sync(~0u, %x, %e, %e)", "__shfl_xor_sync(~0u, %x, %e, %e)"},
-    .votes = {"__any_sync(~0u, %e)", "__all_sync(~0u, %e)", "__ballot_sync(~0u, %e)"},
+    .votes = {"__any_sync(~0u, %e)", "__all_sync(~0u, %e)", "__ballot_sync(~0u, %e)",
+              "arr_match(%e)"},
     .pause = "__nanosleep(200);",
 };
 
@@ -80,7 +81,7 @@ static const Dialect opencl = {
     .error_sync = "if (arr_failed) atomic_or(&arr_block_failed, 1);\n%s\n"
                   "arr_failed = arr_block_failed;\n%s",
     .shuffles = {"%x", "%x", "%x", "%x"},
-    .votes = {"%e", "%e", "%e"},
+    .votes = {"%e", "%e", "%e", "1"},
     .lanes = &opencl_lanes,
 };
 

@@ -30,7 +30,7 @@ struct Dialect {
     const char *barriers[FENCE_GLOBAL + 1];
     const char *error_sync_setup, *error_sync; // The latter is given the barrier, twice.
     const char *shuffles[SHUFFLE_XOR + 1];     // Given the value, the lane and the width.
-    const char *votes[VOTE_BALLOT + 1];
+    const char *votes[VOTE_MATCH + 1];
     const char *pause;
     const Dialect *lanes; // Has the templates for independent loops, if those run in vectors.
 };

@@ -1,5 +1,6 @@
 // expressions.c: Imp expressions as C. An operation is a plain operator where that is exact, and
-// otherwise a helper. Signed arithmetic is done unsigned, with one cast for each chain:
+// otherwise a helper. Signed arithmetic that may wrap is done unsigned, with one cast for each
+// chain:
 //
 //     i * n + j    =>    (i64)((u64)i * n + j)
 #include <inttypes.h>
@@ -91,7 +92,9 @@ static void put_infix(Writer *w, const ImpExp *e, Level wanted) {
     Level right = own == LEVEL_ANY ? LEVEL_PREFIX : (Level)(own + 1);
     put_expression(w, e->prim.args[0], own >= LEVEL_SUM ? own : right, own != LEVEL_COMPARE);
     put(w, "%s", operators[e->prim.op].symbol);
-    put_expression(w, e->prim.args[1], right, false);
+    bool widens_itself = own >= LEVEL_SUM && prim_is_signed(e->type);
+    const ImpExp *y = e->prim.args[1], *narrow = without_widening(y);
+    put_expression(w, widens_itself && prim_is_signed(narrow->type) ? narrow : y, right, false);
     close_if(w, opened);
 }
 
@@ -172,6 +175,10 @@ static bool put_shift_by_constant(Writer *w, const ImpExp *e) {
 static bool put_integer_operator(Writer *w, const ImpExp *e, Level wanted) {
     PrimOp op = e->prim.op;
     int64_t divisor;
+    if (imp_never_wraps(w->e->facts.intervals, e) && prim_type_bytes(e->type) >= sizeof(int32_t)) {
+        put_infix(w, e, wanted);
+        return true;
+    }
     if (is_ring_operation(e)) {
         bool is_cast = e->type != wrapping_type(e->type);
         if (is_cast) put(w, "(%t)", e->type);
@@ -299,6 +306,15 @@ void put_expression(Writer *w, const ImpExp *e, Level level, bool exact) {
         put_bitcast(w, e, level);
     else
         put_operation(w, e, level);
+}
+
+void put_assigned(Writer *w, const ImpExp *e) {
+    bool converts_back = prim_is_signed(e->type) && prim_type_bytes(e->type) >= sizeof(int32_t) &&
+                         is_ring_operation(e) && !imp_never_wraps(w->e->facts.intervals, e);
+    if (converts_back)
+        put_wrapping(w, e, LEVEL_ANY);
+    else
+        put_expression(w, e, LEVEL_ANY, false);
 }
 
 // Sizes are small, so plain signed arithmetic serves. Each `@` is the next operand.

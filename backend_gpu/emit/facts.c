@@ -174,6 +174,7 @@ static void study_kernel(Facts *f, KernelFacts *k) {
 void facts_complete(Facts *f) {
     ImpProgram *p = f->program;
     f->vars = NEW_ARRAY(f->arena, VarFacts, p->var_count);
+    f->intervals = imp_intervals(p);
     EACH (i, p->data) note_type(f, p->data.at[i].var, p->data.at[i].type);
     imp_walk(&p->init, study_stm, f);
     EACH (i, p->functions) {

@@ -2,6 +2,7 @@
 #ifndef ARRC_EMIT_FACTS_H
 #define ARRC_EMIT_FACTS_H
 
+#include "backend_gpu/imp/intervals.h"
 #include "backend_gpu/imp/visit.h"
 #include "backend_gpu/target.h"
 
@@ -45,6 +46,7 @@ typedef struct {
     ImpProgram *program;
     Arena *arena;
     VarFacts *vars;
+    const ImpIntervals *intervals;
     Map of; // The facts of each kernel and function.
     VEC(KernelFacts *) kernels;
     VEC(ImpFunction *) device_functions; // Callees first.

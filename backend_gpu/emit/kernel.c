@@ -97,6 +97,7 @@ void write_kernel_stm(Writer *w, const ImpStm *s) {
     case IMP_MEM_FENCE: write_fence(w, s->fence); break;
     case IMP_SHUFFLE:
     case IMP_VOTE:
+        if (s->kind == IMP_VOTE && s->vote.mode == VOTE_MATCH) helper_untyped(&w->helpers, "match");
         line_directive(w);
         line(w, "%t %v = ", s->var->type, s->var);
         if (s->kind == IMP_VOTE)

@@ -5,8 +5,8 @@
 
 static Shape wider(Shape x, Shape y) { return x > y ? x : y; }
 
-// Arithmetic wraps, so sums and narrowing keep lanes consecutive. Widening does only for the loop's
-// own variable, which cannot wrap.
+// Arithmetic wraps, so sums and narrowing keep lanes consecutive. Widening does unless they may
+// wrap between one lane and the next.
 static Shape shape_of_operation(const LanePlan *plan, const ImpExp *e, const Shape *args) {
     const ImpExp *x = e->prim.args[0];
     if (!prim_is_int(e->type) || prim_type_bytes(e->type) < sizeof(int32_t)) return SHAPE_VARYING;
@@ -17,7 +17,8 @@ static Shape shape_of_operation(const LanePlan *plan, const ImpExp *e, const Sha
     if (e->prim.op == OP_SUB) keeps = only_left;
     if (e->prim.op == OP_CONVERT && only_left)
         keeps = prim_type_bytes(e->type) <= prim_type_bytes(x->type) ||
-                (x->kind == IMP_VAR && x->var == plan->loop->var && prim_is_signed(e->type));
+                (prim_is_signed(x->type) && prim_is_signed(e->type) &&
+                 imp_interval(plan->facts->intervals, x).most < INT32_MAX);
     return keeps ? SHAPE_CONSECUTIVE : SHAPE_VARYING;
 }
 

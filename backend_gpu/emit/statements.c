@@ -15,7 +15,9 @@ static Name storage_name(Writer *w, const ImpStm *allocation) {
 const char *array_length_text(Writer *w, const ImpExp *count) {
     int64_t n;
     if (imp_as_int(count, &n)) return arena_format(w->e->arena, "%lld", n > 0 ? (long long)n : 1);
-    return arena_format(w->e->arena, "ARR_MAX(%s, 1)", static_extent_text(w, count));
+    const char *text = static_extent_text(w, count);
+    if (imp_interval(w->e->facts.intervals, count).least > 0) return text;
+    return arena_format(w->e->arena, "ARR_MAX(%s, 1)", text);
 }
 
 // An array that lanes may go through starts at a cache line.
@@ -45,7 +47,7 @@ static void write_declare(Writer *w, const ImpStm *s) {
     if (s->var->is_memory)
         declare_pointer(w, s);
     else if (s->value)
-        line(w, "%t %v = %e;", s->var->type, s->var, s->value);
+        line(w, "%t %v = %=;", s->var->type, s->var, s->value);
     else
         line(w, "%t %v = 0;", s->var->type, s->var);
 }
@@ -129,6 +131,8 @@ static void write_for(Writer *w, const ImpStm *s) {
         line(w, "#pragma clang loop vectorize(disable) unroll(disable)\n#endif");
     } else if (s->loop.unroll && w->dialect->unroll) {
         line(w, w->dialect->unroll);
+    } else if (s->loop.rolled && w->dialect->unroll) {
+        line(w, "%s 1", w->dialect->unroll);
     }
     line_open(w, imp_is_int(step, 1) ? "for (%s %e; %v++)" : "for (%s %e; %v += %e)",
               lanes ? ";" : start, &below, s->var, step);
@@ -143,7 +147,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
     if (binds && writer_counts(w, s->var)) return false;
     switch (s->kind) {
     case IMP_DECLARE: write_declare(w, s); return true;
-    case IMP_SET: line(w, "%v = %e;", s->var, s->value); return true;
+    case IMP_SET: line(w, "%v = %=;", s->var, s->value); return true;
     case IMP_READ:
     case IMP_WRITE:
         if (!writer_addresses(w, s->access.memory)) return false;
@@ -152,7 +156,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
             line(w, "%t %v = %m;", s->access.type, s->var, s->access.memory, s->access.type,
                  s->access.index);
         else
-            line(w, "%m = %e;", s->access.memory, s->access.type, s->access.index, s->access.value);
+            line(w, "%m = %=;", s->access.memory, s->access.type, s->access.index, s->access.value);
         return true;
     case IMP_VECTOR:
         if (w->dialect->is_device) write_vector(w, s);

@@ -134,6 +134,11 @@ static void put_array(Writer *w, const ImpVar *memory, PrimType type) {
         put(w, "%v", memory);
 }
 
+// Addresses wrap as 64-bit numbers do.
+static void put_index(Writer *w, const ImpExp *index) {
+    put(w, index->type == PRIM_I64 ? "[%=]" : "[%e]", index);
+}
+
 const char *writer_element(Writer *w, const ImpVar *memory, PrimType type, const char *index) {
     return formatted(w, "%A[%s]", memory, type, index);
 }
@@ -157,13 +162,14 @@ static void put_directive(Writer *w, char directive, va_list *args) {
     case 'b': text_put(out, block_name(w, va_arg(*args, const ImpVar *))); break;
     case 'p': put_pointer_type(w, va_arg(*args, const ImpVar *)); break;
     case 'e': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_ANY, false); break;
+    case '=': put_assigned(w, va_arg(*args, const ImpExp *)); break;
     case 'x': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_ANY, true); break;
     case 'a': put_expression(w, va_arg(*args, const ImpExp *), LEVEL_PREFIX, true); break;
     case 'A':
     case 'm': {
         const ImpVar *memory = va_arg(*args, const ImpVar *);
         put_array(w, memory, va_arg(*args, int));
-        if (directive == 'm') put(w, "[%e]", without_widening(va_arg(*args, const ImpExp *)));
+        if (directive == 'm') put_index(w, without_widening(va_arg(*args, const ImpExp *)));
         break;
     }
     default: text_char(out, directive); break;

@@ -68,6 +68,7 @@ void writer_finish(Writer *w, Text *out);
 //   %v  an ImpVar               %b  its ArrBlock           %p  the type of a pointer into it
 //   %e  an ImpExp, which may have a narrower C type if that holds its value
 //   %x  an ImpExp of exactly its type, or int if narrower  %a  the same, as a prefix's operand
+//   %=  an ImpExp, as put_assigned writes it
 //   %A  an ImpVar as an array of a PrimType                %m  the same, at an index
 void put(Writer *w, const char *pattern, ...);
 const char *formatted(Writer *w, const char *pattern, ...); // Returns it instead.
@@ -104,6 +105,8 @@ typedef enum {
     LEVEL_PREFIX
 } Level;
 void put_expression(Writer *w, const ImpExp *e, Level level, bool exact);
+// For a variable of the expression's type: a sum may be left unsigned.
+void put_assigned(Writer *w, const ImpExp *e);
 const char *operator_symbol(PrimOp op);    // With its spaces; NULL if C has none.
 const char *math_function_name(PrimOp op); // NULL if it is not one.
 const ImpExp *without_widening(const ImpExp *e);

@@ -244,6 +244,13 @@ ImpExp *gen_open_independent(ImpBuilder *b, const char *name, ImpExp *start, Imp
     return counter;
 }
 
+ImpExp *gen_open_rolled(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end, ImpExp *step) {
+    ImpBlock *around = b->block;
+    ImpExp *counter = gen_open_for(b, name, start, end, step, false);
+    LAST(*around)->loop.rolled = true;
+    return counter;
+}
+
 void gen_open_exclusive(ImpBuilder *b) {
     ImpBlock *around = b->block;
     gen_open_for(b, "once", NULL, imp_i32(b, 1), NULL, false);
@@ -342,7 +349,7 @@ ImpExp *gen_shuffle(ImpBuilder *b, Shuffle mode, ImpExp *value, ImpExp *lane, Im
 }
 
 ImpExp *gen_vote(ImpBuilder *b, Vote mode, ImpExp *value) {
-    ImpStm *s = gen_defining(b, IMP_VOTE, NULL, mode == VOTE_BALLOT ? PRIM_U32 : PRIM_BOOL);
+    ImpStm *s = gen_defining(b, IMP_VOTE, NULL, imp_vote_result(mode));
     s->vote.mode = mode;
     s->vote.value = value;
     return imp_use(b, s->var);

@@ -113,6 +113,7 @@ ImpExp *gen_open_for(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end
                      bool unroll); // A NULL start is 0 and a NULL step is 1; the type is end's.
 ImpExp *gen_open_independent(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end,
                              ImpExp *step);
+ImpExp *gen_open_rolled(ImpBuilder *b, const char *name, ImpExp *start, ImpExp *end, ImpExp *step);
 void gen_open_exclusive(ImpBuilder *b);
 void gen_open_while(ImpBuilder *b, ImpExp *condition);
 void gen_open_attempt(ImpBuilder *b);
@@ -130,6 +131,9 @@ void gen_open_attempt(ImpBuilder *b);
 #define GEN_FOR(b, i, count) GEN_LOOP(b, i, NULL, count, NULL, false)
 #define GEN_UNROLLED(b, i, count) GEN_LOOP(b, i, NULL, count, NULL, true)
 #define GEN_FOR_STEP(b, i, start, end, step) GEN_LOOP(b, i, start, end, step, false)
+// For cold code, which a device's compiler should not unroll.
+#define GEN_ROLLED(b, i, start, end, step)                                                         \
+    for (ImpExp *i = gen_open_rolled(b, #i, start, end, step); i; gen_leave(b), i = NULL)
 // A loop that sets no outer variable, and whose iterations use no element that another writes. An
 // OpenCL CPU device takes IMP_LANES of them at a time if the step is 1, and the rest one by one.
 enum { IMP_LANES = 16 };
@@ -164,7 +168,8 @@ ImpExp *gen_atomic(ImpBuilder *b, AtomicOp op, ImpVar *memory, ImpExp *index, Im
 ImpExp *gen_atomic_read(ImpBuilder *b, PrimType type, ImpVar *memory, ImpExp *index);
 ImpExp *gen_cmpxchg(ImpBuilder *b, ImpVar *memory, ImpExp *index, ImpExp *expected, ImpExp *value);
 
-// Makes built code ready to verify and print: removes what is never used (reads, allocations and
+// Makes built code ready to verify and print: narrows kernels' integers, has them multiply instead
+// of dividing by what the host knows, removes what is never used (reads, allocations and
 // sizes too), folds temporaries that are used once into their user, frees each counted reference
 // after its last mention, and computes every kernel's uses.
 void imp_finish(ImpProgram *p);

@@ -92,7 +92,21 @@ static void free_in_block(ImpVisitor *v, ImpBlock *block) {
     f->in_kernel = in_kernel;
 }
 
+static void note_kernel(void *data, ImpStm *s) { *(bool *)data |= s->kind == IMP_CALL_KERNEL; }
+
+static void cheapen_kernels(ImpProgram *p) {
+    bool has_kernels = false;
+    imp_walk(&p->init, note_kernel, &has_kernels);
+    EACH (i, p->functions) imp_walk(&p->functions.at[i]->body, note_kernel, &has_kernels);
+    if (!has_kernels) return;
+    imp_remove_dead_code(p);
+    ImpIntervals *intervals = imp_intervals(p);
+    imp_narrow(p, intervals);
+    imp_multiply_for_division(p, intervals);
+}
+
 void imp_finish(ImpProgram *p) {
+    cheapen_kernels(p);
     imp_remove_dead_code(p);
     imp_propagate_copies(p);
     imp_fold_temporaries(p);

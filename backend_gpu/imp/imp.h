@@ -96,7 +96,7 @@ typedef enum {
 typedef enum { FENCE_LOCAL, FENCE_GLOBAL } Fence;
 typedef enum { QUERY_BLOCK_ID, QUERY_LOCAL_ID, QUERY_LOCAL_SIZE, QUERY_LOCKSTEP_WIDTH } Query;
 typedef enum { SHUFFLE_INDEX, SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_XOR } Shuffle;
-typedef enum { VOTE_ANY, VOTE_ALL, VOTE_BALLOT } Vote;
+typedef enum { VOTE_ANY, VOTE_ALL, VOTE_BALLOT, VOTE_MATCH } Vote;
 
 // A strided region of a block, in elements.
 typedef struct {
@@ -184,7 +184,7 @@ struct ImpStm {
         // condition. `attempt`: only the body.
         struct {
             ImpExp *start, *end, *step;
-            bool unroll;
+            bool unroll, rolled; // Asks for its body to be copied out, or not to be.
             // No iteration depends on another, so a CPU may run neighbours in the lanes of vectors.
             // Those may still share memory in atomics and in `exclusive` loops, which take turns.
             bool independent, exclusive;
@@ -228,7 +228,7 @@ struct ImpStm {
             ImpExp *value, *lane, *width;
         } shuffle;
         struct {
-            Vote mode; // A ballot is a u32.
+            Vote mode; // A ballot is a u32, as is a match: the lanes that give the same u8.
             ImpExp *value;
         } vote;
         // On global or shared memory, at any scalar type that the op suits; `var` gets the old
@@ -304,6 +304,9 @@ typedef struct {
     Map size_by_name, kernel_names;
 } ImpProgram;
 
+static inline PrimType imp_vote_result(Vote mode) {
+    return mode == VOTE_BALLOT || mode == VOTE_MATCH ? PRIM_U32 : PRIM_BOOL;
+}
 Scalar imp_data_element(const ImpData *data, size_t index);
 const char *imp_leaf_name(Arena *arena, EntryLeaf leaf); // Such as "[][]f32".
 // Whether a device's compiler can take it as an array's length: simple arithmetic on sizes.

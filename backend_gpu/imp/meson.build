@@ -1,10 +1,13 @@
 backend_sources += files(
   'builder.c',
   'dead_code.c',
+  'division.c',
   'expressions.c',
   'finish.c',
   'imp.c',
+  'intervals.c',
   'names.c',
+  'narrow.c',
   'parse.c',
   'parse_expression.c',
   'parse_statement.c',

@@ -139,6 +139,7 @@ static void parse_for(ImpParser *p, ImpStm *s) {
     s->loop.end = end;
     s->loop.step = step ? imp_give_type(p, step, end->type) : imp_int(&p->b, end->type, 1);
     s->loop.unroll = imp_accept(p, "unroll");
+    s->loop.rolled = !s->loop.unroll && imp_accept(p, "rolled");
     s->loop.independent = imp_accept(p, "independent");
     s->loop.exclusive = imp_accept(p, "exclusive");
     s->var = imp_scalar_var(&p->b, name, end->type);
@@ -279,7 +280,7 @@ static ImpVar *result_variable(ImpParser *p, const ImpStm *s, Name name) {
     case IMP_CMP_SIZE_LE: type = PRIM_BOOL; break;
     case IMP_QUERY: type = PRIM_I32; break;
     case IMP_SHUFFLE: type = s->shuffle.value->type; break;
-    case IMP_VOTE: type = s->vote.mode == VOTE_BALLOT ? PRIM_U32 : PRIM_BOOL; break;
+    case IMP_VOTE: type = imp_vote_result(s->vote.mode); break;
     case IMP_ATOMIC: type = s->atomic.type; break;
     default: break;
     }

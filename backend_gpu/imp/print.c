@@ -186,6 +186,7 @@ static void put_for(Printer *p, const ImpStm *s) {
     put_clause(p, " below ", s->loop.end);
     if (!imp_is_int(s->loop.step, 1)) put_clause(p, " step ", s->loop.step);
     put(p, s->loop.unroll ? " unroll " : " ");
+    if (s->loop.rolled) put(p, "rolled ");
     if (s->loop.independent) put(p, "independent ");
     if (s->loop.exclusive) put(p, "exclusive ");
     put_block(p, &s->loop.body);

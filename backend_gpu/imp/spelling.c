@@ -24,7 +24,7 @@ const char *const imp_shuffle_words[] = {
     [SHUFFLE_INDEX] = "index", [SHUFFLE_UP] = "up", [SHUFFLE_DOWN] = "down", [SHUFFLE_XOR] = "xor",
     NULL};
 const char *const imp_vote_words[] = {
-    [VOTE_ANY] = "any", [VOTE_ALL] = "all", [VOTE_BALLOT] = "ballot", NULL};
+    [VOTE_ANY] = "any", [VOTE_ALL] = "all", [VOTE_BALLOT] = "ballot", [VOTE_MATCH] = "match", NULL};
 const char *const imp_use_words[] = {
     [USE_SCALAR] = "scalar", [USE_MEMORY] = "memory", [USE_CONST] = "const", NULL};
 const char *const imp_entry_kind_words[] = {

@@ -223,8 +223,8 @@ void verify_types(Verifier *v, ImpStm *s) {
         expect_result(v, s, s->shuffle.value->type);
         break;
     case IMP_VOTE:
-        expect_type(v, s->vote.value, PRIM_BOOL, "a vote");
-        expect_result(v, s, s->vote.mode == VOTE_BALLOT ? PRIM_U32 : PRIM_BOOL);
+        expect_type(v, s->vote.value, s->vote.mode == VOTE_MATCH ? PRIM_U8 : PRIM_BOOL, "a vote");
+        expect_result(v, s, imp_vote_result(s->vote.mode));
         break;
     case IMP_ATOMIC: check_atomic(v, s); break;
     case IMP_BARRIER:

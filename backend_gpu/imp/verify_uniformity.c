@@ -38,7 +38,8 @@ static bool varies_by_nature(const Uniformity *u, const ImpStm *s) {
     switch (s->kind) {
     case IMP_QUERY: return s->query.what == QUERY_LOCAL_ID;
     case IMP_ATOMIC: return true;
-    case IMP_VOTE: return s->vote.mode == VOTE_BALLOT; // The last warp may be partial.
+    case IMP_VOTE:
+        return imp_vote_result(s->vote.mode) != PRIM_BOOL; // The last warp may be partial.
     case IMP_ATTEMPT: return u->can_fail;
     default: return false;
     }

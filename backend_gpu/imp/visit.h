@@ -20,6 +20,9 @@ struct ImpVisitor {
     void (*var)(ImpVisitor *, ImpVar *, Role); // May be NULL.
     void (*exp)(ImpVisitor *, ImpExp *);       // Each operand; NULL means imp_visit_exp.
     void (*block)(ImpVisitor *, ImpBlock *);   // Nested blocks and kernel bodies; NULL skips them.
+    // May be NULL. Gives what replaces an operand, and leaves that as it is, since it may be
+    // shared.
+    ImpExp *(*rewrite)(ImpVisitor *, ImpExp *);
 };
 
 // How a statement of this kind mentions its `var`.
@@ -27,6 +30,10 @@ Role imp_own_role(ImpStmKind kind);
 bool imp_declares(const ImpStm *s);
 // Visits the operands, then the variables that get values, then the nested blocks.
 void imp_visit_stm(ImpVisitor *v, ImpStm *s);
+void imp_visit_operands(ImpVisitor *v, ImpStm *s); // Only the first of those steps.
+void imp_visit_nested(ImpVisitor *v, ImpStm *s);   // Only the last.
+// An operation with its arguments rewritten: a copy, if any changes.
+ImpExp *imp_rewrite_args(ImpVisitor *v, Arena *arena, ImpExp *e);
 void imp_visit_block(ImpVisitor *v, ImpBlock *block);
 void imp_visit_exp(ImpVisitor *v, ImpExp *e);
 // Gives `init` and every function's body to the visitor's `block`.

@@ -182,52 +182,8 @@ ImpExp *high_part(ImpBuilder *b, ImpExp *x, ImpExp *power) {
     return imp_binary(b, OP_LSHR, x, imp_convert(b, x->type, imp_unary(b, OP_CTZ, power)));
 }
 
-// With s = log2_above(d), it gives m = 2^(63 + s) / d + 1, so that n / d = (2n * m) >> (64 + s) for
-// every n below 2^63 (Granlund and Montgomery, 1994). The quotient comes by long division.
-static ImpFunction *reciprocal_function(Lowering *l) {
-    ImpFunction *f = kernel_recall(l, "reciprocal");
-    if (f) return f;
-    ImpBuilder *b = l->b;
-    f = NEW(b->arena, ImpFunction);
-    f->name = intern(l->program->c, "size_reciprocal");
-    PUSH(b->arena, &f->params, imp_scalar_var(b, "size", PRIM_I64));
-    PUSH(b->arena, &f->results, imp_scalar_var(b, "multiplier", PRIM_U64));
-    ImpExp *size = imp_use(b, f->params.at[0]), *one = imp_int(b, PRIM_U64, 1);
-    gen_enter(b, &f->body);
-    ImpExp *divisor = gen_let(b, "divisor", imp_convert(b, PRIM_U64, at_least(b, size, 1)));
-    ImpExp *rest = gen_var(b, "rest", imp_binary(b, OP_SHL, one, log2_above(b, size)));
-    ImpExp *quotient = gen_var(b, "quotient", imp_int(b, PRIM_U64, 0));
-    GEN_FOR (b, bit, imp_i32(b, 64)) {
-        ImpExp *fits = gen_let(b, "fits", imp_le(b, divisor, rest));
-        ImpExp *doubled = imp_add(b, quotient, quotient);
-        gen_set(b, quotient, imp_add(b, doubled, imp_convert(b, PRIM_U64, fits)));
-        gen_set(b, rest, imp_select(b, fits, imp_sub(b, rest, divisor), rest));
-        gen_set(b, rest, imp_add(b, rest, rest));
-    }
-    gen_set(b, imp_use(b, f->results.at[0]), imp_add(b, quotient, one));
-    gen_leave(b);
-    PUSH(b->arena, &b->program->functions, f);
-    kernel_remember(l, "reciprocal", f);
-    return f;
-}
-
 Unflattener unflattener_new(Lowering *l, ImpExps extents) {
-    ImpBuilder *b = l->b;
-    Unflattener u = {0};
-    bool outermost = true;
-    EACH (i, extents) {
-        ImpExp *extent = extents.at[i], *multiplier = NULL, *shift = NULL;
-        if (!outermost && extent->kind != IMP_CONSTANT) {
-            multiplier = gen_var(b, "multiplier", imp_int(b, PRIM_U64, 0));
-            gen_call(b, reciprocal_function(l), EXPS(extent), (ImpVars){&multiplier->var, 1, 0});
-            shift = gen_let(b, "shift", log2_above(b, extent));
-        }
-        outermost &= imp_is_int(extent, 1);
-        PUSH(l->arena, &u.extents, extent);
-        PUSH(l->arena, &u.multipliers, multiplier);
-        PUSH(l->arena, &u.shifts, shift);
-    }
-    return u;
+    return (Unflattener){exps_copy(l->arena, extents)};
 }
 
 ImpExp *unflattener_size(ImpBuilder *b, const Unflattener *u) {
@@ -241,14 +197,9 @@ ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat) {
         indices.at[outermost] = imp_i64(b, 0);
     if (outermost == count) return indices;
     for (size_t i = count - 1; i > outermost; i--) {
-        ImpExp *extent = u->extents.at[i], *n = imp_convert(b, PRIM_U64, flat), *quotient;
-        if (u->multipliers.at[i]) {
-            ImpExp *high = imp_binary(b, OP_MUL_HI, imp_add(b, n, n), u->multipliers.at[i]);
-            quotient = imp_binary(b, OP_LSHR, high, u->shifts.at[i]);
-        } else {
-            quotient = imp_quot(b, n, imp_convert(b, PRIM_U64, at_least(b, extent, 1)));
-        }
-        quotient = gen_let(b, "outer", as_i64(b, quotient));
+        // Neither changes a value. They show that no sign needs care, and imp_finish does the rest.
+        ImpExp *extent = u->extents.at[i], *natural = imp_and(b, flat, imp_i64(b, INT64_MAX));
+        ImpExp *quotient = gen_let(b, "outer", imp_quot(b, natural, at_least(b, extent, 1)));
         indices.at[i] = gen_let(b, "index", imp_sub(b, flat, imp_mul(b, quotient, extent)));
         flat = quotient;
     }

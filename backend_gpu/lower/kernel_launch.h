@@ -71,10 +71,9 @@ ImpVar *kernel_tickets(Kernel *k, ImpExp *count);
 // An i64 that lasts for the context's life and starts at zero.
 ImpExp *kernel_persistent_count(Lowering *l, const char *name);
 
-// Splits a flat i64 into indices with these extents, the last moving fastest. It multiplies by
-// reciprocals that the host makes, since a GPU has no divider.
+// Splits a flat i64 into indices with these extents, the last moving fastest.
 typedef struct {
-    ImpExps extents, multipliers, shifts;
+    ImpExps extents; // Which the host knows.
 } Unflattener;
 Unflattener unflattener_new(Lowering *l, ImpExps extents);     // In host code.
 ImpExp *unflattener_size(ImpBuilder *b, const Unflattener *u); // The extents' product.

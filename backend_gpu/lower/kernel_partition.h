@@ -7,7 +7,7 @@
 
 #include "backend_gpu/lower/kernel_team.h"
 
-enum { CLASS_BITS = 8, CLASSES = 1 << CLASS_BITS };
+enum { CLASSES = 256 };
 
 typedef struct {
     Nest *n;        // Its items are the loop's iterations, less the updates.

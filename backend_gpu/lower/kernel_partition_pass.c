@@ -42,13 +42,7 @@ static ImpExp *warp_count(const Sweep *s) {
 // How many items of this class the warp has had, before this lane's. All lanes take part.
 static ImpExp *rank_in_warp(const Sweep *s, ImpExp *class) {
     ImpBuilder *b = s->k->b;
-    ImpExp *peers = gen_var(b, "peers", imp_int(b, PRIM_U32, -1));
-    GEN_UNROLLED (b, bit, imp_i32(b, CLASS_BITS)) {
-        ImpExp *mask = imp_binary(b, OP_SHL, imp_i32(b, 1), bit);
-        ImpExp *set = gen_let(b, "set", imp_not(b, is_zero(b, imp_and(b, class, mask))));
-        ImpExp *votes = gen_vote(b, VOTE_BALLOT, set);
-        gen_set(b, peers, imp_and(b, peers, imp_select(b, set, votes, imp_not(b, votes))));
-    }
+    ImpExp *peers = gen_vote(b, VOTE_MATCH, imp_convert(b, PRIM_U8, class));
     ImpExp *own = imp_binary(b, OP_SHL, imp_int(b, PRIM_U32, 1), imp_convert(b, PRIM_U32, s->lane));
     ImpExp *before = gen_let(b, "before", imp_unary(b, OP_POPC, low_part(b, peers, own)));
     ImpExp *earlier = gen_var(b, "earlier", imp_i32(b, 0));
@@ -260,6 +254,7 @@ void partition_in_one_pass(const Partition *p) {
     team_cut(&s.team, imp_mul(b, s.k->block_size, s.tile.items));
     s.back = lookback_with_statuses(&s.team, "partition", CLASSES, LAST_RUN);
     team_open(&s.team, "", true);
+    b->kernel->least_blocks = 2;
     team_enter(&s.team, lookback_take_tile(&s.back));
     sweep_tile(&s);
     kernel_close(s.k);
