@@ -43,11 +43,11 @@ ArrStatus arr_call(ArrContext *ctx, const ArrEntry *entry, ArrLeaf *results,
     ctx->running = entry;
     ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
     ctx->stack_floor = 0;
-    int64_t start = ctx->profile ? arr_clock() : 0;
+    int64_t start = ARR_KNOWS_DEVICES && ctx->profile ? arr_clock() : 0;
     status = entry->function(ctx, results, params);
-    if (ctx->profile) arr_profile_call(ctx, entry, start);
+    if (ARR_KNOWS_DEVICES && ctx->profile) arr_profile_call(ctx, entry, start);
     ctx->running = NULL;
-    if (ctx->may_have_failed && (status != ARR_OK || !ctx->async_errors))
+    if (ARR_KNOWS_DEVICES && ctx->may_have_failed && (status != ARR_OK || !ctx->async_errors))
         status = arr_settle(ctx, status);
     status = arr_leave(ctx, status);
     for (int i = 0; i < leaf_count && status != ARR_OK; i++) arr_release(ctx, &results[i].block);

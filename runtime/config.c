@@ -16,7 +16,7 @@ ArrConfig *arr_config_new(const ArrProgram *program) {
     ArrConfig *config = calloc(1, sizeof *config + (size_t)program->size_count * sizeof(int64_t));
     if (!config) return NULL;
     config->program = program;
-    if (ARR_KNOWS_DEVICES) arr_cache_default_directory(&config->cache_directory);
+    arr_cache_default_directory(&config->cache_directory);
     // ARR_DEVICE=sim is meant for CUDA programs, and must not stop others in the same shell.
     const char *device = getenv("ARR_DEVICE");
     if (device && program->backend != ARR_BACKEND_CUDA && strcmp(device, "sim") == 0) device = NULL;

@@ -68,10 +68,9 @@ static ArrStatus context_open_device(ArrContext *ctx, const ArrConfig *config,
 }
 
 static ArrStatus context_start(ArrContext *ctx, const ArrConfig *config) {
-    ArrStatus status = ARR_KNOWS_SIZES ? arr_sizes_settle(ctx, config) : ARR_OK;
-    if (!ARR_KNOWS_SIZES) ctx->device_title[0] = 'c';
+    ArrStatus status = arr_sizes_settle(ctx, config);
     if (config->sizes_only) return status;
-    if (status == ARR_OK && config->profiling)
+    if (status == ARR_OK && ARR_KNOWS_DEVICES && config->profiling)
         status = arr_profile_new(ctx, config->keeps_timeline);
     if (status == ARR_OK && ARR_HAS_DEVICE(ctx)) status = arr_kernels_build(ctx, config);
     if (status != ARR_OK) return status;
@@ -148,7 +147,7 @@ static ArrStatus context_release(ArrContext *ctx, bool is_last) {
     arr_doubt_drop(&ctx->doubt);
     if (ARR_HAS_DEVICE(ctx)) status = arr_first_failure(status, arr_wait(ctx));
     if (ctx->init_started && ctx->program->release) ctx->program->release(ctx);
-    arr_profile_free(ctx);
+    if (ARR_KNOWS_DEVICES) arr_profile_free(ctx);
     if (ARR_HAS_DEVICE(ctx)) status = arr_first_failure(status, arr_kernels_release(ctx));
     if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_HOST));
     if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_DEVICE));

@@ -8,11 +8,10 @@
 #include "runtime/device.h"
 
 // A library says what its program cannot need, so that the C compiler drops the code for it.
-#ifndef ARR_KNOWS_DEVICES
+#ifndef ARR_PRIVATE_RUNTIME
 #define ARR_KNOWS_DEVICES 1
-#endif
-#ifndef ARR_KNOWS_SIZES
 #define ARR_KNOWS_SIZES 1
+#define ARR_KNOWS_CONSUMPTION 1
 #endif
 #define ARR_HAS_DEVICE(ctx) (ARR_KNOWS_DEVICES && (ctx)->device)
 
@@ -172,7 +171,7 @@ ARR_API ArrStatus arr_kernels_build(ArrContext *ctx, const ArrConfig *config);
 ARR_API ArrStatus arr_kernels_supply(ArrContext *ctx, int kernel);
 ARR_API ArrStatus arr_kernels_release(ArrContext *ctx);
 
-// failure.c
+// failure_record.c
 ARR_API ArrStatus arr_failure_record_new(ArrContext *ctx);
 // The only place that waits. It brings the failure record along, at the start of the staging area.
 ARR_API ArrStatus arr_wait(ArrContext *ctx);

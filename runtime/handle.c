@@ -1,4 +1,4 @@
-// handle.c: checks of handles; records and sums; arguments that are consumed.
+// handle.c: checks of handles; records and sums.
 #include "runtime/handle.h"
 
 #include <stdlib.h>
@@ -156,31 +156,5 @@ ArrStatus arr_handle_project(ArrContext *ctx, const ArrHandle *whole, const ArrF
 ArrStatus arr_handle_variant(ArrContext *ctx, const ArrHandle *sum, int *variant) {
     ArrStatus status = arr_handle_validate(ctx, sum);
     if (status == ARR_OK) *variant = (int)handle_tag(sum->type, sum->leaves);
-    return status;
-}
-
-// A consumed block may be shared with a constant, which no caller can know. It is used in place
-// only if its two references are those of `params` and of the caller's value.
-ArrStatus arr_handle_call_with_care(ArrContext *ctx, const ArrEntry *entry,
-                                    const void *const *parts, ArrLeaf *params, ArrLeaf *results) {
-    int count = arr_leaf_count(entry->params, entry->param_count);
-    for (int i = 0; i < count; i++)
-        if (params[i].block) params[i].block->references++;
-    ArrStatus status = ARR_OK;
-    ArrLeaf *leaf = params;
-    for (int i = 0; i < entry->param_count; i++)
-        for (int k = 0; k < entry->params[i].leaf_count; k++, leaf++)
-            if (status == ARR_OK &&
-                (entry->params[i].unique || arr_block_is_awkward(ctx, leaf->block, false)))
-                status = arr_unshare(ctx, &leaf->block, 2);
-    for (int i = 0; status == ARR_OK && i < entry->param_count; i++) {
-        if (!entry->params[i].unique || arr_type_is_scalar(entry->params[i].type)) continue;
-        ArrHandle *consumed = (ArrHandle *)parts[i];
-        consumed->is_consumed = true;
-        for (int k = 0; k < consumed->type->leaf_count; k++)
-            arr_release(ctx, &consumed->leaves[k].block);
-    }
-    if (status == ARR_OK) status = arr_call(ctx, entry, results, params);
-    for (int i = 0; i < count; i++) arr_release(ctx, &params[i].block);
     return status;
 }

@@ -4,8 +4,6 @@
 #ifndef ARRC_RUNTIME_HANDLE_H
 #define ARRC_RUNTIME_HANDLE_H
 
-#include <string.h>
-
 #include "runtime/context.h"
 
 typedef struct {
@@ -37,22 +35,20 @@ static inline int arr_type_dimension_count(const ArrType *type) {
     return count;
 }
 
-// A copy of a variable length would be a call, which costs more than a small entry point.
-static inline void arr_scalar_copy(void *to, const void *from, ArrPrim prim) {
-    if (prim == ARR_I64 || prim == ARR_U64 || prim == ARR_F64)
-        memcpy(to, from, 8);
-    else if (prim == ARR_I32 || prim == ARR_U32 || prim == ARR_F32)
-        memcpy(to, from, 4);
-    else if (prim == ARR_I16 || prim == ARR_U16 || prim == ARR_F16)
-        memcpy(to, from, 2);
-    else
-        memcpy(to, from, 1);
+// Whether an entry point may overwrite its blocks, since nothing else refers to them.
+static inline bool arr_handle_owns_blocks(const ArrHandle *value) {
+    for (int i = 0; i < value->type->leaf_count; i++)
+        if (value->leaves[i].block && value->leaves[i].block->references > 1) return false;
+    return true;
 }
 
-// handle_call.c
+// handle_life.c
 // Its leaves are zeros, with no blocks.
 ARR_API ArrStatus arr_handle_new(ArrContext *ctx, const ArrType *type, ArrHandle **made);
 ARR_API void arr_handle_free(ArrContext *ctx, ArrHandle *value);
+ARR_API void arr_handle_consume(ArrContext *ctx, ArrHandle *value);
+
+// handle_call.c
 // `result` is a new handle of the entry point's result type. Once the entry point has started, the
 // arguments that it consumes can only be freed.
 ARR_API ArrStatus arr_handle_call(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
@@ -78,10 +74,6 @@ ARR_API ArrStatus arr_handle_construct(ArrContext *ctx, const ArrType *type, int
 ARR_API ArrStatus arr_handle_project(ArrContext *ctx, const ArrHandle *whole, const ArrField *field,
                                      ArrHandle **made);
 ARR_API ArrStatus arr_handle_variant(ArrContext *ctx, const ArrHandle *sum, int *variant);
-// The middle of arr_handle_call, where an argument is consumed or cannot be used as it lies.
-ARR_API ArrStatus arr_handle_call_with_care(ArrContext *ctx, const ArrEntry *entry,
-                                            const void *const *parts, ArrLeaf *params,
-                                            ArrLeaf *results);
 
 // handle_array.c. Arrays are checked by the caller, and have their type's rank of indices.
 ARR_API int64_t arr_leaf_bytes(ArrLeafType type, const ArrLeaf *leaf); // -1 for no possible array.

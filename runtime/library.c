@@ -98,8 +98,8 @@ int arr_api_set_size(ArrLibrary *library, const char *name, size_t value) {
     ArrStatus status = arr_api_begin(library);
     if (status != ARR_OK) return arr_api_end(library, status);
     ArrContext *ctx = library->ctx;
-    int index = ARR_KNOWS_SIZES && name ? arr_size_index(ctx->program, name) : -1;
-    status = !ARR_KNOWS_SIZES || index < 0
+    int index = name ? arr_size_index(ctx->program, name) : -1;
+    status = index < 0
                  ? arr_error(ctx, ARR_SYSTEM_ERROR, "there is no size \"%s\"", name ? name : "")
                  : arr_context_set_size(ctx, index, value < INT64_MAX ? (int64_t)value : INT64_MAX);
     return arr_api_end(library, status);

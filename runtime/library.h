@@ -4,6 +4,8 @@
 #ifndef ARRC_RUNTIME_LIBRARY_H
 #define ARRC_RUNTIME_LIBRARY_H
 
+#include <string.h>
+
 #include "runtime/handle.h"
 
 enum { ARR_API_DEVICE_LOST = 4, ARR_API_MOST_MESSAGES = 32 };
@@ -43,10 +45,12 @@ static inline bool arr_api_allows_direct_call(const ArrLibrary *library, const v
     return library && out && arr_api_is_up_to_date(library) && !library->ctx->profile;
 }
 
-static inline void arr_api_begin_direct_call(ArrLibrary *library) {
+static inline void arr_api_lock(ArrLibrary *library) {
     pthread_mutex_lock(&library->ctx->common->lock);
-    library->ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
-    library->ctx->stack_floor = 0;
+}
+
+static inline void arr_api_unlock(ArrLibrary *library) {
+    pthread_mutex_unlock(&library->ctx->common->lock);
 }
 
 // library_config.c
@@ -71,7 +75,10 @@ ARR_API void arr_api_hand_over(ArrContext *ctx, ArrHandle *value, void *out);
 ARR_API int arr_api_run(ArrLibrary *library, ArrStatus (*action)(ArrContext *));
 ARR_API int arr_api_call(ArrLibrary *library, const ArrEntry *entry, void *out,
                          const void *const *parts);
+
+// library_direct.c
 ARR_API int arr_api_free(ArrLibrary *library, ArrHandle *value);
+ARR_API int arr_api_sync(ArrLibrary *library);
 
 // library.c
 // Moves the context's message to this thread's place, and gives the caller's status.
@@ -90,10 +97,25 @@ ARR_API void arr_api_set_log(ArrLibrary *library, FILE *file);
 ARR_API void *arr_api_queue(ArrLibrary *library);
 ARR_API void *arr_api_module(ArrLibrary *library);
 
-static inline int arr_api_end_direct_call(ArrLibrary *library, ArrStatus status) {
-    int result = status == ARR_OK ? 0 : arr_api_note_failure(library, status);
-    pthread_mutex_unlock(&library->ctx->common->lock);
-    return result;
+// These two stand round a direct call, once the lock is taken, and the second gives it up. A scalar
+// result has no type or handle here.
+static inline ArrStatus arr_api_begin_direct_call(ArrLibrary *library, const ArrType *type,
+                                                  ArrHandle **result) {
+    ArrContext *ctx = library->ctx;
+    ctx->stack_start = (uintptr_t)__builtin_frame_address(0);
+    ctx->stack_floor = 0;
+    return type ? arr_handle_new(ctx, type, result) : ARR_OK;
+}
+
+static inline int arr_api_end_direct_call(ArrLibrary *library, ArrStatus status, ArrHandle *result,
+                                          void *out) {
+    if (status != ARR_OK) {
+        arr_handle_free(library->ctx, result);
+        return arr_api_end(library, status);
+    }
+    if (result) memcpy(out, &result, sizeof(void *));
+    arr_api_unlock(library);
+    return ARR_OK;
 }
 
 // library_values.c

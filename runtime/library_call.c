@@ -1,5 +1,6 @@
-// library_call.c: what surrounds each call of a library, and the calls that are made most often.
+// library_call.c: what surrounds each call of a library, and the calls of entry points.
 #include "runtime/library.h"
+#include "runtime/value.h"
 
 ArrStatus arr_api_begin(ArrLibrary *library) {
     if (!library) return ARR_PROGRAM_ERROR;
@@ -31,7 +32,7 @@ void arr_api_hand_over(ArrContext *ctx, ArrHandle *value, void *out) {
         memcpy(out, &value, sizeof(void *));
         return;
     }
-    arr_scalar_copy(out, &value->leaves->scalar, value->type->leaves->prim);
+    memcpy(out, &value->leaves->scalar, arr_prim_bytes(value->type->leaves->prim));
     arr_handle_free(ctx, value);
 }
 
@@ -51,16 +52,4 @@ int arr_api_call(ArrLibrary *library, const ArrEntry *entry, void *out, const vo
     if (status == ARR_OK) status = arr_handle_new(library->ctx, entry->result, &result);
     if (status == ARR_OK) status = arr_handle_call(library->ctx, entry, parts, result);
     return arr_api_end_with(library, status, result, out);
-}
-
-// It needs no driver, so it works after the device is lost.
-int arr_api_free(ArrLibrary *library, ArrHandle *value) {
-    if (!value) return ARR_OK;
-    if (!library) return ARR_PROGRAM_ERROR;
-    arr_lock(library->ctx);
-    if (value->home != library->ctx->common)
-        return arr_api_end(library, arr_handle_check(library->ctx, value->type, value));
-    arr_handle_free(library->ctx, value);
-    arr_unlock(library->ctx);
-    return ARR_OK;
 }

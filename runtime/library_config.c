@@ -60,7 +60,6 @@ int arr_api_config_set_size(ArrLibraryConfig *config, const char *name, size_t v
 int arr_api_load_tuning(ArrLibraryConfig *config, const char *path) {
     if (!config) return ARR_OUT_OF_MEMORY;
     arr_buffer_clear(&config->error);
-    if (!ARR_KNOWS_SIZES) return ARR_OK; // One file may serve all backends.
     return arr_tuning_load(config->settings, path ? path : "", &config->error) ? ARR_OK
                                                                                : ARR_SYSTEM_ERROR;
 }

@@ -2,11 +2,15 @@
 #if !defined(_POSIX_C_SOURCE) && !defined(_GNU_SOURCE)
 #define _POSIX_C_SOURCE 200809L
 #endif
-// Those that may define inline functions must not come after library_cold.h.
-#include <fcntl.h>
+// A program needs only part of the runtime.
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-const-variable"
+// Those that may define inline functions must not come after library_hot.h.
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#if ARR_KNOWS_SIZES
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif

@@ -16,41 +16,50 @@ library_headers = files(
   'value.h',
   'handle.h',
   'library.h',
+  'library_omissions.h',
 )
 # They are optimised in a library, and library_cold.h says why the others are not.
 hot_sources = files(
-  'call.c',
   'digest.c',
-  'handle_call.c',
-  'library_call.c',
+  'handle_life.c',
+  'library_direct.c',
   'pool.c',
   'stack.c',
 )
 library_sources = files(
   'buffer.c',
-  'cache.c',
-  'cause.c',
+  'call.c',
   'config.c',
   'context.c',
-  'device.c',
   'failure.c',
-  'file.c',
   'foreign.c',
   'handle.c',
   'handle_array.c',
+  'handle_call.c',
   'handle_store.c',
-  'kernels.c',
-  'launch.c',
   'library.c',
+  'library_call.c',
   'library_config.c',
   'library_values.c',
   'pool_growth.c',
+  'prim.c',
   'profile.c',
-  'sizes.c',
   'transfer.c',
+)
+# Last, where the emitter cuts them off for a program that has neither sizes nor kernels.
+size_sources = files(
+  'sizes.c',
+  'cause.c',
+  'file.c',
   'tuning.c',
   'tuning_text.c',
-  'value.c',
+)
+kernel_sources = files(
+  'cache.c',
+  'device.c',
+  'failure_record.c',
+  'kernels.c',
+  'launch.c',
 )
 device_headers = {
   'c': [],
@@ -80,13 +89,14 @@ executable_sources = files(
   'run_entry.c',
   'server.c',
   'server_values.c',
+  'value.c',
   'variables.c',
 )
 
 # Installed, and so a real archive rather than a thin one that points into the build folder.
 runtime_lib = static_library(
   'arrrt',
-  hot_sources + library_sources + device_sources['cuda'] + device_sources['opencl'],
+  hot_sources + library_sources + size_sources + kernel_sources + device_sources['cuda'] + device_sources['opencl'],
   executable_sources,
   include_directories: root_include,
   install: true,
@@ -109,8 +119,9 @@ foreach backend, headers : device_headers
   joined = custom_target(
     output: 'library_@0@.c'.format(backend),
     command: [
-      [join_sources, '@OUTPUT@', library_headers, headers, hot_sources],
-      ['--', files('library_cold.h'), library_sources, device_sources[backend]],
+      [join_sources, '@OUTPUT@', library_headers, headers, files('library_hot.h'), hot_sources],
+      ['--', files('library_cold.h'), library_sources, backend == 'c' ? [] : kernel_sources],
+      [device_sources[backend], size_sources],
     ],
   )
   library_runtimes += {backend: joined}

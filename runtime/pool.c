@@ -95,7 +95,7 @@ static size_t pool_whole_words(int64_t bytes) {
 
 ArrStatus arr_alloc(ArrContext *ctx, ArrBlock **variable, ArrSpace space, int64_t count,
                     int64_t element_bytes) {
-    arr_release(ctx, variable);
+    if (*variable) arr_release(ctx, variable);
     if (!ARR_HAS_DEVICE(ctx)) space = ARR_HOST;
     int64_t bytes = 0;
     ArrBlock *block = NULL;
@@ -141,6 +141,6 @@ void arr_release(ArrContext *ctx, ArrBlock **variable) {
 
 void arr_assign(ArrContext *ctx, ArrBlock **variable, ArrBlock *block) {
     if (block) block->references++;
-    arr_release(ctx, variable);
+    if (*variable) arr_release(ctx, variable);
     *variable = block;
 }

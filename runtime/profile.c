@@ -110,7 +110,7 @@ void arr_profile_members(const ArrContext *ctx, ArrBuffer *json) {
     arr_buffer_format(json, "\"memory\": {\"host\": %zu, \"device\": %zu}, \"events\": [",
                       ctx->pools[ARR_HOST].peak_bytes, ctx->pools[ARR_DEVICE].peak_bytes);
     const char *separator = "";
-    for (int i = 0; ctx->profile && i < arr_event_count(ctx); i++) {
+    for (int i = 0; ARR_KNOWS_DEVICES && ctx->profile && i < arr_event_count(ctx); i++) {
         const ArrEventTotal *total = &ctx->profile->totals[i];
         if (total->count == 0) continue;
         ArrKernel about = arr_event_about(ctx, i);
@@ -131,7 +131,7 @@ void arr_profile_members(const ArrContext *ctx, ArrBuffer *json) {
 }
 
 char *arr_report(ArrContext *ctx) {
-    if (arr_profile_update(ctx) != ARR_OK) return NULL;
+    if (ARR_KNOWS_DEVICES && arr_profile_update(ctx) != ARR_OK) return NULL;
     ArrBuffer json = {0};
     arr_buffer_put(&json, "{");
     arr_profile_members(ctx, &json);

@@ -109,8 +109,8 @@ ArrStatus arr_copy(ArrContext *ctx, ArrBlock *to, int64_t to_offset, const ArrBl
 
 ArrStatus arr_unshare(ArrContext *ctx, ArrBlock **variable, int64_t owners) {
     const ArrBlock *shared = *variable;
-    if (!shared || (shared->references <= owners && !arr_block_is_awkward(ctx, shared, true)))
-        return ARR_OK;
+    bool is_awkward = ARR_KNOWS_DEVICES && arr_block_is_awkward(ctx, shared, true);
+    if (!shared || (shared->references <= owners && !is_awkward)) return ARR_OK;
     ArrStatus status = arr_enter(ctx);
     if (status != ARR_OK) return status;
     ArrBlock *copy = NULL;

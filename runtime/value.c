@@ -6,29 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    size_t bytes;
-    int usual_digits; // For normal floats: where the search for the shortest literal starts.
-    double least_normal;
-} value_prims[ARR_PRIM_COUNT] = {
-    [ARR_I8] = {"i8", 1, 0, 0},
-    [ARR_I16] = {"i16", 2, 0, 0},
-    [ARR_I32] = {"i32", 4, 0, 0},
-    [ARR_I64] = {"i64", 8, 0, 0},
-    [ARR_U8] = {"u8", 1, 0, 0},
-    [ARR_U16] = {"u16", 2, 0, 0},
-    [ARR_U32] = {"u32", 4, 0, 0},
-    [ARR_U64] = {"u64", 8, 0, 0},
-    [ARR_F16] = {"f16", 2, 3, 0x1p-14},
-    [ARR_F32] = {"f32", 4, 6, 0x1p-126},
-    [ARR_F64] = {"f64", 8, 15, 0x1p-1022},
-    [ARR_BOOL] = {"bool", 1, 0, 0},
-};
-
-const char *arr_prim_name(ArrPrim prim) { return value_prims[prim].name; }
-size_t arr_prim_bytes(ArrPrim prim) { return value_prims[prim].bytes; }
-
 static double value_half_to_double(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
     double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
@@ -79,6 +56,12 @@ static bool value_reads_back(const char *text, ArrPrim prim, double value) {
     return arr_scalar_to_double(prim, arr_scalar_from_double(prim, read)) == value;
 }
 
+static const struct {
+    int usual_digits; // For normal floats: where the search for the shortest literal starts.
+    double least_normal;
+} value_floats[] = {
+    [ARR_F16] = {3, 0x1p-14}, [ARR_F32] = {6, 0x1p-126}, [ARR_F64] = {15, 0x1p-1022}};
+
 static void value_float_text(char *text, ArrPrim prim, double value) {
     const char *name = arr_prim_name(prim);
     if (!isfinite(value)) {
@@ -87,8 +70,8 @@ static void value_float_text(char *text, ArrPrim prim, double value) {
         return;
     }
     char number[32];
-    bool is_normal = fabs(value) >= value_prims[prim].least_normal;
-    for (int digits = is_normal ? value_prims[prim].usual_digits : 1; digits <= 17; digits++) {
+    bool is_normal = fabs(value) >= value_floats[prim].least_normal;
+    for (int digits = is_normal ? value_floats[prim].usual_digits : 1; digits <= 17; digits++) {
         snprintf(number, sizeof number, "%.*g", digits, value);
         if (value_reads_back(number, prim, value)) break;
     }
@@ -108,17 +91,6 @@ void arr_scalar_text(char text[ARR_SCALAR_TEXT_BYTES], ArrPrim prim, ArrScalar s
         snprintf(text, ARR_SCALAR_TEXT_BYTES, "%" PRId64 "%s", value_signed(prim, scalar), name);
     else
         snprintf(text, ARR_SCALAR_TEXT_BYTES, "%" PRIu64 "%s", value_unsigned(prim, scalar), name);
-}
-
-bool arr_shape_count(ArrLeafType type, const int64_t *shape, int64_t *count) {
-    bool is_empty = false, overflows = false;
-    *count = 1;
-    for (int d = 0; d < type.rank; d++) {
-        if (shape[d] < 0) return false;
-        is_empty |= shape[d] == 0;
-        overflows |= __builtin_mul_overflow(*count, shape[d], count);
-    }
-    return is_empty || (!overflows && (uint64_t)*count <= SIZE_MAX / 4 / arr_prim_bytes(type.prim));
 }
 
 bool arr_value_new(ArrValue *value, ArrLeafType type, const int64_t *shape) {

@@ -71,7 +71,18 @@ const char *api_define(Api *api, const char *result, const char *name, const cha
 const char *api_forward(Api *api, const char *result, const char *name, const char *parameters,
                         const char *callee, const char *arguments) {
     return api_define(api, result, name, api_text(api, CONTEXT "%s", parameters),
-                      api_text(api, "return %s((ArrLibrary *)ctx, %s);", callee, arguments));
+                      api_text(api, "return %s((ArrLibrary *)ctx%s%s);", callee,
+                               *arguments ? ", " : "", arguments));
+}
+
+const char *api_forward_early(Api *api, const char *name, const char *parameters,
+                              const char *callee, const char *arguments) {
+    Text late = api->source.out;
+    api->source.out = api->early;
+    const char *full_name = api_forward(api, "int ", name, parameters, callee, arguments);
+    api->early = api->source.out;
+    api->source.out = late;
+    return full_name;
 }
 
 void api_alias(Api *api, const char *alias, const char *name) {

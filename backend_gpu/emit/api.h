@@ -20,6 +20,7 @@ typedef struct {
     Arena *arena;
     const char *prefix;
     Writer source;
+    Text early; // The part of the source before the runtime's code, once that is done.
     Text structs, prototypes, aliases;
     Text *manifest;
     Namer stems, functions;
@@ -39,6 +40,9 @@ const char *api_define(Api *api, const char *result, const char *name, const cha
 // A function of the context that returns what the runtime's `callee` does.
 const char *api_forward(Api *api, const char *result, const char *name, const char *parameters,
                         const char *callee, const char *arguments);
+// The same for one that is called as often as entry points, and so stands with theirs.
+const char *api_forward_early(Api *api, const char *name, const char *parameters,
+                              const char *callee, const char *arguments);
 // Makes one name, without the prefix, stand for another, unless it is taken.
 void api_alias(Api *api, const char *alias, const char *name);
 // `"key": "value"`, after `before`.
@@ -66,6 +70,17 @@ typedef struct {
 ApiArguments api_arguments(Api *api, Namer *names, const ApiParameter *params, size_t count);
 Namer api_parameter_namer(Api *api);
 
+typedef struct {
+    ImpFunction *function;
+    const EntrySignature *entry;
+    size_t index;
+    VEC(ApiParameter) params;
+    VEC(ApiParameter) outputs; // One, unless a tuple is returned in parts.
+    bool is_in_parts;
+} ApiEntry;
+
+// api_direct.c: starts the function of an entry point, whose parameters have these names.
+void api_write_direct_call(Api *api, const ApiEntry *e, const Name *names);
 // api_context.c: the functions of configurations and contexts.
 void api_write_context(Api *api);
 // api_entries.c: those of entry points, and the manifest's "entry_points".

@@ -8,8 +8,10 @@
 // A configuration that could not be allocated is NULL, which context_new reports.
 #define SET(statement)                                                                             \
     "ArrConfig *config = arr_api_settings((ArrLibraryConfig *)cfg);\nif (config) " statement ";"
-#define SET_TEXT(member, value) SET("arr_config_set_text(config, &config->" #member ", " #value ")")
-#define SET_CLASS(name) SET("arr_config_set_class(config, ARR_CLASS_" #name ", size)")
+#define SET_FOR_DEVICE(statement) "if (!ARR_KNOWS_DEVICES) return;\n" SET(statement)
+#define SET_TEXT(member, value)                                                                    \
+    SET_FOR_DEVICE("arr_config_set_text(config, &config->" #member ", " #value ")")
+#define SET_CLASS(name) SET_FOR_DEVICE("arr_config_set_class(config, ARR_CLASS_" #name ", size)")
 #define OF_CONFIG(function, rest) "arr_api_" #function "((ArrLibraryConfig *)cfg" rest ");"
 #define OF_CONTEXT(function, rest) "arr_api_" #function "((ArrLibrary *)ctx" rest ");"
 
@@ -46,9 +48,9 @@ static const struct {
      "An in-order cl_command_queue. The context uses its cl_context and device."},
     {ALL, "void ", "context_config_set_cache_file", CONFIG ", const char *path", SET_TEXT(cache_directory, path),
      "The folder for compiled kernels, or NULL for none."},
-    {ALL, "void ", "context_config_add_build_option", CONFIG ", const char *option", SET("arr_config_add_build_option(config, option)"),
+    {ALL, "void ", "context_config_add_build_option", CONFIG ", const char *option", SET_FOR_DEVICE("arr_config_add_build_option(config, option)"),
      "How the kernels are compiled."},
-    {ALL, "void ", "context_config_add_nvrtc_option", CONFIG ", const char *option", SET("arr_config_add_build_option(config, option)"), NULL},
+    {ALL, "void ", "context_config_add_nvrtc_option", CONFIG ", const char *option", SET_FOR_DEVICE("arr_config_add_build_option(config, option)"), NULL},
     {OPENCL | CUDA, "const char *", "context_config_get_program", CONFIG, "return " OF_CONFIG(kernel_text, ""), NULL},
     {OPENCL | CUDA, "void ", "context_config_set_program", CONFIG ", const char *program", SET_TEXT(kernel_text, program), NULL},
     {OPENCL, "void ", "context_config_dump_binary_to", CONFIG ", const char *path", SET_TEXT(dump_path, path), NULL},
@@ -82,8 +84,6 @@ static const struct {
     {ALL, "const char *", "context_get_warnings", CONTEXT, "return " OF_CONTEXT(warnings, ""),
      "These strings belong to the context."},
     {ALL, "const char *", "context_get_device_name", CONTEXT, "return " OF_CONTEXT(device_name, ""), NULL},
-    {ALL, "int ", "context_sync", CONTEXT, "return " OF_CONTEXT(run, ", arr_sync"),
-     "Waits for all queued work."},
     {ALL, "int ", "context_clear_caches", CONTEXT, "return " OF_CONTEXT(run, ", arr_clear_caches"),
      "Gives unused memory back to the device."},
     {ALL, "int ", "context_set_tuning_param", CONTEXT ", const char *name, size_t value", "return " OF_CONTEXT(set_size, ", name, value"),
@@ -111,4 +111,6 @@ void api_write_context(Api *api) {
         api_define(api, context_functions[i].result, context_functions[i].name,
                    context_functions[i].parameters, context_functions[i].body);
     }
+    text_put(&api->prototypes, "\n// Waits for all queued work.\n");
+    api_forward_early(api, "context_sync", "", "arr_api_sync", "");
 }

@@ -4,15 +4,6 @@
 #include "backend_gpu/emit/api.h"
 #include "backend_gpu/emit/entries.h"
 
-typedef struct {
-    ImpFunction *function;
-    const EntrySignature *entry;
-    size_t index;
-    VEC(ApiParameter) params;
-    VEC(ApiParameter) outputs; // One, unless a tuple is returned in parts.
-    bool is_in_parts;
-} ApiEntry;
-
 static ApiEntry describe_entry(Api *api, ImpFunction *f, size_t index) {
     const EntrySignature *entry = f->entry;
     ApiEntry described = {f, entry, index,
@@ -98,71 +89,6 @@ static void alias_primed_name(Api *api, const char *name) {
               LAST(api->declared));
 }
 
-typedef struct {
-    Writer *w;
-    bool needs_context, needs_device;
-} Needs;
-
-static void note_needs(void *data, ImpStm *s) {
-    Needs *needs = data;
-    switch (s->kind) {
-    case IMP_IF:
-    case IMP_FOR:
-    case IMP_WHILE: return;
-    case IMP_DECLARE:
-    case IMP_SET:
-    case IMP_ALLOCATE:
-    case IMP_FREE:
-        if (!imp_is_counted(s->var)) return;
-        break;
-    case IMP_READ:
-    case IMP_WRITE:
-        if (writer_addresses(needs->w, s->access.memory)) return;
-        break;
-    case IMP_ASSERT: needs->needs_context = true; return;
-    default: break;
-    }
-    needs->needs_context = true;
-    needs->needs_device |= needs->w->e->target.has_device;
-}
-
-static bool has_plain_signature(const ApiEntry *e) {
-    EACH (i, e->params)
-        if (e->params.at[i].type->type->kind != ENTRY_PLAIN || e->entry->params.at[i].unique)
-            return false;
-    return !e->is_in_parts && listed_is_scalar(e->outputs.at[0].type);
-}
-
-// An entry point that computes a scalar on the host may take a few nanoseconds, so its usual case
-// skips the handles. If it only computes, it does not even exclude other threads.
-static void write_direct_call(Api *api, const ApiEntry *e, ApiArguments arguments) {
-    Writer *w = &api->source;
-    Needs needs = {w, false, false};
-    if (has_plain_signature(e)) imp_walk(&e->function->body, note_needs, &needs);
-    if (!has_plain_signature(e) || needs.needs_device) return;
-    line(w, "ArrLibrary *arr_library = (ArrLibrary *)ctx;");
-    line(w, "if (arr_api_allows_direct_call(arr_library, out)");
-    EACH (i, e->params)
-        if (!listed_is_scalar(e->params.at[i].type))
-            put(w, " &&\n    arr_handle_is_usual(arr_library->ctx, %s, (const ArrHandle *)%s)",
-                api_spelling(api, e->params.at[i].type)->row, arguments.names[i]);
-    put(w, ") {");
-    w->depth++;
-    if (needs.needs_context) line(w, "arr_api_begin_direct_call(arr_library);");
-    line(w, "ArrStatus status = %s(arr_library->ctx, out",
-         writer_function_name(api->e, e->function));
-    EACH (i, e->params) {
-        const char *leaf = api_text(api, "((const ArrHandle *)%s)->leaves", arguments.names[i]);
-        size_t rank = e->params.at[i].type->rank;
-        for (size_t axis = 0; axis < rank; axis++) put(w, ",\n    %s->shape[%n]", leaf, axis);
-        put(w, rank ? ",\n    %s->block" : ", %s", rank ? leaf : arguments.names[i]);
-    }
-    put(w, ");");
-    line(w, needs.needs_context ? "return arr_api_end_direct_call(arr_library, status);"
-                                : "return status;");
-    line_close(w);
-}
-
 static void write_entry(Api *api, const ApiEntry *e) {
     Namer names = api_parameter_namer(api);
     Text outputs = {.arena = api->arena}, places = {.arena = api->arena};
@@ -178,7 +104,7 @@ static void write_entry(Api *api, const ApiEntry *e) {
     const char *c_name =
         api_open(api, "int ", api_text(api, "entry_%s", e->entry->name),
                  api_text(api, CONTEXT "%s%s", text_string(&outputs), arguments.parameters));
-    write_direct_call(api, e, arguments);
+    api_write_direct_call(api, e, arguments.names);
     line(&api->source, "return arr_api_call%s((ArrLibrary *)ctx, &arr_entries[%n], %s, %s);",
          e->is_in_parts ? "_in_parts" : "", e->index, out, arguments.array);
     line_close(&api->source);

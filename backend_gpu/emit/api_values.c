@@ -39,9 +39,9 @@ static void write_operation(Api *api, const char *before, Spelt t, const char *r
 
 static void write_free(Api *api, Spelt t) {
     api_manifest_pair(api, ",\n      \"ops\": {", "free",
-                      api_forward(api, "int ", api_text(api, "free_%s", t.stem),
-                                  api_text(api, ", %svalue", t.c_type), "arr_api_free",
-                                  "(ArrHandle *)value"));
+                      api_forward_early(api, api_text(api, "free_%s", t.stem),
+                                        api_text(api, ", %svalue", t.c_type), "arr_api_free",
+                                        "(ArrHandle *)value"));
 }
 
 static void write_index_and_shape(Api *api, Spelt t, Spelt element) {

@@ -60,34 +60,53 @@ static void write_header(Api *api, Text *header) {
     text_put(header, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }
 
-static const char cold_mark[] = "// library_cold.h:";
+// The runtime's text, in the parts that runtime/meson.build describes.
+typedef struct {
+    const char *headers, *code, *end;
+} RuntimeParts;
 
-// The source has the entry points' functions first, and the others after the runtime's cold part.
-static void write_api(Api *api) {
+// The source has the entry points' functions first, and the others after the runtime's code.
+static void write_api(Api *api, RuntimeParts runtime) {
     api_spell_types(api);
     api_manifest_pair(api, "{\n  ", "version",
                       api_text(api, GENERATED_MARK " %s", api->e->options->version));
     api_manifest_pair(api, ",\n  ", "backend", backend_names[api->e->options->backend]);
     text_put(api->manifest, ",\n  \"entry_points\": {");
     api_write_entries(api);
-    text_format(&api->source.out, "\n\n%s", strstr(api->e->options->runtime, cold_mark));
+    api->early = api->source.out;
+    api->source.out = (Text){.arena = api->arena};
+    text_append(&api->source.out, runtime.code, (size_t)(runtime.end - runtime.code));
     text_put(api->manifest, "\n  },\n  \"types\": {");
     api_write_types(api);
     text_put(api->manifest, "\n  }\n}\n");
     api_write_context(api);
 }
 
-static void put_runtime_and_program(Text *source, Emitter *e) {
-    const char *runtime = e->options->runtime;
+static bool has_consuming_entry(const ImpProgram *p) {
+    EACH (i, p->functions) {
+        const EntrySignature *entry = p->functions.at[i]->entry;
+        for (size_t k = 0; entry && k < entry->params.len; k++)
+            if (entry->params.at[k].unique) return true;
+    }
+    return false;
+}
+
+static RuntimeParts put_runtime_and_program(Text *source, Emitter *e) {
     Text program = {.arena = e->arena};
     write_program(e, &program);
-    bool has_sizes = e->program->sizes.len > 0 || strstr(program.at, "arr_get_size_max");
+    bool knows_sizes =
+        e->target.has_device || e->program->sizes.len > 0 || strstr(program.at, "arr_get_size_max");
+    RuntimeParts runtime = {e->options->runtime, strstr(e->options->runtime, "// library_hot.h:"),
+                            NULL};
+    runtime.end = knows_sizes ? strchr(runtime.code, '\0') : strstr(runtime.code, "// sizes.c:");
     text_format(source,
                 "// " GENERATED_MARK ".\n#define ARR_PRIVATE_RUNTIME\n"
-                "#define ARR_KNOWS_DEVICES %d\n#define ARR_KNOWS_SIZES %d\n",
-                e->target.has_device, e->target.has_device || has_sizes);
-    text_append(source, runtime, (size_t)(strstr(runtime, cold_mark) - runtime));
+                "#define ARR_KNOWS_DEVICES %d\n#define ARR_KNOWS_SIZES %d\n"
+                "#define ARR_KNOWS_CONSUMPTION %d\n",
+                e->target.has_device, knows_sizes, has_consuming_entry(e->program));
+    text_append(source, runtime.headers, (size_t)(runtime.code - runtime.headers));
     text_append(source, program.at, program.len);
+    return runtime;
 }
 
 LibraryText emit_library(ImpProgram *p, const EmitOptions *options) {
@@ -101,7 +120,7 @@ LibraryText emit_library(ImpProgram *p, const EmitOptions *options) {
     LibraryText library = {{.arena = c->arena}, {.arena = c->arena}, {.arena = c->arena}};
     Emitter e;
     emitter_start(&e, p, options);
-    put_runtime_and_program(&library.source, &e);
+    RuntimeParts runtime = put_runtime_and_program(&library.source, &e);
     Api api = {.e = &e,
                .arena = e.arena,
                .prefix = options->prefix,
@@ -111,10 +130,11 @@ LibraryText emit_library(ImpProgram *p, const EmitOptions *options) {
                .list = type_list_of(&e)};
     api.structs = api.prototypes = api.aliases = (Text){.arena = e.arena};
     writer_start(&api.source, &e, dialect_for_host());
-    write_api(&api);
+    write_api(&api, runtime);
     write_header(&api, &library.header);
     text_char(&library.source, '\n');
     put_declarations(&api, &library.source);
-    text_format(&library.source, "%s\n", text_string(&api.source.out));
+    text_format(&library.source, "%s\n\n%s\n", text_string(&api.early),
+                text_string(&api.source.out));
     return library;
 }

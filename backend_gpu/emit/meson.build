@@ -1,6 +1,7 @@
 backend_sources += files(
   'api.c',
   'api_context.c',
+  'api_direct.c',
   'api_entries.c',
   'api_types.c',
   'api_values.c',
