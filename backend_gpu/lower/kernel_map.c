@@ -3,7 +3,7 @@
 // time, in a single copy of its code.
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_tile.h"
-#include "backend_gpu/lower/kernel_transpose.h"
+#include "backend_gpu/tiling/transpose.h"
 
 enum { BYTES_PER_LANE = 32, NARROWEST_TILED_ROW = 32, WALKED_ITEMS = 8 };
 

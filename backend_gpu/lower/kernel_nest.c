@@ -6,10 +6,10 @@
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/kernel_layout.h"
 #include "backend_gpu/lower/kernel_partition.h"
-#include "backend_gpu/lower/kernel_product.h"
 #include "backend_gpu/lower/kernel_ragged.h"
 #include "backend_gpu/lower/kernel_rows.h"
 #include "backend_gpu/plan/plan.h"
+#include "backend_gpu/tiling/tiling.h"
 
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
@@ -324,7 +324,7 @@ static void run_general_pattern(Nest *n) {
 
 static void run_pattern(Nest *n) {
     accumulators_open(n);
-    size_t tiled_versions = kernel_product_open(n);
+    size_t tiled_versions = tiling_open(n);
     size_t row_versions = kernel_abreast_open(n);
     row_versions += kernel_ragged_open(n);
     run_general_pattern(n);

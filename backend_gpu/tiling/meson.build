@@ -6,7 +6,11 @@ backend_sources += files(
   'product_panels.c',
   'product_tiles.c',
   'sample.c',
+  'skew.c',
   'stencil.c',
   'stencil_rows.c',
   'stencil_tiles.c',
+  'tiling.c',
+  'transpose.c',
+  'whole_rows.c',
 )

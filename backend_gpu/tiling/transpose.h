@@ -1,13 +1,13 @@
-// kernel_transpose.h: maps that read across the grain of what they write.
-#ifndef ARRC_LOWER_KERNEL_TRANSPOSE_H
-#define ARRC_LOWER_KERNEL_TRANSPOSE_H
+// transpose.h: maps that read across the grain of what they write.
+#ifndef ARRC_TILING_TRANSPOSE_H
+#define ARRC_TILING_TRANSPOSE_H
 
 #include "backend_gpu/lower/kernel_launch.h"
 
 typedef struct {
     Accesses streams;    // Those that are contiguous along `across`; empty if there are none.
     size_t across;       // An outer level.
-    size_t shared_bytes; // For each item of a tile.
+    size_t shared_bytes; // For each item of a tile: twice its own, which leaves room for padding.
 } Transposition;
 
 Transposition transposition_find(const Nest *n);

@@ -1,15 +1,15 @@
-// kernel_transpose.c: a block reads a tile along one level into shared memory, and runs the body
+// transpose.c: a block reads a tile along one level into shared memory, and runs the body
 // along the other, so that reads and writes both coalesce. The remaining levels are a batch.
 //
 // A tile is square, unless a side of the matrix is narrow: then it takes that side whole and
 // lengthens the other. A CPU passes much larger tiles through its cache.
-#include "backend_gpu/lower/kernel_transpose.h"
+#include "backend_gpu/tiling/transpose.h"
 
 #include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/tiling/skew.h"
 
 enum {
     ITEMS = 16,
-    BANKS = 32,
     SMALLEST_MATRIX = 256,
     MOST_UNROLLED_COST = 32,
     NARROWEST_SQUARE = 48, // A side that is any shorter would leave much of each square empty.
@@ -27,7 +27,6 @@ Transposition transposition_find(const Nest *n) {
                 access_is_adjacent(stream, n->inner))
                 continue;
             PUSH(n->l->arena, &t.streams, *stream);
-            // Padding at most doubles a tile.
             t.shared_bytes += 2 * prim_type_bytes(stream->elem);
         }
         if (t.streams.len > best.streams.len) best = t;
@@ -49,12 +48,11 @@ typedef struct {
     const Transposition *t;
     size_t levels[2];
     ImpExp *lengths[2]; // Of a tile, on the host.
-    // On a GPU. The side that is `minor` is contiguous in shared memory. Its lines start an extra
-    // cell later after every so many, which is what spreads the other side over the banks.
+    // On a GPU. The side that is `minor` is contiguous in shared memory.
     bool is_square;
     size_t minor;
     ImpExp *items, *cells;
-    ImpExp *skew_shift, *reciprocal;
+    Skew skew;
     // In a kernel.
     ImpExps origin;
     ImpExp *counts[2]; // Of the block's tile, as i32.
@@ -122,14 +120,6 @@ typedef struct {
     ImpExp *cell, *exists;
 } Spot;
 
-static ImpExp *cell_at(const Transposer *x, ImpExp *const place[2]) {
-    ImpBuilder *b = x->k->b;
-    ImpExp *line = place[!x->minor];
-    ImpExp *start = imp_mul(b, line, as_i32(b, x->lengths[x->minor]));
-    return imp_add(b, imp_add(b, start, place[x->minor]),
-                   imp_binary(b, OP_LSHR, line, x->skew_shift));
-}
-
 // Neighbouring threads are neighbours along side `fast`.
 static Spot spot_at(const Transposer *x, size_t fast, ImpExp *slot) {
     Kernel *k = x->k;
@@ -143,11 +133,9 @@ static Spot spot_at(const Transposer *x, size_t fast, ImpExp *slot) {
         later = high_part(b, earlier, length);
     } else {
         ImpExp *item = gen_let(b, "item", imp_add(b, earlier, k->thread));
-        ImpExp *doubled = imp_convert(b, PRIM_U32, imp_add(b, item, item));
         place[!fast] =
             gen_let(b, "far",
-                    fast == x->minor ? as_i32(b, imp_binary(b, OP_MUL_HI, doubled, x->reciprocal))
-                                     : high_part(b, item, length));
+                    fast == x->minor ? skew_line_of(b, x->skew, item) : high_part(b, item, length));
         place[fast] = gen_let(b, "near", imp_sub(b, item, imp_mul(b, place[!fast], length)));
     }
     Spot spot = {.indices = x->origin};
@@ -155,7 +143,7 @@ static Spot spot_at(const Transposer *x, size_t fast, ImpExp *slot) {
         spot.indices = moved_by(x, spot.indices, side, place[side]);
     spot.indices = moved_by(x, spot.indices, !fast, later);
     place[!fast] = imp_add(b, place[!fast], later);
-    spot.cell = cell_at(x, place);
+    spot.cell = imp_add(b, skew_line_start(b, x->skew, place[!x->minor]), place[x->minor]);
     spot.exists = imp_and(b, imp_lt(b, place[0], x->counts[0]), imp_lt(b, place[1], x->counts[1]));
     return spot;
 }
@@ -224,7 +212,7 @@ static void launch_tiles(Transposer *x, const char *suffix) {
 static ImpExp *square_within(Kernel *k, ImpExp *area) {
     ImpBuilder *b = k->b;
     ImpExp *side = imp_i64(b, 1);
-    for (int64_t next = 2; next <= 4 * (int64_t)BANKS; next *= 2)
+    for (int64_t next = 2; next <= 4 * (int64_t)WARP_SIZE; next *= 2)
         side = imp_select(b, exceeds(b, area, next * next - 1), imp_i64(b, next), side);
     return gen_let(b, "side", imp_min(b, side, k->block_size));
 }
@@ -235,8 +223,8 @@ static ImpExp *shape_square(Transposer *x, ImpExp *area) {
     ImpExp *side = square_within(x->k, area);
     x->is_square = true;
     x->lengths[ACROSS] = x->lengths[ALONG] = side;
-    x->skew_shift = imp_i32(b, 0);
-    x->cells = imp_mul(b, side, imp_add(b, side, imp_i64(b, 1)));
+    x->skew = (Skew){.length = side, .shift = imp_i32(b, 0)};
+    x->cells = skew_cells(b, x->skew, side);
     x->items = gen_let(b, "items", imp_div_up(b, imp_mul(b, side, side), x->k->block_size));
     return imp_le(b, x->k->block_size, imp_mul(b, side, side));
 }
@@ -244,24 +232,20 @@ static ImpExp *shape_square(Transposer *x, ImpExp *area) {
 static void shape_narrow(Transposer *x, size_t minor, ImpExp *items) {
     ImpBuilder *b = x->k->b;
     ImpExp *area = imp_mul(b, items, x->k->block_size);
-    ImpExp *most = at_least(b, imp_quot(b, area, imp_i64(b, BANKS)), 1);
+    ImpExp *most = at_least(b, imp_quot(b, area, imp_i64(b, WARP_SIZE)), 1);
     ImpExp *length = gen_let(b, "narrow", at_least(b, imp_min(b, width_of(x, minor), most), 1));
     x->minor = minor;
     x->items = items;
     x->lengths[minor] = length;
     x->lengths[!minor] = gen_let(b, "long", power_of_two_below(b, imp_quot(b, area, length)));
-    x->reciprocal = imp_add(b, imp_quot(b, imp_i64(b, (int64_t)1 << 31), length), imp_i64(b, 1));
-    x->reciprocal = gen_let(b, "reciprocal", imp_convert(b, PRIM_U32, x->reciprocal));
-    // Lines come back to the same bank after BANKS / gcd(BANKS, length) of them.
-    int32_t bank_bits = prim_type_bytes(x->t->streams.at[0].elem) > sizeof(int32_t) ? 4 : 5;
-    ImpExp *shift = imp_sub(b, imp_i32(b, bank_bits), imp_unary(b, OP_CTZ, length));
-    x->skew_shift = gen_let(b, "skew_shift", at_least(b, shift, 0));
-    x->cells = imp_add(b, area, imp_quot(b, area, imp_i64(b, BANKS / 2)));
+    x->skew = skew_new(b, length, x->t->streams.at[0].elem);
+    x->cells = gen_let(b, "cells", skew_cells(b, x->skew, x->lengths[!minor]));
 }
 
 static void launch_for_gpu(Transposer model) {
     Kernel *k = model.k;
     ImpBuilder *b = k->b;
+    // An eighth of the room is for padding.
     ImpExp *fits = imp_i64(b, kernel_shared_budget(k) * 7 / 4 / (int64_t)model.t->shared_bytes);
     ImpExp *items = kernel_size(k, "items", SIZE_ITEMS, ITEMS, ITEMS);
     items =

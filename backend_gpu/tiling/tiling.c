@@ -1,0 +1,12 @@
+// tiling.c: see tiling.h.
+#include "backend_gpu/tiling/tiling.h"
+
+#include "backend_gpu/tiling/product.h"
+#include "backend_gpu/tiling/stencil.h"
+#include "backend_gpu/tiling/whole_rows.h"
+
+size_t tiling_open(Nest *n) {
+    size_t versions = product_open(n);
+    if (!versions) versions = stencil_open(n);
+    return versions ? versions : whole_rows_open(n);
+}
