@@ -74,6 +74,7 @@ import('pkgconfig').generate(
   libarrc_shared,
   name: 'libarrc',
   filebase: 'libarrc',
+  libraries_private: (ffi.found() ? ['-lffi'] : []) + ['-lm', '-ldl', '-pthread'],
   description: 'Compiles arr, CUDA C and OpenCL C at run time',
 )
 libarrc_dep = declare_dependency(link_with: libarrc_shared, include_directories: '.')

@@ -55,7 +55,8 @@ foreach backend, suite : {'opencl': 'opencl', 'cuda': 'sim'}
   test(
     'the C embedding example on ' + backend,
     run_chain_example,
-    args: [arrc, backend, chain_example],
+    args: [arrc, backend, chain_example.full_path()],
+    depends: [chain_example, simulator_lib],
     env: quick_compilers,
     suite: suite,
     timeout: 120,
