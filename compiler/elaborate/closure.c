@@ -79,7 +79,8 @@ static Meaning *convert_meaning(Conversion *c, const Meaning *original) {
     Meaning *copy = earlier_copy(c, original);
     if (copy) return copy;
     copy = start_copy(c, original, sizeof *original);
-    note(c, 8 * (uint64_t)copy->kind + 4 * !copy->value + 2 * copy->is_parameter + copy->hidden);
+    note(c, copy->kind);
+    note(c, (copy->value ? 1u : 0u) | (copy->is_parameter ? 2u : 0u) | (copy->hidden ? 4u : 0u));
     if (copy->value) {
         bool is_shape = copy->kind == MEANING_TYPE;
         copy->value = is_shape ? take_data(c, without_leaves(c->el, copy->value))

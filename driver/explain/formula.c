@@ -166,8 +166,9 @@ static const ImpExp *essence(const Formulas *f, const ImpExp *e) {
     for (size_t steps = 0; steps < MOST_STEPS; steps++) {
         int64_t number = 0;
         bool is_prim = e->kind == IMP_PRIM;
-        if (meaning_of(f, e).exp)
-            e = meaning_of(f, e).exp;
+        const ImpExp *definition = meaning_of(f, e).exp;
+        if (definition)
+            e = definition;
         else if (is_prim && e->prim.op == OP_SELECT && formula_value(f, e->prim.args[0], &number))
             e = e->prim.args[number ? 1 : 2];
         else if (is_prim &&

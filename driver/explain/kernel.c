@@ -31,6 +31,10 @@ static const Gloss patterns[] = {
     {"register_rows",    "a warp or a block for each row, which stays in registers"},
     {"shared_rows",      "a block for each row, which stays in shared memory"},
     {"thread_rows",      "a thread for each row, start to end"},
+    {"core_rows",        "each core takes a run of rows, start to end"},
+    {"rows_abreast",     "each core works on several rows side by side, to fill its vectors"},
+    {"jammed_rows",      "a thread for each row, which reduces several of its items at once"},
+    {"panels",           "a matrix product by panels that fit a core's caches"},
     {"ragged_rows",      "a warp shares out rows of unequal length"},
     {"product",          "tiled like a matrix product, in shared memory and registers"},
     {"large_product",    "tiled like a matrix product, with large tiles"},
@@ -41,6 +45,7 @@ static const Gloss variants[] = {
     {"_flat",      "with the rows laid end to end"},
     {"_tiles",     "through tiles in shared memory"},
     {"_unaligned", "for rows that are not aligned for vector loads"},
+    {"_cached",    "in tiles that fit a core's cache"},
     {"_rows",      "row by row"},
     {"_alone",     "in blocks of one thread"},
 };
@@ -80,7 +85,7 @@ const char *check_subject(Arena *arena, const ImpStm *check) {
     Text text = {.arena = arena};
     for (const char *at = check->check.message; *at; at++) {
         bool is_number = at[0] == '{' && at[1] == '}';
-        text_char(&text, is_number ? '_' : *at == '\n' ? ' ' : *at);
+        text_append(&text, is_number ? "_" : *at == '\n' ? " " : at, 1);
         at += is_number || (at[0] == '{' && at[1] == '{');
     }
     return text_string(&text);

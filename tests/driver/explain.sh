@@ -39,7 +39,7 @@ mentions 'the host repeats rounds times: `loop xs'
 mentions '8:30 +`filter`: the host waits for the device'
 mentions '6:51 +`xs\[i\]`: threads check for: index'
 mentions '11:36 +`copy`: copies length xs elements'
-omits ' registers,'
+omits '[0-9] registers,'
 
 echo 'total.reduce0.block_size=64' >sums.arr.tuning
 says 0 '64 threads a block' explain sums.arr

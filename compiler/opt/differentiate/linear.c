@@ -147,7 +147,7 @@ Value *build_index_or(Builder *b, Value *array, Values indices, Value *absent) {
 }
 
 Values combine_with(Builder *b, const Block *op, Values left, Values right) {
-    assert(left.len);
+    assert(left.len && left.at);
     if (op->params.at[0]->type.rank == left.at[0]->type.rank)
         return build_inline(b, &(Map){0}, op, values_concat(b->arena, left, right));
     Values rows = rows_at(b, values_concat(b->arena, left, right), build_open_par(b));
