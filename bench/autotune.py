@@ -25,11 +25,16 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ["saxpy", "dot", "scan", "rowsums", "softmax", "matmul"]
 LEAST_GAIN = 2.0
 MOST_SECONDS = 120
-NOISE = 1.1  # Medians of the same sizes in two processes can differ by about so much.
-ROUNDS, RUNS = 3, 10
+NOISE = 1.05
+ROUNDS, RUNS = 4, 10
 NEVER = 2**63 - 1
 
-Times = dict[str, float]  # Median microseconds, by dataset.
+Times = dict[str, list[float]]  # By dataset, the median microseconds in each process.
+
+
+def is_slower(times: list[float], rival: list[float]) -> bool:
+    """The same sizes can differ by a third between processes, so every process must agree."""
+    return min(times) > max(rival) and min(times) > NOISE * min(rival)
 
 
 @dataclass
@@ -54,7 +59,7 @@ class Workload:
     def times(self, rivals: list[list[str]], rounds: int = ROUNDS) -> list[Times]:
         """For each list of options. They take turns, so that a drift falls on all."""
         record = self.path.with_suffix(".json")
-        samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in rivals]
+        samples: list[Times] = [defaultdict(list) for _ in rivals]
         for _, (options, mine) in itertools.product(
             range(rounds), zip(rivals, samples, strict=True)
         ):
@@ -62,8 +67,8 @@ class Workload:
             (entry,) = json.loads(record.read_text()).values()
             self.device = entry["device"]
             for name, dataset in entry["datasets"].items():
-                mine[name] += dataset["runtimes"]
-        return [{name: statistics.median(ts) for name, ts in mine.items()} for mine in samples]
+                mine[name].append(dataset["median"])
+        return samples
 
 
 def prepare(arrc: Path, folder: Path, name: str, as_gpu: bool) -> Workload:
@@ -95,13 +100,14 @@ def measure(title: str, workloads: list[Workload], budget: float | None) -> tupl
         before, after = workload.times([["--no-tuning"], []])
         if seconds > MOST_SECONDS:
             misses.append(f"tuning {workload.path.stem} took {seconds:.0f} s")
-        for name in before:
+        speed_ups = {name: min(before[name]) / min(after[name]) for name in before}
+        for name, speed_up in speed_ups.items():
             label = workload.path.stem + name.removeprefix("cpu")
-            figures = [f"{times[name] / 1000:.2f}" for times in (before, after)]
-            print_row(label, f"{seconds:.0f}", *figures, f"{before[name] / after[name]:.2f}")
-            if after[name] > NOISE * before[name]:
+            figures = [f"{min(times[name]) / 1000:.2f}" for times in (before, after)]
+            print_row(label, f"{seconds:.0f}", *figures, f"{speed_up:.2f}")
+            if is_slower(after[name], before[name]):
                 misses.append(f"{label} became slower ({title})")
-        gains.append(statistics.geometric_mean(before[name] / after[name] for name in before))
+        gains.append(statistics.geometric_mean(speed_ups.values()))
     gain = statistics.geometric_mean(gains)
     print_row("Geometric mean", "", "", "", f"{gain:.2f}")
     return gain, misses
@@ -123,8 +129,8 @@ def compare_versions(workload: Workload) -> list[str]:
         ranked = sorted(zip((times[name] for times in survey), forcings, strict=True))
         only = f"--case={name}"
         tuned, best = (times[name] for times in workload.times([[only], [only, *ranked[0][1]]]))
-        print_row(name, *(f"{t / 1000:.2f}" for t in (tuned, best, ranked[-1][0])))
-        if tuned > NOISE * best:
+        print_row(name, *(f"{min(t) / 1000:.2f}" for t in (tuned, best, ranked[-1][0])))
+        if is_slower(tuned, best):
             misses.append(f"the file does not pick the best version for rowsums {name}")
     return misses
 

@@ -54,8 +54,8 @@ static const char *squeezed(Arena *arena, const char *text) {
 // Names stay the same when other cases come and go, so that runs can be compared.
 static void add_dataset(TimedProgram *p, TestCase test) {
     const char *stem = test.name         ? test.name
-                       : test.input.path ? path_base_name(test.input.path)
-                                         : squeezed(p->arena, test.input.text);
+                       : test.input.text ? squeezed(p->arena, test.input.text)
+                                         : path_base_name(test.input.path);
     const char *name = stem;
     size_t twins = 1;
     EACH (i, p->datasets)

@@ -3,7 +3,7 @@
 // from the programs. HOW is one of:
 //
 //   apart      each value of each size, with its family's other sizes at their defaults
-//   together   each value of each size, with all sizes stepping through their ranges at once
+//   classes    each value of each class, on one size that has it
 //   a number   so many random choices of all the sizes of each version
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,7 @@ typedef struct {
     const char *arrc;
     bool apart, samples;
     size_t mixtures; // Random choices for each version.
+    Map done;        // Each value of each class that has run.
     bool has_class[ARR_CLASS_USER + 1];
     size_t values_run[ARR_CLASS_USER + 1];
 } Test;
@@ -47,9 +48,10 @@ typedef struct {
 // All of a bounded range. Of a vast one: the small values, those round each power of four, the end.
 static Numbers legal_values(Arena *arena, const Knob *knob) {
     Numbers values = {0};
+    PUSH(arena, &values, knob->least);
     bool is_dense = knob->most - knob->least <= DENSE_RANGE;
     int64_t last = is_dense || knob->power_of_two ? knob->most : knob->least + 8;
-    for (int64_t value = knob->least; value <= last; value += knob->power_of_two ? value : 1)
+    for (int64_t value = knob->least; (value += knob->power_of_two ? value : 1) <= last;)
         PUSH(arena, &values, value);
     if (last == knob->most) return values;
     for (int64_t power = 16; power < knob->most && power < 1 << 20; power *= 4)
@@ -70,32 +72,35 @@ static void add_datasets(const Sweep *sweep, const Standing *s, size_t group, bo
         datasets[runs_on.at[i * (1 + sweep->round) % runs_on.len]] = true;
 }
 
-// Gives the size its legal value number `round`. False if it has fewer, and so starts again.
-static bool step_size(Sweep *sweep, Standing *trial, size_t knob, size_t round) {
-    const Knob *k = &sweep->t.knobs.at[knob];
-    Numbers values = legal_values(sweep->t.arena, k);
-    trial->sizes[knob] = values.at[round % values.len];
-    sweep->test->values_run[k->size_class] += round < values.len;
-    return round < values.len;
-}
-
-// Steps the nth size of each new group, or all of them. False if they have no values left.
-static bool run_values(Sweep *sweep, const Standing *s, const bool *is_new, size_t nth,
-                       size_t round) {
+// Takes the nth size of each new group through its values, all at the same time.
+static void run_values(Sweep *sweep, const Standing *s, const bool *is_new, size_t nth) {
     Tuner *t = &sweep->t;
-    Standing trial = standing_copy(t, *s);
-    bool *datasets = NEW_ARRAY(t->arena, bool, tuner_dataset_count(t)), any = false;
+    Test *test = sweep->test;
+    Numbers *values = NEW_ARRAY(t->arena, Numbers, t->groups.len);
+    size_t rounds = 0;
     EACH (i, t->groups) {
-        bool has_more = false;
-        EACH (j, t->groups.at[i].knobs)
-            if (is_new[i] && (j == nth || !sweep->test->apart))
-                has_more |= step_size(sweep, &trial, t->groups.at[i].knobs.at[j], round);
-        if (has_more) add_datasets(sweep, s, i, datasets);
-        any |= has_more;
+        if (!is_new[i] || nth >= t->groups.at[i].knobs.len) continue;
+        const Knob *knob = &t->knobs.at[t->groups.at[i].knobs.at[nth]];
+        Numbers legal = legal_values(t->arena, knob);
+        EACH (j, legal) {
+            uint64_t key = hash_mix(knob->size_class, (uint64_t)legal.at[j]);
+            if (!test->apart && map_get_int(&test->done, key)) continue;
+            map_put_int(t->arena, &test->done, key, test);
+            PUSH(t->arena, &values[i], legal.at[j]);
+        }
+        test->values_run[knob->size_class] += values[i].len;
+        if (values[i].len > rounds) rounds = values[i].len;
     }
-    sweep->round += any;
-    if (any) EXPECT(&sweep->test->tally, standing_visit(t, &trial, datasets));
-    return any;
+    for (size_t round = 0; round < rounds; round++, sweep->round++) {
+        Standing trial = standing_copy(t, *s);
+        bool *datasets = NEW_ARRAY(t->arena, bool, tuner_dataset_count(t));
+        EACH (i, t->groups) {
+            if (round >= values[i].len) continue;
+            trial.sizes[t->groups.at[i].knobs.at[nth]] = values[i].at[round];
+            add_datasets(sweep, s, i, datasets);
+        }
+        EXPECT(&test->tally, standing_visit(t, &trial, datasets));
+    }
 }
 
 static void run_at_random(Sweep *sweep, const Standing *s, const bool *is_new) {
@@ -132,9 +137,8 @@ static void sweep_new_groups(Sweep *sweep, const Standing *s) {
             most_knobs = t->groups.at[i].knobs.len;
     }
     if (most_knobs == 0) return;
-    size_t passes = sweep->test->samples ? 0 : sweep->test->apart ? most_knobs : 1;
-    for (size_t nth = 0; nth < passes; nth++)
-        for (size_t round = 0; run_values(sweep, s, is_new, nth, round);) round++;
+    for (size_t nth = 0; nth < most_knobs && !sweep->test->samples; nth++)
+        run_values(sweep, s, is_new, nth);
     for (size_t i = 0; i < sweep->test->mixtures; i++) run_at_random(sweep, s, is_new);
 }
 

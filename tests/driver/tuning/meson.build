@@ -11,7 +11,7 @@ test('arrc bench and autotune', find_program('tools.sh'), args: arrc, suite: 'pr
 every_size = executable('every_size_test', 'every_size_test.c', dependencies: driver_dep)
 kernel_programs = meson.project_source_root() / 'tests' / 'kernels' / 'patterns'
 foreach name, how : {
-  'every value of every size class': ['sim', ['together', files('classes.arr')]],
+  'every value of every size class': ['sim', ['classes', files('classes.arr')]],
   'random sizes for every kernel': ['sim', ['1', kernel_programs]],
   'every size of every kernel': ['long', ['apart', kernel_programs]],
 }
