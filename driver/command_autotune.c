@@ -194,14 +194,14 @@ static int64_t final_size(const Tuner *t, size_t knob) {
 }
 
 // Sizes that were searched are written even where the default won, since they won together.
-static Settings settings_found(const Tuner *t) {
-    Settings settings = {0};
+static SizeValues settings_found(const Tuner *t) {
+    SizeValues settings = {0};
     for (size_t i = 0; t->best.sizes && i < t->knobs.len; i++) {
         const Knob *knob = &t->knobs.at[i];
         int64_t value = final_size(t, i);
         bool is_proven = knob->was_searched && knob->was_met && knob->size_class != ARR_CLASS_USER;
         if (!knob->is_held && value > 0 && (is_proven || value != knob->from_file))
-            PUSH(t->arena, &settings, (Setting){knob->name, value});
+            PUSH(t->arena, &settings, (SizeValue){knob->name, value});
     }
     return settings;
 }
@@ -236,7 +236,7 @@ static ExitStatus finish(Job *job) {
     Tuner *t = &job->tuner;
     if (interrupt_has_come()) command_error("interrupted; keeping the best so far");
     const char *device = t->program.device ? t->program.device : "";
-    Settings settings = settings_found(t);
+    SizeValues settings = settings_found(t);
     const char *why = tuning_file_update(t->arena, job->path, device, settings);
     if (why) {
         fputs(tuning_text_updated(t->arena, "", device, settings), stdout);

@@ -8,6 +8,7 @@
 
 #include "driver/devices.h"
 #include "driver/paths.h"
+#include "driver/tuning_file.h"
 #include "driver/verify.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"
@@ -312,6 +313,8 @@ static ExitStatus build_servers(Verifier *v) {
     if (!outcome_is_exit(outcome, 0))
         return command_error("compiling %s %s\n%s", v->bench.program,
                              outcome_describe(v->arena, outcome), text_string(&output));
+    const char *tuning = tuning_beside(v->arena, v->bench.program);
+    if (tuning) PUSH(v->arena, &v->program_flags, arena_format(v->arena, "--tuning=%s", tuning));
     v->reference = trial_server(v, v->arena, &(Setting){.flags = v->program_flags});
     if (v->is_imp) return EXIT_DONE;
     const char *interpret[] = {"run", "--server", "--backend=interpreter", NULL, NULL};

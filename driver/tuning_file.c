@@ -24,7 +24,7 @@ const char *tuning_beside(Arena *arena, const char *program) {
 
 typedef struct {
     Text out;
-    Settings settings;
+    SizeValues settings;
     bool *written; // For each setting.
     const char *newline;
 } Rewrite;
@@ -36,7 +36,7 @@ static void end_line(Rewrite *r) {
 static void copy_line(Rewrite *r, const ArrTuningLine *line, bool is_ours) {
     const char *rest = line->start;
     for (size_t i = 0; is_ours && line->kind == ARR_LINE_SETTING && i < r->settings.len; i++) {
-        Setting setting = r->settings.at[i];
+        SizeValue setting = r->settings.at[i];
         if (strlen(setting.name) != (size_t)line->name.len ||
             memcmp(setting.name, line->name.at, (size_t)line->name.len) != 0)
             continue;
@@ -71,7 +71,7 @@ static bool is_own_section(Arena *arena, ArrSlice section, const char *device) {
 }
 
 const char *tuning_text_updated(Arena *arena, const char *text, const char *device,
-                                Settings settings) {
+                                SizeValues settings) {
     Rewrite r = {.out.arena = arena,
                  .settings = settings,
                  .written = NEW_ARRAY(arena, bool, settings.len),
@@ -114,7 +114,7 @@ static bool replace_target(const char *path, const char *text) {
 }
 
 const char *tuning_file_update(Arena *arena, const char *path, const char *device,
-                               Settings settings) {
+                               SizeValues settings) {
     ArrBuffer old = {0}, error = {0};
     const char *why = NULL;
     if (access(path, F_OK) == 0 && !arr_tuning_read(path, &old, &error))

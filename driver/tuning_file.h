@@ -13,15 +13,15 @@ const char *tuning_beside(Arena *arena, const char *program);
 typedef struct {
     const char *name;
     int64_t value;
-} Setting;
-typedef VEC(Setting) Settings;
+} SizeValue;
+typedef VEC(SizeValue) SizeValues;
 
 // A file's text with these settings in the section of the device with this title. Lines that give
 // them other values there are changed in place, and every other byte stays.
 const char *tuning_text_updated(Arena *arena, const char *text, const char *device,
-                                Settings settings);
+                                SizeValues settings);
 // Does that to a file, which need not exist, and replaces it atomically. Returns NULL, or why not.
 const char *tuning_file_update(Arena *arena, const char *path, const char *device,
-                               Settings settings);
+                               SizeValues settings);
 
 #endif

@@ -112,7 +112,7 @@ static ArrStatus sizes_meet_device(ArrContext *ctx) {
     const ArrDeviceInfo *info = ctx->device                ? &ctx->device->info
                                 : backend == ARR_BACKEND_C ? &sequential_host
                                                            : &arr_absent_gpu;
-    snprintf(ctx->device_title, sizeof ctx->device_title, "%s%s%s", arr_backend_name(backend),
+    snprintf(ctx->device_title, sizeof ctx->device_title, "%s%s%.255s", arr_backend_name(backend),
              *info->name ? ": " : "", info->name);
     bool cpu_schedule = info->is_cpu;
     const char *schedule = getenv("ARR_SCHEDULE");

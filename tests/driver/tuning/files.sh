@@ -1,7 +1,8 @@
 #!/bin/sh
 # files.sh ARRC: the names of sizes, and tuning files: clean, untidy, old and bad.
+here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/driver/expect.sh
-. "$(dirname "$0")/../expect.sh"
+. "$here/../expect.sh"
 arrc devices | grep -q arrsim || skip "the simulator needs NVRTC"
 
 cat >program.arr <<'END'
@@ -118,11 +119,24 @@ file "$block=0"
 says 1 "t:1: $block must be" arrc --backend=cuda --tuning=t program.arr -o never
 holds [ ! -e never ]
 
+# A library prints nothing itself, and a file that it refuses changes nothing.
+echo 'entry main = #[param(bonus)] 100i64' >tuned.arr
+file 'bonus=2'
+holds arrc --library --tuning=t tuned.arr
+holds cc -I. "$here/caller.c" tuned.c -o caller -lm -ldl -pthread
+prints 2 ./caller
+file 'bonus=3\nbonsu=4'
+prints 't:2: there is no size "bonsu"; the nearest is bonus\n3' ./caller t
+holds [ ! -s err ]
+file 'bonus=3\nbonus=x'
+prints 't:2: bonus must be a whole number, not "x"\n2' ./caller t
+
 # The tools find the program's own file. Plain C passes over the kernels' sizes.
 printf '%s=64\nbonus=3\n' $block >program.arr.tuning
 prints 9i32 arrc run --backend=c program.arr
 holds [ ! -s err ]
 prints 106i32 arrc run --backend=c --no-tuning program.arr
+says 0 PASS arrc verify -n 2 -s 1 -b 64 program.arr
 
 # The profile.
 says 0 'main.total.reduce0 at program.arr:1:25' run -P -r 3

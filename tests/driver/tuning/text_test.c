@@ -11,7 +11,7 @@
 static const char device[] = "cuda: Card A100";
 
 static bool becomes(Arena *arena, const char *before, const char *after) {
-    Settings settings = {(Setting[]){{"a", 1}, {"b", 2}}, 2, 0};
+    SizeValues settings = {(SizeValue[]){{"a", 1}, {"b", 2}}, 2, 0};
     const char *got = tuning_text_updated(arena, before, device, settings);
     if (strcmp(got, after) != 0) fprintf(stderr, "got:\n%s\n", got);
     return strcmp(got, after) == 0;
@@ -50,7 +50,7 @@ static void test_rewriting_at_random(Tally *t, Arena *arena) {
     static const char *const ends[] = {"\n", "\r\n", "\r", " \n"};
     const ArrSize sizes[] = {{.name = "a"}, {.name = "b"}, {.name = "c"}};
     const ArrProgram program = {.backend = ARR_BACKEND_CUDA, .size_count = 3, .sizes = sizes};
-    Settings settings = {(Setting[]){{"a", 1}, {"b", 2}}, 2, 0};
+    SizeValues settings = {(SizeValue[]){{"a", 1}, {"b", 2}}, 2, 0};
     uint64_t state = 1;
     for (int trial = 0; trial < 2000; trial++) {
         Text text = {.arena = arena};
