@@ -22,8 +22,8 @@ typedef ushort f16;
 typedef float f32;
 
 #define ARR_FN static inline
-// Independent loops run in vectors (see lanes.h), which takes some of clang's extensions.
-#if ARR_CPU_SCHEDULE && defined(__clang__) && defined(cl_khr_fp64)
+// Independent loops run in vectors (see lanes.h), which takes a clang that makes machine code.
+#if ARR_CPU_SCHEDULE && defined(__clang__) && !defined(__SPIR__) && defined(cl_khr_fp64)
 #define ARR_IN_LANES 1
 #endif
 // end prelude

@@ -155,12 +155,11 @@ typedef double f64;
 // wrap the result of to_i32, and u32 that of to_i64.
 #define ARR_to_i32_FLOAT(T, U, F)                                                                  \
     ARR_FN i32 arr_to_i32_##T(T x) {                                                               \
-        return fabs##F(x) < 2147483648.0f ? (i32)x : x - x == 0 ? -2147483647 - 1 : 0;             \
+        return (i32)(fabs##F(x) < 2147483648.0f ? x : x - x == 0 ? -2147483648.0f : 0);            \
     }
 #define ARR_to_i64_FLOAT(T, U, F)                                                                  \
     ARR_FN i64 arr_to_i64_##T(T x) {                                                               \
-        if (fabs##F(x) < 9223372036854775808.0f) return (i64)x;                                    \
-        return x - x == 0 ? -9223372036854775807 - 1 : 0;                                          \
+        return (i64)(fabs##F(x) < 0x1p63f ? x : x - x == 0 ? -0x1p63f : 0);                        \
     }
 #define ARR_to_u64_FLOAT(T, U, F)                                                                  \
     ARR_FN u64 arr_to_u64_##T(T x) {                                                               \

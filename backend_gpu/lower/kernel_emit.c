@@ -220,10 +220,18 @@ static void update_shared(const Part *part, ImpExp *bin, ImpExps words) {
         update(part, cell, words);
 }
 
+// Shared memory takes integer atomics faster than a thread could find their runs.
+static bool runs_in_shared(const Accumulator *a) {
+    EACH (i, a->parts)
+        if (a->parts.at[i].method != UPDATE_NATIVE || a->parts.at[i].native == ATOMIC_FADD)
+            return true;
+    return false;
+}
+
 static void update_with_others(const Part *part, ImpExps indices, ImpExps words) {
     const Accumulator *a = part->owner;
     ImpBuilder *b = a->nest->b;
-    if (!a->copies) {
+    if (!a->copies || (a->nest->l->target.has_warps && !runs_in_shared(a))) {
         part_update_result(part, indices, words);
         return;
     }
@@ -270,7 +278,14 @@ static void join_run(const Accumulator *a, ImpExps indices, ImpExps values) {
     }
 }
 
-static void combine_into_bin(const Accumulator *a, ImpExps indices, ImpExps values) {
+static ImpExp *is_in_pass(const Accumulator *a, ImpExps indices) {
+    ImpBuilder *b = a->nest->b;
+    if (!a->first_bin) return imp_bool(b, true);
+    ImpExp *offset = imp_convert(b, PRIM_U64, imp_sub(b, bin_of(a, indices), a->first_bin));
+    return imp_or(b, a->takes_all, imp_lt(b, offset, imp_convert(b, PRIM_U64, a->pass_bins)));
+}
+
+static void combine_in_pass(const Accumulator *a, ImpExps indices, ImpExps values) {
     if (a->run_indices.len) {
         join_run(a, indices, values);
         return;
@@ -284,11 +299,19 @@ static void combine_into_bin(const Accumulator *a, ImpExps indices, ImpExps valu
     }
 }
 
-static ImpExp *is_in_pass(const Accumulator *a, ImpExps indices) {
+// Bins that are in shared memory have no passes.
+static void combine_into_bin(const Accumulator *a, ImpExps indices, ImpExps values) {
     ImpBuilder *b = a->nest->b;
-    if (!a->first_bin) return imp_bool(b, true);
-    ImpExp *offset = imp_convert(b, PRIM_U64, imp_sub(b, bin_of(a, indices), a->first_bin));
-    return imp_or(b, a->takes_all, imp_lt(b, offset, imp_convert(b, PRIM_U64, a->pass_bins)));
+    bool at_once = a->copies && a->nest->l->target.has_warps && !runs_in_shared(a);
+    if (at_once) {
+        GEN_IF (b, exceeds(b, a->copies, 0))
+            EACH (i, a->parts)
+                update_shared(&a->parts.at[i], bin_of(a, indices),
+                              to_words(&a->parts.at[i], values));
+        gen_open_else(b);
+    }
+    GEN_IF (b, is_in_pass(a, indices)) combine_in_pass(a, indices, values);
+    if (at_once) gen_leave(b);
 }
 
 // Threads may store to one element at once. Any of them may win, and relaxed stores say so.
@@ -314,7 +337,7 @@ void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpEx
         compilation_fault(l->program->c, "a kernel's operator emits to an accumulator");
     const Accumulator *a = n->accumulators.at[which];
     if (a->parts.len)
-        GEN_IF (l->b, is_in_pass(a, indices)) combine_into_bin(a, indices, values);
+        combine_into_bin(a, indices, values);
     else
         overwrite(a, indices, values);
 }

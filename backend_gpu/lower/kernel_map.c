@@ -5,13 +5,24 @@
 #include "backend_gpu/lower/kernel_tile.h"
 #include "backend_gpu/tiling/transpose.h"
 
-enum { BYTES_PER_LANE = 32, NARROWEST_TILED_ROW = 32, WALKED_ITEMS = 8 };
+enum {
+    BYTES_PER_LANE = 32,
+    NARROWEST_TILED_ROW = 32,
+    NARROWEST_WALKED_ROW = IMP_LANES,
+    WALKED_ITEMS = 8
+};
 
 // Walking.
 
 static void run_item(Nest *n, ImpExp *index) {
     nest_enter_item(n, index);
     nest_run(n, &n->body, (Values){0}, (ImpExps){0});
+}
+
+static void run_flat_item(Kernel *k, const Unflattener *to_indices, ImpExp *item) {
+    ImpExps indices = unflatten(k->b, to_indices, item);
+    nest_enter_row(k->nest, indices, imp_bool(k->b, true));
+    run_item(k->nest, LAST(indices));
 }
 
 // Items that share a slice of scratch memory depend on each other.
@@ -47,7 +58,12 @@ static void walk_items(Kernel *k, const Unflattener *to_indices, ImpExp *first, 
     }
 }
 
-static void walk(Kernel *k, bool light) {
+// Rows that are too short for a vector share one, at the price of a division for each item.
+static void walk_across_rows(Kernel *k, const Unflattener *to_indices, ImpExp *first, ImpExp *end) {
+    GEN_INDEPENDENT (k->b, item, first, end, k->block_size) run_flat_item(k, to_indices, item);
+}
+
+static void walk_in(Kernel *k, bool light, bool across_rows) {
     ImpBuilder *b = k->b;
     Nest *n = k->nest;
     ImpExp *total = gen_let(b, "total", nest_size(n, n->indices.len));
@@ -60,23 +76,34 @@ static void walk(Kernel *k, bool light) {
         run = imp_select(b, k->alone, share, imp_min(b, share, most));
     }
     ImpExp *span = gen_let(b, "span", imp_mul(b, run, k->block_size));
-    kernel_open(k, "", imp_div_up(b, total, span), total);
+    kernel_open(k, across_rows ? "_across" : "", imp_div_up(b, total, span), total);
     histogram_clear(k);
     KERNEL_BLOCKS(k, block) {
         ImpExp *start = gen_let(b, "start", imp_mul(b, block, span));
         ImpExp *first = gen_let(b, "first", imp_add(b, start, as_i64(b, k->thread)));
         if (imp_is_int(run, 1)) {
-            GEN_IF (b, imp_lt(b, first, total)) {
-                ImpExps indices = unflatten(b, &to_indices, first);
-                nest_enter_row(n, indices, imp_bool(b, true));
-                run_item(n, LAST(indices));
-            }
+            GEN_IF (b, imp_lt(b, first, total)) run_flat_item(k, &to_indices, first);
         } else {
             ImpExp *end = gen_let(b, "end", imp_min(b, imp_add(b, start, span), total));
-            walk_items(k, &to_indices, first, end);
+            (across_rows ? walk_across_rows : walk_items)(k, &to_indices, first, end);
         }
     }
     histogram_close(k);
+}
+
+static void walk(Kernel *k, bool light) {
+    const Nest *n = k->nest;
+    size_t row_cost = cost_of(n->prologue) + cost_of(n->hoisted);
+    int64_t width = 0;
+    bool is_wide = imp_as_int(LAST(n->widths), &width) && width >= NARROWEST_WALKED_ROW;
+    if (k->target.has_warps || n->needs_scratch || n->tiny || nest_has_one_row(n) || is_wide ||
+        row_cost >= COST_UNBOUNDED) {
+        walk_in(k, light, false);
+        return;
+    }
+    GEN_IF (k->b, kernel_reaches(k, "lane_rows", 1, NARROWEST_WALKED_ROW, LAST(n->widths)))
+        walk_in(k, light, false);
+    GEN_ELSE (k->b) walk_in(k, light, true);
 }
 
 // Streaming.

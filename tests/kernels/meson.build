@@ -9,6 +9,7 @@ small = [
 large = ['--pass-option=--default-thread-block-size=1024', '--pass-option=--default-threshold=1']
 simulated = ['--backend=cuda', '--device=sim', '--skip-without-device']
 opencl = ['--backend=opencl', '--skip-without-device']
+on_a_gpu = ['--backend=cuda', '--skip-without-device']
 quick = {'CFLAGS': '-O0', 'POCL_WORK_GROUP_SPECIALIZATION': '0'}
 as_gpu = quick + {'ARR_SCHEDULE': 'gpu'}
 
@@ -21,7 +22,7 @@ foreach way, how : {
   'opencl with small blocks': ['opencl', opencl + small, as_gpu],
   'opencl with gpu sizes': ['long', opencl, as_gpu],
   'opencl with large blocks': ['long', opencl + large, as_gpu],
-  'a gpu': ['cuda', ['--backend=cuda', '--skip-without-device'], quick],
+  'a gpu': ['cuda', on_a_gpu, quick],
 }
   test(
     'kernel patterns on ' + way,
@@ -44,6 +45,7 @@ test(
 )
 
 test('counters of nests', find_program('nests.sh'), args: arrc, suite: 'sim', timeout: 600)
+test('counters of streams', find_program('streams.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)
 test(
   'math functions in lanes',
@@ -53,3 +55,20 @@ test(
   suite: 'opencl',
   timeout: 300,
 )
+
+# name: [suite, program, arguments]
+foreach name, how : {
+  'more than 2^31 items on opencl': ['opencl', 'many_items.arr', opencl],
+  'more than 2^31 items on a gpu': ['cuda', 'many_items.arr', on_a_gpu],
+  'more than 2^31 elements on opencl': ['long', 'huge_arrays.arr', opencl],
+  'more than 2^31 elements on a gpu': ['cuda', 'huge_arrays.arr', on_a_gpu],
+}
+  test(
+    name,
+    arrc,
+    args: ['test', '--timeout=600', how[2], files(how[1])],
+    env: quick,
+    suite: how[0],
+    timeout: 1800,
+  )
+endforeach
