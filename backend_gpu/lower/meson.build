@@ -41,4 +41,5 @@ backend_sources += files(
   'statement.c',
   'storage.c',
   'vector_fold.c',
+  'vector_par.c',
 )

@@ -12,6 +12,7 @@ enum { MOST_ROOMS = 256 };
 
 typedef struct {
     RowLayout *layout;
+    const RowUses *uses;
     size_t now; // Counts statements.
 } Walk;
 
@@ -97,8 +98,16 @@ static Room *room_new(Walk *w, PrimType elem, Values dims) {
     return room;
 }
 
-static void give_room(Walk *w, const Value *v, Values dims) {
-    map_put(w->layout->arena, &w->layout->room_of, v, room_new(w, v->type.elem, dims));
+static Room *give_room(Walk *w, const Value *v, Values dims) {
+    Room *room = room_new(w, v->type.elem, dims);
+    map_put(w->layout->arena, &w->layout->room_of, v, room);
+    return room;
+}
+
+static void give_room_of_items(Walk *w, const Value *array, Values dims) {
+    Room *room = give_room(w, array, dims);
+    room->written_in_step = dims.len == 1;
+    room->read_in_step = dims.len == 1 && !map_get(&w->uses->out_of_step, array);
 }
 
 static void share_room(Walk *w, const Value *alias, const Value *v) {
@@ -151,7 +160,7 @@ static void walk_par(Walk *w, Stm *par) {
     for (size_t i = 0; i < reduced; i++) {
         const Value *result = par->results.at[i];
         if (i < par->par.row_count && !map_get(&layout->direct, result))
-            give_room(w, result, value_dims(result));
+            give_room_of_items(w, result, value_dims(result));
         else if (i >= par->par.row_count && !par_commutes(par))
             give_room(w, result, VALUES(par->par.width));
     }
@@ -286,8 +295,10 @@ static void walk_block(Walk *w, const Block *block) {
     touch(w, block->yields);
 }
 
+// A par may store each item over the one that it has just read for the last time.
 static bool can_follow(const Room *room, const Room *slab) {
-    if (slab->slab != slab || slab->last >= room->first || slab->elem != room->elem ||
+    bool in_place = room->first && slab->read_in_step && room->written_in_step;
+    if (slab->slab != slab || slab->last >= room->first + in_place || slab->elem != room->elem ||
         slab->extents.len != room->extents.len)
         return false;
     EACH (d, room->extents)
@@ -303,6 +314,7 @@ static void share_slabs(RowLayout *layout) {
         for (size_t k = 0; k < i && room->slab == room; k++)
             if (can_follow(room, layout->rooms.at[k])) room->slab = layout->rooms.at[k];
         room->slab->last = room->last;
+        room->slab->read_in_step = room->read_in_step;
     }
 }
 
@@ -325,7 +337,7 @@ static void stage_inputs_in_rooms(Walk *w) {
         Values dims = {0};
         EACH (axis, input->fixed)
             if (!input->fixed.at[axis]) PUSH(layout->arena, &dims, input->array->type.dims[axis]);
-        give_room(w, input->array, dims);
+        give_room_of_items(w, input->array, dims);
     }
 }
 
@@ -336,7 +348,7 @@ RowLayout row_layout(Nest *n) {
     PUSH_ALL(layout.arena, &code.stms, n->body.stms);
     layout.host = values_set(layout.arena, block_free_values(layout.arena, &code));
     RowUses uses = row_find_uses(&layout);
-    Walk w = {.layout = &layout};
+    Walk w = {.layout = &layout, .uses = &uses};
     stage_inputs_in_rooms(&w);
     EACH (i, n->survey.accumulates) require_shareable(&w, n->survey.accumulates.at[i]);
     walk_block(&w, n->body.block);

@@ -1,10 +1,7 @@
 // vector_fold.c: an operator that commutes keeps several vectors of totals, which take items in
 // turn. Any other is applied as a tree over each tile, so that one vector operation joins many
-// pairs of neighbours. Also here: the pars within a CPU's thread, which go the same ways.
+// pairs of neighbours.
 #include "backend_gpu/lower/vector_fold.h"
-
-#include "backend_gpu/lower/sequential.h"
-#include "backend_gpu/plan/traits.h"
 
 enum {
     TOTAL_BYTES = 256, // Four of the widest vectors hide an addition's latency.
@@ -128,54 +125,4 @@ void vector_fold(const Operator *op, FoldItem *item, const void *data, size_t co
         fold_after_tiles(&f);
     }
     GEN_FOR_STEP (b, index, f.next, f.end, NULL) operator_append(op, total, item(data, index));
-}
-
-// Pars within a thread.
-
-typedef struct {
-    Lowering *l;
-    const Stm *par;
-} InnerPar;
-
-static ImpExps run_inner_item(const void *data, ImpExp *index) {
-    const InnerPar *inner = data;
-    Lowering *l = inner->l;
-    const Block *body = inner->par->par.body;
-    size_t rows = inner->par->par.row_count;
-    index = gen_let(l->b, lower_name(body->params.at[0], "i"), index);
-    lower_bind_scalar(l, body->params.at[0], index);
-    lower_block(l, body);
-    for (size_t i = 0; i < rows; i++)
-        lower_store(l, ref_row(l->b, lower_array(l, inner->par->results.at[i]), &index, 1),
-                    body->yields.at[i]);
-    return lower_scalars(l, values_slice(body->yields, rows, body->yields.len - rows));
-}
-
-static bool bars_vectors(const Stm *s, const void *unused) {
-    return s->kind == STM_EMIT || s->kind == STM_SCAN || s->kind == STM_CALL ||
-           stm_is_bulky(s, unused);
-}
-
-bool lower_par_in_vectors(Lowering *l, Stm *par) {
-    Block *body = par->par.body;
-    if (!l->thread || !l->thread->alone || par_is_short(par) || par->attributes & ATTR_SEQUENTIAL ||
-        block_any(body, bars_vectors, NULL) || combiners_take_arrays(par->par.reductions))
-        return false;
-    EACH (i, body->yields)
-        if (value_is_array(body->yields.at[i])) return false;
-    EACH (i, body->stms)
-        if (lower_needs_scratch(l, body->stms.at[i])) return false;
-    Operator op = operator_new(l->thread->data, par->par.reductions);
-    if (!op.harmless) return false;
-    for (size_t i = 0; i < par->par.row_count; i++) lower_new_array(l, par->results.at[i]);
-    InnerPar inner = {l, par};
-    ImpExp *width = lower_scalar(l, par->par.width);
-    if (!op.neutral.len) {
-        GEN_INDEPENDENT (l->b, item, NULL, width, NULL) run_inner_item(&inner, item);
-        return true;
-    }
-    ImpExps total = tuple_vars(l->b, "total", op.neutral);
-    vector_fold(&op, run_inner_item, &inner, cost_of(body->stms), imp_i64(l->b, 0), width, total);
-    EACH (i, total) lower_bind_scalar(l, par->results.at[par->par.row_count + i], total.at[i]);
-    return true;
 }

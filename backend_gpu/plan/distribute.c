@@ -232,7 +232,9 @@ static Value *distribute_single(Distributor *d, const Stm *s) {
 static Values distribute_stm(Distributor *d, Stm *s) {
     switch (s->kind) {
     case STM_PAR: return distribute_map(d, s);
-    case STM_LOOP: return distribute_loop(d, s);
+    case STM_LOOP:
+        build_open(d->b);
+        return versions_of_inner_loop(d, s, build_close(d->b, distribute_loop(d, s)));
     case STM_IF: return distribute_if(d, s);
     case STM_FINISH: return build_finish(d->b, home_here(d, s->operand));
     default: return values_copy(d->arena, VALUES(distribute_single(d, s)));
@@ -350,12 +352,14 @@ Values distribute_map(Distributor *d, Stm *map) {
         PUSH(d->arena, &outputs.types, core_row_type(type, 1));
         PUSH(d->arena, &types, stored_type(d, type));
     }
-    bool outer_speculates = d->speculates;
+    bool outer_speculates = d->speculates, outer_whole = d->kept_whole;
+    d->kept_whole = map_keeps_rows_whole(d, map);
     d->speculates = false;
     PUSH(d->arena, &d->levels, (NestLevel){par_index(map), width, map->guards, map->span});
     build_open(b);
     Block *work = build_close(b, distribute_block(d, map->par.body, outputs));
     d->levels.len--;
+    d->kept_whole = outer_whole;
     EACH (i, types) d->speculates |= !has_dims(work->yields.at[i], types.at[i]);
     bool may_skip = d->speculates && (!width->is_constant || value_is_int(width, 0));
     d->speculates |= outer_speculates;
@@ -363,5 +367,5 @@ Values distribute_map(Distributor *d, Stm *map) {
         build_open(b);
         work = build_close(b, unless_empty(d, width, work, types));
     }
-    return versions_of_map(d, map, work);
+    return versions_of(d, map, work);
 }

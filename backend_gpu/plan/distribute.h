@@ -30,6 +30,7 @@ typedef struct {
     Map homes;
     Map host;        // A renaming of the uniform values that the nest defines.
     bool speculates; // Some host code is right only if no level around it is empty.
+    bool kept_whole; // The innermost level will have a version that keeps its rows whole.
     bool hoisted;    // Some host code may have pars that are not yet planned.
 } Distributor;
 

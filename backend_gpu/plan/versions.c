@@ -104,10 +104,18 @@ static void trace_block(Visitor *v, Block *block) {
     }
 }
 
-static Shares shares_reads(Arena *arena, Stm *map) {
-    Sharing sharing = {.arena = arena, .next_bit = 2};
-    set_indices_used(&sharing, map->par.body->params, 1);
-    trace_block(&(Visitor){.block = trace_block, .data = &sharing}, map->par.body);
+// Within a loop, whatever varies is the row's own.
+static Shares shares_reads(Nest *nest, Stm *s) {
+    Sharing sharing = {.arena = nest->arena, .next_bit = 2};
+    Visitor v = {.block = trace_block, .data = &sharing};
+    if (s->kind == STM_PAR) {
+        set_indices_used(&sharing, s->par.body->params, 1);
+        trace_block(&v, s->par.body);
+        return sharing.found;
+    }
+    Values free = nest_step(nest, s)->free;
+    EACH (i, free) set_indices_used(&sharing, VALUES(free.at[i]), nest_varies(nest, free.at[i]));
+    trace_block(&v, &(Block){.stms = {&s, 1, 0}});
     return sharing.found;
 }
 
@@ -125,13 +133,16 @@ static bool is_uniform_work(const Stm *s, const void *nest) {
     return step && step->role == ROLE_HOST && stm_is_bulky(s, NULL);
 }
 
-static const char *obstacle_to_whole_rows(Distributor *d, Stm *map, Tally distributed) {
-    if (distributed.depth >= MOST_NESTED_VERSIONS) return "two levels within it have versions";
-    if (block_any(map->par.body, is_uniform_work, d->nest))
-        return "each row would repeat work that all can share";
-    if (combines_outside(d->nest, map)) return "its rows share a histogram";
-    if (shares_reads(d->arena, map) == SHARES_BETWEEN_ROWS) return "its rows share reads, which tiles serve better";
+static const char *obstacle_to_whole_rows(Distributor *d, Stm *s) {
+    if (block_any(s->kind == STM_PAR ? s->par.body : s->loop.body, is_uniform_work, d->nest)) return "each row would repeat work that all can share";
+    if (combines_outside(d->nest, s)) return "its rows share a histogram";
+    if (shares_reads(d->nest, s) == SHARES_BETWEEN_ROWS)
+        return "its rows share reads, which tiles serve better";
     return NULL;
+}
+
+bool map_keeps_rows_whole(Distributor *d, Stm *map) {
+    return !obstacle_to_whole_rows(d, map) && !shares_reads(d->nest, map);
 }
 
 static void keep_rows_whole(Builder *b, Stm *level) {
@@ -139,17 +150,16 @@ static void keep_rows_whole(Builder *b, Stm *level) {
     share_costly_items(b, level->par.body);
 }
 
-static Block *whole_rows(Distributor *d, Stm *map) {
+static Block *whole_rows(Distributor *d, Stm *s) {
     Builder *b = d->b;
     CoreTypes types = {0};
-    EACH (i, map->results)
-        PUSH(d->arena, &types, renamed_type(b, &d->host, map->results.at[i]->type));
+    EACH (i, s->results) PUSH(d->arena, &types, renamed_type(b, &d->host, s->results.at[i]->type));
     build_open(b);
-    Values results = assemble_group(d, (Group){{&map, 1, 0}, true}, map->results, types);
+    Values results = assemble_group(d, (Group){{&s, 1, 0}, s->kind == STM_PAR}, s->results, types);
     Stm *level = builder_last(b);
     while (par_next_level(level)) level = par_next_level(level);
     keep_rows_whole(b, level);
-    if (shares_reads(d->arena, map)) level->attributes |= ATTR_SMALL_ROWS;
+    if (shares_reads(d->nest, s)) level->attributes |= ATTR_SMALL_ROWS;
     return build_close(b, results);
 }
 
@@ -170,19 +180,31 @@ static Stm *build_versions(Builder *b, Span span, Block *whole, Block *distribut
     return choice;
 }
 
-Values versions_of_map(Distributor *d, Stm *map, Block *distributed) {
+static Values only_version(Builder *b, const Block *distributed) {
+    PUSH_ALL(b->arena, &b->block->stms, distributed->stms);
+    return distributed->yields;
+}
+
+Values versions_of(Distributor *d, Stm *s, Block *distributed) {
     Builder *b = d->b;
     Tally kernels = tally(distributed);
-    const char *obstacle = kernels.launches > 1 ? obstacle_to_whole_rows(d, map, kernels) : NULL;
-    if (obstacle)
-        program_remark(b->program, map->span, "plan", "has no version that keeps rows whole: %s",
-                       obstacle);
-    if (obstacle || kernels.launches < 2) {
-        PUSH_ALL(b->arena, &b->block->stms, distributed->stms);
-        return distributed->yields;
+    if (kernels.launches < 2) return only_version(b, distributed);
+    const char *obstacle = kernels.depth >= MOST_NESTED_VERSIONS ? "two levels within it have versions"
+                                                                 : obstacle_to_whole_rows(d, s);
+    if (obstacle) {
+        program_remark(b->program, s->span, "plan", "has no version that keeps rows whole: %s", obstacle);
+        return only_version(b, distributed);
     }
-    const Stm *choice = build_versions(b, map->span, whole_rows(d, map), distributed);
-    return values_slice(choice->results, 0, map->results.len);
+    const Stm *choice = build_versions(b, s->span, whole_rows(d, s), distributed);
+    return values_slice(choice->results, 0, s->results.len);
+}
+
+Values versions_of_inner_loop(Distributor *d, Stm *loop, Block *distributed) {
+    // A kernel gives a row of each result, and the host has a uniform one as it is.
+    bool all_vary = true;
+    EACH (i, loop->results) all_vary &= nest_varies(d->nest, loop->results.at[i]);
+    if (d->kept_whole || !all_vary) return only_version(d->b, distributed);
+    return versions_of(d, loop, distributed);
 }
 
 static bool bars_one_block(const Stm *s, const void *unused) {

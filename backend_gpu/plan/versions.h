@@ -4,9 +4,14 @@
 
 #include "backend_gpu/plan/distribute.h"
 
-// `distributed` is the map's plan, which yields its results. Appends that, or a choice between it
+// `distributed` is the plan of a map or a loop, which yields its results. Appends that, or a choice between it
 // and a kernel that keeps each row whole, and returns the results.
-Values versions_of_map(Distributor *d, Stm *map, Block *distributed);
+Values versions_of(Distributor *d, Stm *s, Block *distributed);
+
+// Whether the map is sure of such a kernel for rows of every size, so that its loops need none.
+bool map_keeps_rows_whole(Distributor *d, Stm *map);
+// Like versions_of, for a loop within the current levels that is distributed.
+Values versions_of_inner_loop(Distributor *d, Stm *loop, Block *distributed);
 
 // Whether a host loop around pars that are not yet planned could be one kernel, while it is small.
 bool loop_suits_one_block(const PlanTraits *t, Stm *loop);

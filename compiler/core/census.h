@@ -10,6 +10,7 @@
 //   kernel      an outermost par at grid level
 //   host_par    a par that the host runs as a loop
 //   host_index  an `index` outside every kernel
+//   versions    a choice of versions; for the other constructs, only its last version counts
 //   kernel_assert  an `assert` in a kernel
 //   home        an array that is built in existing memory
 // False if `construct` is none of these.

@@ -44,6 +44,20 @@ test(
   timeout: 3600,
 )
 
+test(
+  'nests beyond 2^31 items',
+  arrc,
+  args: ['test', opencl, '--exclude=blocks', files('large_nests.arr')],
+  suite: 'long',
+  timeout: 1200,
+)
+test(
+  'nests beyond 65,535 blocks',
+  arrc,
+  args: ['test', simulated, small, '--exclude=items', files('large_nests.arr')],
+  suite: 'long',
+  timeout: 1200,
+)
 test('counters of nests', find_program('nests.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('counters of streams', find_program('streams.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)

@@ -96,6 +96,12 @@ one_clean_launch
 launched shared_rows
 traffic $((2 * 8 * 20000)) 1
 
+# The weights take the place of the row, so this still fits.
+options=--default-threshold=1
+simulate softmax "[2][50000]f32"
+one_clean_launch
+options=
+
 # Too long for a block, so the rows are split and read for each step.
 simulate softmax "[2][70000]f32"
 exactly launches 3

@@ -87,3 +87,16 @@ entry failing (xss: [][]i32) =
   map (\xs -> let ys = scan (+) 0 (map (\x -> xs[x]) xs)
               in loop ys = map (+ i32.sum ys) ys while i32.sum ys != 0 do map (/ 2) ys)
       xss
+
+-- The rows share a matrix, so only the loop has a version. A CPU takes its scan in tiles.
+-- ==
+-- entry: solved
+-- compiled random input { [5][3]i32 [3][3]i32 } auto output
+-- compiled random input { [9][70]i32 [70][70]i32 } auto output
+
+entry solved [m] (xss: [][m]i32) (weights: [m][m]i32) =
+  map (\xs -> loop ys = map (\ws -> i32.sum (map2 (*) xs ws)) weights for round < 3 do
+                let steps = map (\y -> i32.f32 (f32.sqrt (f32.i32 (y & 1023) + 0.5))) ys
+                let rising = map2 (\r s -> r / (2 + (s & 3)) + round) (scan (+) 0 steps) steps
+                in scatter ys (map (\j -> m - 1 - j) (iota m)) rising)
+      xss

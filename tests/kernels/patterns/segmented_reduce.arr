@@ -15,6 +15,8 @@
 -- compiled random input { [1][9000]i32 } auto output
 -- compiled random input { [4100][5]i32 } auto output
 -- compiled random input { [200][63]i32 } auto output
+-- compiled random input { [4200][2]i32 } auto output
+-- compiled random input { [150][101]i32 } auto output
 
 def compose (a: i32, b: i32) (c: i32, d: i32) = (a * c, b * c + d)
 def composed (xs: []i32) = (reduce compose (1, 0) (map (\x -> (x | 1, x >> 3)) xs)).1
