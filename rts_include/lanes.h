@@ -4,6 +4,7 @@
 
 // begin prelude
 #define ARR_EACH_LANE for (int arr_lane = 0; arr_lane < 16; arr_lane++)
+#define ARR_EACH_LANE_UNROLLED _Pragma("unroll") ARR_EACH_LANE
 #define ARR_CONVERT(x, type) __builtin_convertvector(x, type)
 #define ARR_AS(x, type) __builtin_astype(x, type)
 // ARR_BITS gives a bit for each lane of a mask, and ARR_PACK stores the active words side by side.
@@ -37,6 +38,14 @@ ARR_FN u32 arr_bits(int16 mask) {
 // OpenCL has no masked access, but the compiler makes one of such a loop.
 #define ARR_EACH_LANE_AT_ONCE                                                                      \
     _Pragma("clang loop vectorize_width(16) unroll(disable)") ARR_EACH_LANE
+// Whether so many stores from each block would only flush the cache. Going past it needs a fence.
+#ifdef __SSE2__
+#define ARR_OVERFLOWS_CACHE(bytes) ((bytes)*get_num_groups(0) > ARR_MAX(ARR_CACHE_BYTES, 16 << 20))
+#define ARR_END_STREAMING() __builtin_ia32_sfence()
+#else
+#define ARR_OVERFLOWS_CACHE(bytes) false
+#define ARR_END_STREAMING()
+#endif
 // end prelude
 
 // Memory.
@@ -59,6 +68,19 @@ ARR_FN u32 arr_bits(int16 mask) {
         *(arr_unaligned_i32 *)active = mask;                                                       \
         *(arr_unaligned_##T *)items = x;                                                           \
         ARR_EACH_LANE_AT_ONCE if (active[arr_lane]) to[arr_lane] = items[arr_lane];                \
+    }
+
+// A store that goes past the cache need not fetch what it replaces. The empty `asm`s keep the
+// compiler from taking the two stores for one.
+#define ARR_lanes_stream_ANY(T, V)                                                                 \
+    ARR_FN void arr_lanes_stream_##T(__global T *to, V x, bool past_cache) {                       \
+        if (past_cache && (size_t)to % sizeof x == 0) {                                            \
+            __asm__ volatile("");                                                                  \
+            __builtin_nontemporal_store(x, (__global V *)to);                                      \
+            __asm__ volatile("");                                                                  \
+        } else {                                                                                   \
+            *(__global arr_unaligned_##T *)to = x;                                                 \
+        }                                                                                          \
     }
 
 // Stores the active lanes side by side.

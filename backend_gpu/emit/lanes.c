@@ -13,6 +13,7 @@ struct Lanes {
     const LanePlan *plan;
     Name mask; // NULL while all lanes are active.
     const ImpBlock *region;
+    Name past_cache; // Whether the plan's results are stored so; NULL if it has none.
 };
 
 static const char *text_of(Writer *w, const ImpExp *e) { return lanes_text(w, w->lanes->plan, e); }
@@ -151,7 +152,7 @@ static void write_gather(Writer *w, const ImpStm *s, Name into) {
              lanes_helper(w, "from", type), at, into,
              whole_vector(w, s, element_at(w, s, formatted(w, "%s.s0", at))));
     }
-    line(w, "ARR_EACH_LANE %s[arr_lane] = %s;", into, lane_element(w, s, at));
+    line(w, "ARR_EACH_LANE_UNROLLED %s[arr_lane] = %s;", into, lane_element(w, s, at));
 }
 
 static bool moves_whole_vector(const Writer *w, const ImpStm *s) {
@@ -202,7 +203,7 @@ static void write_scatter(Writer *w, const ImpStm *s, Name values) {
         w->depth--;
         line_open(w, "} else");
     }
-    line(w, "%s\nARR_EACH_LANE %s", w->dialect->unroll, store);
+    line(w, "ARR_EACH_LANE_UNROLLED %s", store);
     if (mask) line_close(w);
 }
 
@@ -218,6 +219,9 @@ static void write_write(Writer *w, const ImpStm *s) {
         line(w, "%s = %s;", first, masked(w, type, value, first));
     } else if (moves_whole_vector(w, s) && mask) {
         line(w, "%s(&%s, %s, %s);", lanes_helper(w, "store", stored), first, value, mask);
+    } else if (map_get(&w->lanes->plan->results, s)) {
+        line(w, "%s(&%s, %s, %s);", lanes_helper(w, "stream", stored), first, value,
+             w->lanes->past_cache);
     } else if (moves_whole_vector(w, s)) {
         line(w, "%s = %s;", whole_vector(w, s, first), value);
     } else {
@@ -250,7 +254,7 @@ static void write_set(Writer *w, const ImpStm *s) {
 }
 
 static void write_masked(Writer *w, const ImpBlock *block, Name mask) {
-    Lanes *outer = w->lanes, inner = {outer->plan, mask, block};
+    Lanes *outer = w->lanes, inner = {outer->plan, mask, block, outer->past_cache};
     w->lanes = &inner;
     write_block(w, block);
     w->lanes = outer;
@@ -339,15 +343,21 @@ void write_lanes(Writer *w, const LanePlan *plan) {
         w->lane_helpers = NEW(w->e->arena, Helpers);
         helpers_start(w->lane_helpers, w->e->c, w->dialect->lanes);
     }
+    Lanes lanes = {.plan = plan};
+    if (plan->result_bytes) {
+        lanes.past_cache = namer_fresh(&w->locals, "past_cache");
+        line(w, "bool %s = ARR_OVERFLOWS_CACHE((u64)(%a - %v) * %n);", lanes.past_cache,
+             s->loop.end, s->var, plan->result_bytes);
+    }
     line(w, "for (; ");
     if (!imp_is_int(s->loop.step, 1)) put(w, "%a == 1 && ", s->loop.step);
     put(w, "%a - %v >= %n; %v += %n) {", s->loop.end, s->var, (size_t)IMP_LANES, s->var,
         (size_t)IMP_LANES);
     w->depth++;
-    Lanes lanes = {.plan = plan};
     w->lanes = &lanes;
     declare_consecutive(w, s->var);
     write_block(w, &s->loop.body);
     w->lanes = NULL;
     line_close(w);
+    if (lanes.past_cache) line(w, "if (%s) ARR_END_STREAMING();", lanes.past_cache);
 }

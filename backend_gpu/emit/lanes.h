@@ -32,6 +32,9 @@ typedef struct {
     const Facts *facts;
     const ImpStm *loop;
     Map vars;
+    // Writes that every iteration makes, in whole cache lines, to global memory that none reads.
+    Map results;
+    size_t result_bytes; // For each iteration.
 } LanePlan;
 
 // lanes_plan.c

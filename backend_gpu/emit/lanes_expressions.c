@@ -62,8 +62,7 @@ void lanes_open_turns(Writer *w, Name mask, ImpVars vars) {
 }
 
 void lanes_open_unrolled(Writer *w, ImpVars vars) {
-    line(w, w->dialect->unroll);
-    line_open(w, "ARR_EACH_LANE");
+    line_open(w, "ARR_EACH_LANE_UNROLLED");
     EACH (i, vars)
         line(w, "%t %v = %s[arr_lane];", vars.at[i]->type, vars.at[i], lanes_name(w, vars.at[i]));
 }
@@ -82,11 +81,12 @@ static const char *by_turns(Writer *w, const LanePlan *plan, const ImpExp *e) {
         line(w, "%s %s = %s;", lanes_type(w, arg->type), lanes_name(w, LAST(operands)), text);
     }
     Name result = namer_fresh(&w->locals, prim_info(e->prim.op)->name);
-    line(w, "%s %s = 0;", lanes_type(w, e->type), result);
+    PrimType held = e->type == PRIM_BOOL ? PRIM_I32 : e->type;
+    line(w, "%t %s[%n];", held, result, (size_t)IMP_LANES);
     lanes_open_turns(w, NULL, operands);
     line(w, e->type == PRIM_BOOL ? "%s[arr_lane] = -%a;" : "%s[arr_lane] = %e;", result, &scalar);
     line_close(w);
-    return result;
+    return formatted(w, "(*(%s *)%s)", helper(w->lane_helpers, "unaligned", held), result);
 }
 
 static const char *converted(Writer *w, const char *x, PrimType from, PrimType to) {

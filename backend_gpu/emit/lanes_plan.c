@@ -292,6 +292,35 @@ static bool pays(const LanePlan *plan, ImpBlock *body) {
     return costs.vector < 0.9 * costs.scalar;
 }
 
+// Results.
+
+typedef struct {
+    Arena *arena;
+    Map set;
+} ReadMemory;
+
+static void note_read_memory(void *data, ImpStm *s) {
+    ReadMemory *read = data;
+    if (s->kind == IMP_READ) map_add(read->arena, &read->set, s->access.memory);
+}
+
+static void find_results(LanePlan *plan, ImpBlock *body) {
+    enum { LONGEST_BATCH = 1 << 12 };
+    if (imp_interval(plan->facts->intervals, plan->loop->loop.end).most <= LONGEST_BATCH) return;
+    ReadMemory read = {.arena = plan->arena};
+    imp_walk(body, note_read_memory, &read);
+    EACH (i, *body) {
+        const ImpStm *s = body->at[i];
+        if (s->kind != IMP_WRITE || s->access.memory->space != SPACE_GLOBAL) continue;
+        size_t bytes = prim_type_bytes(s->access.type);
+        if (bytes < sizeof(int32_t) || map_get(&read.set, s->access.memory) ||
+            lanes_shape(plan, s->access.index) != SHAPE_CONSECUTIVE)
+            continue;
+        map_add(plan->arena, &plan->results, s);
+        plan->result_bytes += bytes;
+    }
+}
+
 const LanePlan *lanes_plan(Arena *arena, const Facts *facts, const ImpStm *loop) {
     if (loop->var->type != PRIM_I32 && loop->var->type != PRIM_I64) return NULL;
     LanePlan *plan = NEW(arena, LanePlan);
@@ -308,5 +337,6 @@ const LanePlan *lanes_plan(Arena *arena, const Facts *facts, const ImpStm *loop)
     imp_visit_block(&all.visitor, body);
     all.visitor = (ImpVisitor){.block = find_dying};
     find_dying(&all.visitor, body);
+    find_results(plan, body);
     return plan;
 }

@@ -70,9 +70,13 @@ static void walk_in(Kernel *k, bool light, bool across_rows) {
     Unflattener to_indices = unflattener_new(n->l, n->widths);
     ImpExp *run = imp_i64(b, 1);
     if (!k->target.has_warps && !imp_is_int(total, 1)) {
-        ImpExp *share =
-            at_least(b, imp_div_up(b, total, imp_mul(b, k->grid_size, k->block_size)), 1);
+        ImpExp *share = imp_div_up(b, total, imp_mul(b, k->grid_size, k->block_size));
+        share = gen_let(b, "share", at_least(b, share, 1));
         ImpExp *most = imp_i64(b, light ? WALKED_ITEMS : 1);
+        // Long runs start at whole vectors. Short ones may be so costly that each core needs one.
+        ImpExp *lanes = imp_i64(b, IMP_LANES);
+        ImpExp *whole = imp_mul(b, imp_div_up(b, share, lanes), lanes);
+        share = imp_select(b, exceeds(b, share, IMP_LANES / 2), whole, share);
         run = imp_select(b, k->alone, share, imp_min(b, share, most));
     }
     ImpExp *span = gen_let(b, "span", imp_mul(b, run, k->block_size));
