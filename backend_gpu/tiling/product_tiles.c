@@ -523,13 +523,13 @@ static void finish_tile(const Tiler *t) {
         is_whole = imp_and(b, is_whole, imp_le(b, as_i32(b, e->length), e->count));
     is_whole = gen_let(b, "is_whole", imp_and(b, is_whole, imp_not(b, exceeds(b, t->parts, 1))));
     ImpExp *items = as_i32(b, t->edges[1].patch);
-    GEN_FOR (b, round, as_i32(b, t->edges[0].patch)) {
+    GEN_ROLLED (b, round, NULL, as_i32(b, t->edges[0].patch), NULL) {
         fill_sheet(t, sheet, round);
         gen_barrier(b, FENCE_LOCAL);
         if (!imp_is_int(is_whole, false))
             GEN_IF (b, is_whole)
                 GEN_UNROLLED (b, item, items) finish_item(t, sheet, round, item, false);
-        GEN_FOR (b, item, imp_select(b, is_whole, imp_i32(b, 0), items))
+        GEN_ROLLED (b, item, NULL, imp_select(b, is_whole, imp_i32(b, 0), items), NULL)
             finish_item(t, sheet, round, item, true);
         gen_barrier(b, FENCE_LOCAL);
     }
@@ -668,8 +668,6 @@ static void launch_tiles(Tiler *t, const char *suffix) {
     fold_tile(t, first, gen_let(b, "end", imp_select(b, folds, end, first)));
     finish_tile(t);
     kernel_close(k);
-    if (t->partials.len)
-        GEN_IF (b, exceeds(b, t->parts, 1)) combine_parts(t);
 }
 
 // Versions.

@@ -146,17 +146,19 @@ static bool join_window(Stencil *s, const LinearRead *read) {
     return true;
 }
 
+static bool has_halo(const Stencil *s, Axis axis) {
+    EACH (i, s->windows)
+        if (window_span(&s->windows.at[i], axis)) return true;
+    return false;
+}
+
 // Returns how many axes have a halo.
 static size_t find_windows(Stencil *s) {
     EACH (i, s->in->reads)
         if (!join_window(s, &s->in->reads.at[i]))
             PUSH(s->n->l->arena, &s->others, s->in->reads.at[i]);
     size_t with_halo = 0;
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
-        bool has_halo = false;
-        EACH (i, s->windows) has_halo |= window_span(&s->windows.at[i], axis) > 0;
-        with_halo += has_halo;
-    }
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) with_halo += has_halo(s, axis);
     return with_halo;
 }
 
@@ -233,7 +235,9 @@ size_t stencil_open(Nest *n) {
         program_remark(n->l->program, n->span, "tiling",
                        "on a CPU, has a loop without checks for the items away from its edges");
     ImpBuilder *b = n->b;
-    Kernel *k = kernel_new(n, "stencil", (KernelDefaults){BLOCK_SIZE, BLOCKS_PER_UNIT, 0});
+    // Each plane of a walk costs every thread some work, so fewer threads take more items.
+    int64_t threads = has_halo(&s, AXIS_PLANE) ? BLOCK_SIZE / 2 : BLOCK_SIZE;
+    Kernel *k = kernel_new(n, "stencil", (KernelDefaults){threads, BLOCKS_PER_UNIT, 0});
     ImpExp *wanted = has_use(&s, k);
     if (in_rows) stencil_open_rows(&s, k, imp_and(b, wanted, k->alone));
     if (halos) {

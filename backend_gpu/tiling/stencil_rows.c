@@ -59,7 +59,7 @@ static void run_row(Stencil *s, ImpExps row, ImpExp *end) {
         ImpExp *left = is_zero(b, side);
         ImpExp *start = gen_let(b, "start", imp_select(b, left, LAST(row), to));
         ImpExp *stop = gen_let(b, "stop", imp_select(b, imp_and(b, left, inside), from, end));
-        GEN_FOR_STEP (b, column, start, stop, NULL)
+        GEN_ROLLED (b, column, start, stop, NULL)
             stencil_run_edge(s, in_column(b, row, column, imp_i64(b, 0)));
     }
 }

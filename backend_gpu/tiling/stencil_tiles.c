@@ -16,6 +16,8 @@ enum {
     LONGEST_WALK = 64,
     SHORTEST_WALK = 16, // Any shorter and the halo's planes are much of the traffic.
     PRELOADED_BYTES = 12,
+    LEAST_BLOCKS = 4,
+    NO_PLACE = -VECTOR_BYTES,
     LEAST_USE = 4, // At least one in so many of the tiles' items must exist.
 };
 
@@ -37,8 +39,7 @@ typedef struct {
     ImpExp *slopes[AXIS_COUNT];
     ImpExp *corner, *pitch; // In a kernel: the address of the halo's first element; an i32.
     ImpVar *shared, *fetched;
-    ImpVar *destinations; // The cell that each fetched vector goes to, or -1.
-    ImpExp *is_ragged;    // The thread has a vector that was not fetched whole.
+    ImpVar *offsets, *places; // Of the thread's vectors, from the start of a plane.
 } Sheet;
 
 typedef struct {
@@ -105,7 +106,7 @@ static ImpExp *size_tile(Tiler *t) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
     Footprint f = footprint_of(t);
-    int64_t usual = t->lead || t->s->cost > LIGHT_COST ? HEAVY_ITEMS : LIGHT_ITEMS;
+    int64_t usual = !t->lead && t->s->cost > LIGHT_COST ? HEAVY_ITEMS : LIGHT_ITEMS;
     if (f.narrow) usual *= 2;
     ImpExp *items = kernel_size(k, "items", SIZE_ITEMS, usual, usual);
     ImpExp *cells = imp_i64(b, kernel_shared_budget(k) / (f.bytes ? f.bytes : 1)), *most;
@@ -166,13 +167,15 @@ static void size_sheet(const Tiler *t, Sheet *sheet) {
     ImpBuilder *b = t->k->b;
     ImpExp *vector = imp_i64(b, sheet->vector), *one = imp_i64(b, 1);
     ImpExp *columns = with_halo(t, sheet, AXIS_COLUMN, t->extents[AXIS_COLUMN].length);
-    ImpExp *row_vectors = imp_div_up(b, imp_add(b, columns, imp_sub(b, vector, one)), vector);
-    sheet->row_vectors = gen_let(b, "row_vectors", row_vectors);
+    // With a vector to spare, the next row never starts after a gap, which would cause a bank
+    // conflict. With an even number, no warp ends in the middle of a sector.
+    ImpExp *pair = imp_add(b, vector, vector), *reach = imp_add(b, columns, imp_sub(b, pair, one));
+    sheet->row_vectors =
+        gen_let(b, "row_vectors", imp_mul(b, imp_div_up(b, reach, pair), imp_i64(b, 2)));
     sheet->rows = gen_let(b, "rows", with_halo(t, sheet, AXIS_ROW, t->extents[AXIS_ROW].length));
     ImpExp *vectors = imp_mul(b, sheet->rows, sheet->row_vectors);
     sheet->slots = gen_let(b, "slots", imp_div_up(b, vectors, t->k->block_size));
-    ImpExp *padded = imp_add(b, imp_add(b, vectors, sheet->rows), one);
-    sheet->cells = gen_let(b, "cells", imp_mul(b, padded, vector));
+    sheet->cells = gen_let(b, "cells", imp_mul(b, vectors, vector));
     for (size_t axis = 0; axis < AXIS_COUNT; axis++) {
         const Extent *e = &t->extents[axis];
         ImpExp *slope = term_exp(b, sheet->first->address.slopes[e->level]);
@@ -217,33 +220,48 @@ static Plane plane_at(const Tiler *t, const Sheet *sheet, ImpExp *number) {
     return plane;
 }
 
+// Works out which aligned vectors of a plane the thread loads, and where they go.
+static void plan_pieces(const Tiler *t, const Sheet *sheet, Plane plane) {
+    Kernel *k = t->k;
+    ImpBuilder *b = k->b;
+    const Extent *rows = &t->extents[AXIS_ROW], *columns = &t->extents[AXIS_COLUMN];
+    ImpExp *per_row = as_i32(b, sheet->row_vectors), *vector = imp_i32(b, sheet->vector);
+    ImpExp *odd = low_part(b, high_part(b, as_i32(b, plane.address), vector), imp_i32(b, 2));
+    GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
+        ImpExp *number = gen_let(b, "piece", imp_add(b, imp_mul(b, slot, k->threads), k->thread));
+        ImpExp *row =
+            imp_quot(b, imp_convert(b, PRIM_U32, number), imp_convert(b, PRIM_U32, per_row));
+        row = gen_let(b, "row", is_line(t) ? imp_i32(b, 0) : as_i32(b, row));
+        ImpExp *start =
+            gen_let(b, "row_start", imp_mul(b, as_i64(b, row), sheet->slopes[AXIS_ROW]));
+        ImpExp *column =
+            imp_mul(b, imp_sub(b, imp_sub(b, number, odd), imp_mul(b, row, per_row)), vector);
+        column = imp_sub(b, column, phase_of(b, sheet, imp_add(b, plane.address, start)));
+        column = gen_let(b, "column", column);
+        ImpExp *in_rows = within(b, row, rows->low, with_halo(t, sheet, AXIS_ROW, rows->high));
+        ImpExp *in_columns =
+            within(b, column, imp_sub(b, columns->low, imp_i32(b, sheet->vector - 1)),
+                   with_halo(t, sheet, AXIS_COLUMN, columns->high));
+        ImpExp *cell = imp_add(b, imp_mul(b, row, sheet->pitch), column);
+        gen_write(b, sheet->offsets, slot, imp_add(b, start, as_i64(b, column)));
+        gen_write(b, sheet->places, slot,
+                  imp_select(b, imp_and(b, in_rows, in_columns), cell, imp_i32(b, NO_PLACE)));
+    }
+}
+
 // An aligned vector of a plane.
 typedef struct {
     ImpExp *address, *cell, *is_needed, *is_whole;
 } Piece;
 
 static Piece piece_at(const Tiler *t, const Sheet *sheet, Plane plane, ImpExp *slot) {
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    const Extent *rows = &t->extents[AXIS_ROW], *columns = &t->extents[AXIS_COLUMN];
-    ImpExp *vector = imp_i32(b, sheet->vector), *row = imp_i32(b, 0);
-    ImpExp *number = gen_let(b, "piece", imp_add(b, imp_mul(b, slot, k->threads), k->thread));
-    if (!is_line(t)) {
-        ImpExp *per_row = imp_convert(b, PRIM_U32, sheet->row_vectors);
-        row = gen_let(b, "row", as_i32(b, imp_quot(b, imp_convert(b, PRIM_U32, number), per_row)));
-        number = imp_sub(b, number, imp_mul(b, row, as_i32(b, sheet->row_vectors)));
-    }
-    ImpExp *start = imp_add(b, plane.address, imp_mul(b, as_i64(b, row), sheet->slopes[AXIS_ROW]));
-    start = gen_let(b, "row_start", start);
-    ImpExp *column = imp_sub(b, imp_mul(b, number, vector), phase_of(b, sheet, start));
-    column = gen_let(b, "column", column);
-    Piece piece = {.address = gen_let(b, "address", imp_add(b, start, as_i64(b, column)))};
-    piece.cell = imp_add(b, imp_add(b, plane.cell, imp_mul(b, row, sheet->pitch)), column);
-    ImpExp *in_rows = within(b, row, rows->low, with_halo(t, sheet, AXIS_ROW, rows->high));
-    ImpExp *in_columns = within(b, column, imp_sub(b, columns->low, imp_i32(b, sheet->vector - 1)),
-                                with_halo(t, sheet, AXIS_COLUMN, columns->high));
+    ImpBuilder *b = t->k->b;
+    ImpExp *offset = gen_read(b, "offset", PRIM_I64, sheet->offsets, slot);
+    ImpExp *place = gen_read(b, "place", PRIM_I32, sheet->places, slot);
+    Piece piece = {.address = gen_let(b, "address", imp_add(b, plane.address, offset))};
+    piece.cell = imp_add(b, plane.cell, place);
     piece.is_needed =
-        gen_let(b, "needed", imp_and(b, plane.is_needed, imp_and(b, in_rows, in_columns)));
+        gen_let(b, "needed", imp_and(b, plane.is_needed, exceeds(b, place, NO_PLACE)));
     piece.is_whole = within(b, piece.address, sheet->lowest,
                             imp_sub(b, sheet->highest, imp_i64(b, sheet->vector - 2)));
     return piece;
@@ -254,50 +272,52 @@ static Plane plane_for(const Tiler *t, const Sheet *sheet, ImpExp *step) {
     return plane_at(t, sheet, gen_let(t->k->b, "newest", with_halo(t, sheet, AXIS_PLANE, step)));
 }
 
-static void fetch(const Tiler *t, const Sheet *sheet, ImpExp *step) {
+// One plan serves all planes if they are a whole number of vectors apart.
+static void fetch(const Tiler *t, const Sheet *sheet, ImpExp *step, bool is_first) {
     ImpBuilder *b = t->k->b;
     ArrayRef array = sheet->first->array;
     Plane plane = plane_for(t, sheet, step);
-    gen_set(b, sheet->is_ragged, imp_bool(b, false));
+    ImpExp *drifts = exceeds(b, phase_of(b, sheet, sheet->slopes[AXIS_PLANE]), 0);
+    GEN_IF (b, imp_or(b, imp_bool(b, is_first), drifts)) plan_pieces(t, sheet, plane);
     GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
         Piece piece = piece_at(t, sheet, plane, slot);
-        ImpExp *loads = gen_let(b, "loads", imp_and(b, piece.is_needed, piece.is_whole));
-        gen_write(b, sheet->destinations, slot, imp_select(b, loads, piece.cell, imp_i32(b, -1)));
-        gen_set(b, sheet->is_ragged,
-                imp_or(b, sheet->is_ragged, imp_ne(b, loads, piece.is_needed)));
-        GEN_IF (b, loads)
+        GEN_IF (b, imp_and(b, piece.is_needed, piece.is_whole))
             gen_vector(b, array.elem, (size_t)sheet->vector, sheet->fetched,
                        imp_mul(b, slot, imp_i32(b, sheet->vector)), array.memory, piece.address);
     }
 }
 
-// The vectors that hang over an end of the array.
-static void stage_ragged(const Tiler *t, const Sheet *sheet, Plane plane) {
+// A vector that hangs over an end of the array.
+static void stage_ragged(const Tiler *t, const Sheet *sheet, Piece piece) {
     ImpBuilder *b = t->k->b;
     ArrayRef array = sheet->first->array;
-    GEN_FOR (b, slot, as_i32(b, sheet->slots)) {
-        Piece piece = piece_at(t, sheet, plane, slot);
-        ImpExp *end = imp_add(b, sheet->highest, imp_i64(b, 1));
-        GEN_IF (b, imp_and(b, piece.is_needed, imp_not(b, piece.is_whole))) {
-            GEN_FOR (b, part, imp_i32(b, sheet->vector)) {
-                ImpExp *address = gen_let(b, "address", imp_add(b, piece.address, as_i64(b, part)));
-                GEN_IF (b, within(b, address, sheet->lowest, end))
-                    gen_write(b, sheet->shared, imp_add(b, piece.cell, part),
-                              gen_read(b, "x", array.elem, array.memory, address));
-            }
-        }
+    GEN_ROLLED (b, part, NULL, imp_i32(b, sheet->vector), NULL) {
+        ImpExp *address = gen_let(b, "address", imp_add(b, piece.address, as_i64(b, part)));
+        GEN_IF (b, within(b, address, sheet->lowest, imp_add(b, sheet->highest, imp_i64(b, 1))))
+            gen_write(b, sheet->shared, imp_add(b, piece.cell, part),
+                      gen_read(b, "x", array.elem, array.memory, address));
     }
 }
 
 static void stage(const Tiler *t, const Sheet *sheet, ImpExp *step) {
     ImpBuilder *b = t->k->b;
+    Plane plane = plane_for(t, sheet, step);
+    ImpExp *any_ragged = gen_var(b, "any_ragged", imp_bool(b, false));
     GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-        ImpExp *cell = gen_read(b, "cell", PRIM_I32, sheet->destinations, slot);
-        GEN_IF (b, exceeds(b, cell, -1))
-            gen_vector(b, sheet->first->array.elem, (size_t)sheet->vector, sheet->shared, cell,
-                       sheet->fetched, imp_mul(b, slot, imp_i32(b, sheet->vector)));
+        Piece piece = piece_at(t, sheet, plane, slot);
+        gen_set(b, any_ragged,
+                imp_or(b, any_ragged, imp_and(b, piece.is_needed, imp_not(b, piece.is_whole))));
+        GEN_IF (b, piece.is_needed)
+            gen_vector(b, sheet->first->array.elem, (size_t)sheet->vector, sheet->shared,
+                       piece.cell, sheet->fetched, imp_mul(b, slot, imp_i32(b, sheet->vector)));
     }
-    GEN_IF (b, sheet->is_ragged) stage_ragged(t, sheet, plane_for(t, sheet, step));
+    GEN_IF (b, any_ragged) {
+        GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
+            Piece piece = piece_at(t, sheet, plane, slot);
+            GEN_IF (b, imp_and(b, piece.is_needed, imp_not(b, piece.is_whole)))
+                stage_ragged(t, sheet, piece);
+        }
+    }
 }
 
 // Computing.
@@ -432,7 +452,7 @@ static void run_interior(const Tiler *t, ImpExp *plane) {
     GEN_IF (b, is_line(t) ? imp_bool(b, true) : is_interior(t, walk.first, AXIS_COLUMN)) {
         if (!imp_is_int(is_whole, false))
             GEN_IF (b, is_whole) run_whole_walk(t, &walk);
-        GEN_FOR (b, item, imp_select(b, is_whole, imp_i32(b, 0), items))
+        GEN_ROLLED (b, item, NULL, imp_select(b, is_whole, imp_i32(b, 0), items), NULL)
             GEN_IF (b, is_interior(t, walked_to(t, &walk, item), walk.axis))
                 run_item(t, &walk, item, (Columns){0});
     }
@@ -450,7 +470,7 @@ static void run_edges(const Tiler *t, ImpExp *plane, ImpExp *has_interior) {
         b, "in_whole_rows", imp_mul(b, imp_sub(b, rows->count, inner_rows), columns->count));
     ImpExp *at_sides = gen_let(b, "at_sides", imp_sub(b, columns->count, inner_columns));
     ImpExp *count = imp_add(b, in_whole_rows, imp_mul(b, inner_rows, at_sides));
-    GEN_FOR_STEP (b, edge, k->thread, count, k->threads) {
+    GEN_ROLLED (b, edge, k->thread, count, k->threads) {
         ImpExp *whole = gen_let(b, "whole", imp_lt(b, edge, in_whole_rows));
         ImpExp *number =
             gen_let(b, "number", imp_sub(b, edge, imp_select(b, whole, zero, in_whole_rows)));
@@ -510,15 +530,15 @@ static void enter_sheet(const Tiler *t, Sheet *sheet) {
                          imp_mul(b, sheet->slopes[axis], imp_i64(b, sheet->window->least[axis])));
     sheet->corner = gen_let(b, "corner", corner);
     ImpExp *vector = imp_i64(b, sheet->vector);
-    ImpExp *row = as_i32(b, imp_mul(b, sheet->row_vectors, vector));
+    ImpExp *row = as_i32(b, imp_sub(b, imp_mul(b, sheet->row_vectors, vector), vector));
     sheet->pitch =
         gen_let(b, "pitch", imp_add(b, row, phase_of(b, sheet, sheet->slopes[AXIS_ROW])));
     sheet->shared = gen_block(b, "window", SPACE_SHARED, elem,
                               imp_mul(b, sheet->cells, imp_i64(b, sheet->depth)));
     ImpExp *held = imp_mul(b, sheet->slots, vector);
     sheet->fetched = gen_block(b, "fetched", SPACE_PRIVATE, elem, held);
-    sheet->destinations = gen_block(b, "destinations", SPACE_PRIVATE, PRIM_I32, sheet->slots);
-    sheet->is_ragged = gen_var(b, "is_ragged", imp_bool(b, false));
+    sheet->offsets = gen_block(b, "offsets", SPACE_PRIVATE, PRIM_I64, sheet->slots);
+    sheet->places = gen_block(b, "places", SPACE_PRIVATE, PRIM_I32, sheet->slots);
     // A register that is only ever set under a guard counts as live from the kernel's start.
     GEN_UNROLLED (b, i, as_i32(b, held)) gen_write(b, sheet->fetched, i, imp_int(b, elem, 0));
 }
@@ -527,17 +547,17 @@ static void run_tile(Tiler *t) {
     ImpBuilder *b = t->k->b;
     ImpExp *first = imp_i32(b, -t->lead);
     EACH (i, t->sheets) enter_sheet(t, &t->sheets.at[i]);
-    EACH (i, t->sheets) fetch(t, &t->sheets.at[i], first);
+    EACH (i, t->sheets) fetch(t, &t->sheets.at[i], first, true);
     if (!t->lead) {
         EACH (i, t->sheets) stage(t, &t->sheets.at[i], first);
         gen_barrier(b, FENCE_LOCAL);
         run_plane(t, first);
         return;
     }
-    GEN_FOR_STEP (b, step, first, t->extents[AXIS_PLANE].count, NULL) {
+    GEN_ROLLED (b, step, first, t->extents[AXIS_PLANE].count, NULL) {
         EACH (i, t->sheets) stage(t, &t->sheets.at[i], step);
         gen_barrier(b, FENCE_LOCAL);
-        EACH (i, t->sheets) fetch(t, &t->sheets.at[i], imp_add(b, step, imp_i32(b, 1)));
+        EACH (i, t->sheets) fetch(t, &t->sheets.at[i], imp_add(b, step, imp_i32(b, 1)), false);
         GEN_IF (b, exceeds(b, step, -1)) run_plane(t, step);
     }
 }
@@ -552,6 +572,10 @@ static void launch_tiles(Tiler *t) {
         tiles.at[t->extents[axis].level] = gen_let(b, "tiles", tiles_along(t, axis));
     Unflattener to_tile = unflattener_new(t->s->n->l, tiles);
     kernel_open(k, "_tiles", unflattener_size(b, &to_tile), NULL);
+    // With one window it takes several blocks to keep enough loads in flight.
+    if (t->sheets.len == 1 && !t->s->others.len && t->s->cost <= LIGHT_COST &&
+        t->sheets.at[0].vector == 4)
+        b->kernel->least_blocks = LEAST_BLOCKS;
     enter_tile(t, unflatten(b, &to_tile, as_i64(b, k->block)));
     run_tile(t);
     kernel_close(k);

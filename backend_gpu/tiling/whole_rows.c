@@ -202,7 +202,7 @@ static void move_rows(const Stager *stager, const Staged *staged, ImpExp *first,
     PrimType elem = staged->array.elem;
     ImpVar *global = staged->array.memory;
     ImpExp *count = gen_let(b, "count", imp_mul(b, rows, as_i32(b, staged->length)));
-    GEN_FOR_STEP (b, start, k->thread, count, imp_mul(b, k->threads, imp_i32(b, IN_FLIGHT))) {
+    GEN_ROLLED (b, start, k->thread, count, imp_mul(b, k->threads, imp_i32(b, IN_FLIGHT))) {
         ImpVar *held = gen_block(b, "held", SPACE_PRIVATE, elem, imp_i64(b, IN_FLIGHT));
         GEN_UNROLLED (b, slot, imp_i32(b, IN_FLIGHT)) gen_write(b, held, slot, imp_int(b, elem, 0));
         Element e = open_elements(stager, staged, first, count, start);

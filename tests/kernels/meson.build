@@ -61,6 +61,7 @@ test(
 test('counters of nests', find_program('nests.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('counters of streams', find_program('streams.sh'), args: arrc, suite: 'sim', timeout: 600)
 test('kernel counters', find_program('counters.sh'), args: arrc, suite: 'sim', timeout: 300)
+test('counters of tiles', find_program('tiling.sh'), args: arrc, suite: 'sim', timeout: 300)
 test(
   'math functions in lanes',
   arrc,

@@ -1,5 +1,6 @@
 // What NVIDIA's own compiler makes of the workloads for an H100: cubin_test PROGRAM...
 // Only a build to machine code checks inline assembly and shows register spills. It needs no GPU.
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/compile.h"
@@ -27,6 +28,11 @@ static void test_no_spills(Tally *t, const char *path, const char *kernels) {
                 built && functions > 0 &&
                     occurrences(&log, " 0 bytes spill stores, 0 bytes spill loads") == functions))
         fprintf(stderr, "%s:\n%s\n", path, arr_buffer_string(&log));
+    // Two blocks of 256 threads must fit a multiprocessor's registers.
+    const char *large = strstr(arr_buffer_string(&log), "large_product_kernel' for");
+    const char *used = large ? strstr(large, "Used ") : NULL;
+    if (strstr(kernels, "large_product_kernel"))
+        EXPECT(t, used && strtol(used + strlen("Used "), NULL, 10) <= 128);
     arr_buffer_free(&cubin);
     arr_buffer_free(&log);
 }

@@ -99,7 +99,7 @@ test(
 test(
   'workloads as machine code for sm_90',
   executable('cubin_test', 'cubin_test.c', dependencies: driver_dep),
-  args: comparable + [workloads / 'dot.arr', files('../kernels/streams.arr')],
+  args: comparable + [workloads / 'dot.arr', files('../kernels/streams.arr', '../kernels/tiled.arr')],
   suite: 'sim',
   timeout: 600,
 )

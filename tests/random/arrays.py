@@ -4,6 +4,17 @@ from expressions import Expressions
 from model import BOOL, I64, Array, Node, Scalar, array_of, pair, shape_of
 from operators import monoid
 
+# Each takes an index that may be out of range, and the size.
+BOUNDARY_RULES = [
+    "({0}) % {1}",
+    "({0} + 3 * {1}) %% {1}",
+    "i64.max 0 (i64.min ({0}) ({1} - 1))",
+    "i64.min (i64.abs ({0})) ({1} - 1)",
+    "(if {0} < 0 then 0 else if {0} >= {1} then {1} - 1 else {0})",
+    "i64.i32 (i32.max 0 (i32.min (i32.i64 ({0})) (i32.i64 {1} - 1)))",
+    "i64.u8 (u8.i64 ({0})) % {1}",
+]
+
 
 class Arrays(Expressions):
     def forms_for(self, kind):
@@ -56,7 +67,7 @@ class Arrays(Expressions):
         array, indices = self.name(), [self.name() for _ in sizes]
         axes = list(zip(indices, sizes, strict=True))
         radius = self.pick([1, 1, 1, 2, 3])
-        rule = self.pick(["({}) % {}", "i64.max 0 (i64.min ({}) ({} - 1))", "{}", "{}"])
+        rule = self.pick([*BOUNDARY_RULES, "{}", "{}"])
         inner, reads, folded = scope, "", ""
         for index, size in axes:
             inner = inner.with_index(index, size)
@@ -103,7 +114,14 @@ class Arrays(Expressions):
         terms = Node(
             Array(depth, element), [f"tabulate {depth} (\\{step} -> {reads}in ", term, ")"]
         )
-        folded = self.combining("reduce", monoid(self.random, element), terms)
+        operator = monoid(self.random, element)
+        folded = self.combining("reduce", operator, terms)
+        if self.chance(0.3):
+            start = f"loop {total} = {operator.neutral} for {step} < {depth} do {reads}in "
+            folded = [start, f"{operator.function} {total} ({operator.prepare} ", term, ")"]
+        if self.chance(0.2):
+            test = f"{indices[-1]} {self.pick(['<=', '>', '!='])} {indices[-2]}"
+            folded = [f"if {test} then (", *folded, f") else {operator.neutral}"]
         last = self.pick([total, self.using(inner.with_value(total, element), element, 1)])
         opening = "".join(f"tabulate {n} (\\{i} -> " for i, n in zip(indices, sizes, strict=True))
         return [*parts, f"in {opening}let {total} = ", *folded, " in ", last, ")" * len(sizes)]

@@ -23,6 +23,7 @@ COMPILED = {"c": ("c", []), "opencl": ("opencl", []), "sim": ("cuda", ["-d", "si
 LISTED_SIZE = re.compile(
     r"^(\S+) \((\w+)\) default \S+ (powers of two )?from (\d+)(?: to (\d+))?", re.M
 )
+TILED_SIZE = re.compile(r"\.(stencil|product|panels|all_pairs|staged_rows|transpose)\d")
 FAILED_CHECK = "a check failed"
 
 
@@ -39,7 +40,7 @@ def call(command, text="", seconds=300):
     return done.stdout.replace("-0.0f", "0.0f")
 
 
-def random_sizes(executable, options, seed):
+def random_sizes(executable, options, seed, tiled):
     """Each threshold is at one of its ends, so that every version is reached with small data."""
     sizes = []
     listing = call([executable, *options, "--print-params"])
@@ -52,14 +53,16 @@ def random_sizes(executable, options, seed):
             value = 1 << choose.randint(least.bit_length() - 1, min(most.bit_length() - 1, 9))
         else:
             value = choose.randint(least, min(most, least + choose.choice([4, 16, 40, 50_000])))
-        if choose.random() < 0.7:
+        if tiled and kind == "threshold" and TILED_SIZE.search(name):
+            sizes.append(f"--param={name}={least}")
+        elif choose.random() < 0.7:
             sizes.append(f"--param={name}={value}")
     return sizes
 
 
 class Trial:
-    def __init__(self, arrc, way, folder):
-        self.arrc, self.way = arrc, way
+    def __init__(self, arrc, way, folder, tiled):
+        self.arrc, self.way, self.tiled = arrc, way, tiled
         self.source, self.executable = folder / "random.arr", folder / "random"
 
     def interpret(self, options, program, text):
@@ -82,7 +85,7 @@ class Trial:
         options = [*COMPILED[self.way][1], "-e", f"seed{program.seed}"]
         if self.way == "c":
             return [(options + ["-r1"], text) for text in program.inputs]
-        chosen = options + random_sizes(self.executable, options, program.seed)
+        chosen = options + random_sizes(self.executable, options, program.seed, self.tiled)
         return [(options + ["-r1"], program.inputs[-1])] + [(chosen, t) for t in program.inputs]
 
     def difference(self, program):
@@ -134,6 +137,7 @@ def main():
     parser.add_argument("count", type=int)
     parser.add_argument("--keep", type=Path, default=Path("random-faults"), help="for what differs")
     parser.add_argument("--no-shrink", dest="shrink", action="store_false")
+    parser.add_argument("--tiled", action="store_true", help="only shapes that have tiled kernels")
     options = parser.parse_args()
     os.environ.setdefault("CFLAGS", "-O1" if options.way == "c" else "-O0")
     os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
@@ -142,12 +146,12 @@ def main():
     if options.way == "c":
         batch = 10
     with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(options.arrc, options.way, Path(folder))
+        trial = Trial(options.arrc, options.way, Path(folder), options.tiled)
         if options.way in COMPILED and not has_device(trial):
             print(f"skipped: nothing runs on {options.way} here")
             return 77
         for start in range(0, len(seeds), batch):
-            programs = [generate(seed) for seed in seeds[start : start + batch]]
+            programs = [generate(seed, options.tiled) for seed in seeds[start : start + batch]]
             check = trial.difference_alone if trial.build(programs) else trial.difference
             for program, difference in [(each, check(each)) for each in programs]:
                 if difference:

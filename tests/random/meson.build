@@ -17,3 +17,15 @@ foreach way, how : {
     )
   endforeach
 endforeach
+
+foreach way, how : {'sim': [15, 300], 'opencl': [3, 100]}
+  foreach suite, seeds : {way: [0, how[0]], 'long': how}
+    test(
+      'random tiled programs from seed @0@, @1@'.format(seeds[0], way),
+      compare,
+      args: [arrc, way, seeds[0].to_string(), seeds[1].to_string(), '--tiled', faults],
+      suite: suite,
+      timeout: 3600,
+    )
+  endforeach
+endforeach

@@ -22,9 +22,9 @@ class Program:
         return f"entry {entry} [n] [m] [k] {self.parameters} : {self.body.kind} =\n  {self.body}\n"
 
 
-def choose_extents(generator):
+def choose_extents(generator, tiled):
     while True:
-        extents = [generator.pick(EXTENTS + EXTENTS[:7]) for _ in "nmk"]
+        extents = [generator.pick(EXTENTS[5:-3] if tiled else EXTENTS + EXTENTS[:7]) for _ in "nmk"]
         if math.prod(extents) <= WORK:
             return dict(zip("nmk", extents, strict=True))
 
@@ -47,9 +47,19 @@ def risky_body(generator, scope):
     return Node(array_of("nm", element), [body])
 
 
-def generate(seed):
+def tiled_body(generator, scope):
+    """A stencil, a product or a transpose of little more than the arguments."""
+    sizes = generator.random.sample("nmk", generator.pick([1, 2, 2, 2, 3]))
+    kind = array_of(sizes, generator.pick(generator.scalars))
+    forms = [generator.stencil] * 3
+    if len(sizes) > 1:
+        forms += [generator.product] * 3 + [generator.transposition]
+    return Node(kind, generator.pick(forms)(scope, kind, generator.pick([0, 1, 2])))
+
+
+def generate(seed, tiled=False):
     generator = Arrays(seed)
-    extents = choose_extents(generator)
+    extents = choose_extents(generator, tiled)
     scope = Scope(extents={"1": 1, "2": 2, "3": 3, "16": 16})
     for size, extent in extents.items():
         scope = scope.with_size(size, extent)
@@ -62,7 +72,9 @@ def generate(seed):
     kind = result_type(generator, scope)
     if generator.chance(0.25):
         kind = Record(("0", "1"), (kind, result_type(generator, scope)))
-    if generator.chance(0.03):
+    if tiled and generator.chance(0.9):
+        body = tiled_body(generator, scope)
+    elif tiled or generator.chance(0.03):
         body = risky_body(generator, scope)
     else:
         body = generator.expression(scope, kind, generator.pick([2, 3, 3, 4, 4, 5]))

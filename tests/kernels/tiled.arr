@@ -1,0 +1,38 @@
+-- The programs whose traffic tiling.sh checks.
+
+def dot xs ys = f32.sum (map2 (*) xs ys)
+def clamp n i = i64.max 0 (i64.min (n - 1) i)
+
+entry ring (xs: []f32) = map3 (\l x r -> l + x + r) (rotate (-1) xs) xs (rotate 1 xs)
+
+entry bordered [n] [m] (a: [n][m]f32) =
+  tabulate_2d n m (\i j ->
+    if i == 0 || j == 0 || i == n - 1 || j == m - 1 then a[i, j]
+    else a[i, j] + a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
+
+entry blurred [n] [m] (a: [n][m]f32) =
+  let squares = map (map (\x -> x * x)) a
+  let row i j di = f32.sum (tabulate 3 (\dj -> squares[clamp n (i + di - 1), clamp m (j + dj - 1)]))
+  in tabulate_2d n m (\i j -> f32.sum (tabulate 3 (row i j)))
+
+entry solid [l] [n] [m] (a: [l][n][m]f32) =
+  tabulate_3d (l - 2) (n - 2) (m - 2) (\k i j ->
+    a[k, i + 1, j + 1] + a[k + 2, i + 1, j + 1] + a[k + 1, i, j + 1] + a[k + 1, i + 2, j + 1]
+    + a[k + 1, i + 1, j] + a[k + 1, i + 1, j + 2])
+
+entry gemm [n] [k] [m] (alpha: f32) (a: [n][k]f32) (b: [k][m]f32) (c: [n][m]f32) =
+  let ab = map (\row -> map (dot row) (transpose b)) (map (map (* alpha)) a)
+  in map2 (map2 (+)) ab c
+
+entry lower [n] [k] (a: [n][k]f32) =
+  tabulate_2d n n (\i j -> if j <= i then loop sum = 0 for t < k do sum + a[i, t] * a[j, t] else 0)
+
+entry forces [n] (xs: [n]f32) (ys: [n]f32) (masses: [n]f32) =
+  let pull x y x' y' mass = mass / f32.sqrt ((x - x') * (x - x') + (y - y') * (y - y') + 1)
+  in map2 (\x y -> f32.sum (map3 (pull x y) xs ys masses)) xs ys
+
+entry running [k] (xss: [][k]f32) =
+  #[sequential_inner]
+  map (\xs -> loop ys = copy xs for i < k - 1 do ys with [i + 1] = ys[i] / 2 + ys[i + 1]) xss
+
+entry transposed (xss: [][]f32) = transpose xss

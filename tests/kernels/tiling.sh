@@ -1,0 +1,96 @@
+#!/bin/sh
+# What decides the speed of the tiled kernels on a GPU: their traffic and bank conflicts as the
+# simulator counts them, and the instructions that they compile to.
+here=$(cd "$(dirname "$0")" && pwd)
+program=tiled.arr
+# shellcheck source=tests/kernels/counting.sh
+. "$here/counting.sh"
+
+# ran KERNEL: the last simulation launched a kernel whose name ends so.
+ran() {
+    grep -q "\"name\": \"[a-z_0-9]*$1_kernel\"" stats
+    record $? "$case_name should launch $1"
+}
+
+# stencil ENTRY TYPE ITEMS
+stencil() {
+    simulate "$1" "$2"
+    ran stencil_tiles
+    one_clean_launch
+    words read "$3" 40
+    has_ptx "$1_stencil" 'ld\.global\.nc\.v4'
+    lacks_ptx "$1_stencil" '(div|rem)\.[su]64'
+}
+
+stencil ring '[100003]f32' 100003
+words read 100003 2
+stencil bordered '[256][1024]f32' 262144
+words write 262144 2
+stencil bordered '[257][1021]f32' 262397
+stencil blurred '[512][1024]f32' 524288
+stencil solid '[66][66][258]f32' 1123848
+
+# Each element of a and b is read once for each tile of 128, and c once.
+options=--default-threshold=1
+simulate gemm 2f32 '[256][32]f32' '[32][384]f32' '[256][384]f32'
+ran large_product
+one_clean_launch
+words read $((256 * 384 * 32 * 2 / 128 + 256 * 384)) 0
+words write $((256 * 384)) 0
+simulate gemm 2f32 '[250][33]f32' '[33][251]f32' '[250][251]f32'
+ran large_product_unaligned
+one_clean_launch
+
+# Of the 16 tiles, the 6 above the diagonal read nothing.
+simulate lower '[512][16]f32'
+one_clean_launch
+words read $((10 * 2 * 128 * 16)) 0
+options=
+
+# One tile could not fill the device, so its steps are cut.
+simulate gemm 2f32 '[64][2048]f32' '[2048][64]f32' '[64][64]f32'
+ran product_finish
+exactly launches 2
+exactly bank_conflicts 0
+
+# A block of 512 rows reads each body once, in each of 8 parts of the range.
+simulate forces '[2048]f32' '[2048]f32' '[2048]f32'
+ran all_pairs
+exactly bank_conflicts 0
+between global_read_bytes 0 $((4 * 2048 * (3 * 4 + 3 * 8)))
+
+for length in 6 32 57; do
+    simulate running "[2048][$length]f32"
+    ran whole_rows
+    one_clean_launch
+    words read $((2048 * length)) 0
+    words write $((2048 * length)) 0
+done
+
+for shape in '[200][1000]' '[16384][2]' '[16384][4]' '[6][16384]' '[16384][12]' '[40][4096]'; do
+    simulate transposed "${shape}f32"
+    one_clean_launch
+    count=$(($(echo "$shape" | sed 's/\]\[/*/; s/[][]//g')))
+    words read $count 0
+    words write $count 0
+done
+
+# instructions KERNEL PATTERN: how many of the kernel's lines match.
+instructions() { sed -n "/^\.visible \.entry $1_kernel(/,/^}/p" ptx | grep -Ec "$2"; }
+
+# Sixteen unrolled steps and the loop for the rest, each with 64 products and 4 vector loads.
+holds [ "$(instructions gemm_large_product '^\s*fma\.rn\.f32')" -ge $((17 * 64)) ]
+holds [ "$(instructions gemm_large_product 'ld\.shared\.v4')" -eq $((17 * 4)) ]
+holds [ "$(instructions gemm_large_product 'ld\.global\.nc\.v4')" -eq 8 ]
+
+# The longest stretch without a label or a branch is the unrolled loop over bodies.
+arithmetic_share() {
+    sed -n '/^\.visible \.entry forces_all_pairs_kernel(/,/^}/p' ptx | awk '
+        /^\$L|bra/ { if (all > most) { most = all; share = 100 * sums / all }; all = sums = 0 }
+        /;$/ { all++ }
+        /(add|sub|mul|fma|div|rcp|sqrt)\.[a-z.]*f32/ { sums++ }
+        END { print int(share) }'
+}
+holds [ "$(arithmetic_share)" -ge 85 ]
+
+finish
