@@ -285,6 +285,8 @@ size_t kernel_ragged_open(Nest *n) {
     } else {
         Kernel *k = kernel_of_lone_threads(n, "core_rows");
         GEN_IF (b, core_rows_are_enough(k, NULL)) core_rows_launch(k);
+        program_remark(n->l->program, found->span, "plan",
+                       "on a CPU, each irregular row runs in vectors");
     }
     gen_open_else(b);
     return 1;

@@ -114,7 +114,7 @@ static ImpExp *common_row_offset(const Fold *fold, ImpExps row) {
     Accesses all = {0};
     PUSH_ALL(n->l->arena, &all, fold->shape.streams);
     PUSH_ALL(n->l->arena, &all, fold->shape.stores);
-    if (fold->shape.vector == 1 || nest_has_one_row(n)) return NULL;
+    if (!all.len || fold->shape.vector == 1 || nest_has_one_row(n)) return NULL;
     ImpExp *offset = imp_i64(n->b, 0);
     for (size_t level = 0; level < n->inner; level++) {
         ImpExp *slope = all.at[0].address.slopes[level];
@@ -140,11 +140,13 @@ static void fold_between_sectors(const Fold *fold, const Team *team, const Tile 
     ImpExp *ends = gen_let(b, "ends", as_i32(b, imp_add(b, heads, tail)));
     GEN_FOR_STEP (b, end, team->lane, ends, team->lanes) {
         ImpExp *place = as_i64(b, end);
-        ImpExp *start = imp_select(b, imp_lt(b, place, heads), team->first, imp_sub(b, middle.end, heads));
+        ImpExp *start =
+            imp_select(b, imp_lt(b, place, heads), team->first, imp_sub(b, middle.end, heads));
         operator_append(fold->op, total, operands_of_item(fold, imp_add(b, start, place)));
     }
     ImpExp *starts = imp_i64(b, 0);
-    EACH (i, fold->shape.streams) starts = imp_or(b, starts, fold->shape.streams.at[i].address.base);
+    EACH (i, fold->shape.streams)
+        starts = imp_or(b, starts, fold->shape.streams.at[i].address.base);
     EACH (i, fold->shape.stores) starts = imp_or(b, starts, fold->shape.stores.at[i].address.base);
     Tile even = *tile;
     even.even_rows = imp_bool(b, true);

@@ -206,7 +206,7 @@ void row_consider_registers(RowLayout *layout, const RowUses *uses) {
         else if (row_input_is_staged(layout, input))
             return;
         else
-            layout->only_in_step &= !input->passes;
+            layout->only_in_step &= !input->passes && !input->otherwise;
     }
     if (layout->cost <= MOST_REGISTER_COST && layout->held_bytes <= MOST_REGISTER_BYTES)
         layout->register_width = width;

@@ -4,8 +4,8 @@
 #include "backend_gpu/lower/vector_fold.h"
 
 enum {
-    TOTAL_BYTES = 256, // Four of the widest vectors hide an addition's latency.
-    MOST_VECTORS = 4,
+    TOTAL_BYTES = 512,
+    MOST_VECTORS = 4, // These hide an addition's latency.
     UNROLLED_COST = 96,
     RUN_LENGTH = 1 << 14, // Longer float sums would lose their small terms.
     NEIGHBOURS = 4,
@@ -115,7 +115,7 @@ void vector_fold(const Operator *op, FoldItem *item, const void *data, size_t co
     if (op->commutes && op->harmless) {
         int64_t vectors = MOST_VECTORS;
         while (vectors > 1 && ((size_t)vectors * cost > UNROLLED_COST ||
-                               (size_t)vectors * IMP_LANES * tuple_bytes(total) > 2 * TOTAL_BYTES))
+                               (size_t)vectors * IMP_LANES * tuple_bytes(total) > TOTAL_BYTES))
             vectors /= 2;
         if (vectors > 1) fold_in_ways(&f, vectors);
         fold_in_ways(&f, 1);

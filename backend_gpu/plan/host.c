@@ -130,15 +130,15 @@ static void plan_loop_both_ways(Builder *b, Planner *planner, Stm *loop) {
 
 static void plan_stm(Builder *b, Stm *s, void *data) {
     Planner *planner = data;
-    if (stm_is_unplanned(s) && s->attributes & ATTR_SEQUENTIAL) {
+    // Lowering spreads a partition over the device.
+    bool partitions = is_partition(s, NULL) && !(s->attributes & ATTR_HOST_LOOP) &&
+                      !stm_needs_host(planner->traits, s);
+    if (partitions || (stm_is_unplanned(s) && s->attributes & ATTR_SEQUENTIAL)) {
         run_in_one(b, planner, s, false);
     } else if (stm_is_unplanned(s) && par_is_map(s)) {
         plan_map(b, planner, s);
     } else if (stm_is_unplanned(s)) {
         run_in_one(b, planner, s, true);
-    } else if (is_partition(s, NULL) && !(s->attributes & ATTR_HOST_LOOP) &&
-               !stm_needs_host(planner->traits, s)) {
-        run_in_one(b, planner, s, false); // Lowering spreads it over the device.
     } else if (!(s->attributes & ATTR_HOST_LOOP) && suits_one_thread(planner, s)) {
         program_remark(b->program, s->span, "plan", "runs in one thread of the device");
         run_in_one(b, planner, s, false);

@@ -125,7 +125,7 @@ options=
 # The points are read once, and each read of a centre serves two of them in every lane.
 simulate nearest "[16][8]f32" "[16384][8]f32"
 launched jammed_rows
-words read $((16384 * 8 + 16384 / 64 * 16 * 8 * 8)) 0
+words read $((16384 * 8 + 16384 * 16 * 8 * 8 / 64)) 0
 
 for entry in dot siblings best_span row_sums softmax layer_norm; do
     has_ptx $entry 'ld\.global\.nc\.v4'

@@ -47,6 +47,7 @@ entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) x
 -- ==
 -- entry: nearest
 -- compiled random input { [200][5]i32 [9][5]i32 } auto output
+-- compiled random input { [2000][2]i32 [11][2]i32 } auto output
 -- compiled random input { [17][1]i32 [2500][1]i32 } auto output
 -- compiled random input { [70][0]i32 [4][0]i32 } auto output
 
