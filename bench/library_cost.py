@@ -53,7 +53,7 @@ def call_nanoseconds(folders: list[Path], prefix: list[str]) -> list[dict[str, f
     """The least of three turns each."""
     least: list[dict[str, float]] = [{} for _ in folders]
     for _ in range(3):
-        for folder, figures in zip(folders, least):
+        for folder, figures in zip(folders, least, strict=True):
             for line in run([*prefix, "./caller"], folder).splitlines():
                 name, value = line.split()
                 figures[name] = min(float(value), figures.get(name, float("inf")))

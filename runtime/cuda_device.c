@@ -188,7 +188,7 @@ static ArrStatus cuda_check_foreign(ArrDevice *device, uint64_t memory, size_t b
 
 static ArrStatus cuda_recycle(ArrDevice *device, uint64_t memory, size_t bytes) {
     ArrCuda *cuda = (ArrCuda *)device;
-    return cuda->recycle
+    return cuda->recycle && !cuda->unified
                ? cuda_status(cuda, cuda->recycle(memory, bytes, cuda->base.queue), "recycle")
                : ARR_OK;
 }
@@ -242,8 +242,12 @@ static ArrStatus cuda_mark_time(ArrCuda *cuda, void **mark) {
     ArrCuEvent event = NULL;
     ArrStatus status = CUDA_CALL(cuda, event_create, &event, 0);
     if (status != ARR_OK) return status;
-    *mark = event;
-    return CUDA_CALL(cuda, event_record, event, cuda->base.queue);
+    status = CUDA_CALL(cuda, event_record, event, cuda->base.queue);
+    if (status == ARR_OK)
+        *mark = event;
+    else
+        cuda->api.event_destroy(event);
+    return status;
 }
 
 static ArrStatus cuda_start_timer(ArrDevice *device, ArrTimer *timer) {

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "runtime/cause.h"
 #include "runtime/context.h"
@@ -107,15 +109,28 @@ static bool store_value(ArrServer *s, FILE *file, const ArrHandle *whole) {
     return done;
 }
 
+static bool store_values(ArrServer *s, FILE *file) {
+    bool fetched = true;
+    for (int i = 1; fetched && i < s->word_count; i++)
+        fetched = store_value(s, file, arr_variable_read(&s->variables, s->words[i]));
+    return fetched;
+}
+
+// A client may hold an empty file open and read from that, where a rename would not reach it.
 static bool command_store(ArrServer *s) {
-    ArrNewFile file;
-    if (arr_file_begin(&file, s->words[0], 0666)) {
-        bool fetched = true;
-        for (int i = 1; fetched && i < s->word_count; i++)
-            fetched = store_value(s, file.stream, arr_variable_read(&s->variables, s->words[i]));
-        if (arr_file_end(&file, fetched) || !fetched) return fetched;
-    }
-    return REFUSE(s, "cannot write %s: %s", s->words[0], ARR_CAUSE(errno));
+    const char *path = s->words[0];
+    struct stat existing;
+    bool in_place =
+        stat(path, &existing) == 0 && S_ISREG(existing.st_mode) && existing.st_size == 0;
+    ArrNewFile file = {.path = path, .stream = in_place ? fopen(path, "wbe") : NULL};
+    if (!file.stream && !arr_file_begin(&file, path, 0666))
+        return REFUSE(s, "cannot write %s: %s", path, ARR_CAUSE(errno));
+    bool fetched = store_values(s, file.stream);
+    if (arr_file_end(&file, fetched)) return true;
+    if (fetched) arr_error(s->ctx, ARR_SYSTEM_ERROR, "cannot write %s: %s", path, ARR_CAUSE(errno));
+    if (in_place && truncate(path, 0) != 0)
+        arr_buffer_put(&s->ctx->error, "; the file is incomplete");
+    return false;
 }
 
 static bool command_free(ArrServer *s) {

@@ -6,6 +6,7 @@ fetched=$PWD/.venv/fetched
 PATH=$fetched/bin:$PATH
 export PYTHONPATH="$fetched${PYTHONPATH:+:$PYTHONPATH}"
 export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$fetched/nvidia/cuda_nvrtc/lib"
+export CMAKE_PREFIX_PATH="${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$fetched/nvidia/cuda_nvrtc:$fetched/nvidia/cuda_runtime"
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -58,14 +59,20 @@ have_nvrtc() {
         2>/dev/null | grep -q 'libnvrtc\.so\.1[2-9]'
 }
 
-# NVIDIA's own package. Code from CUDA 12 loads on the drivers of both 12 and 13.
+# NVIDIA's own packages; the second has cuda.h, for an example. Code from CUDA 12 loads on the
+# drivers of both 12 and 13.
 install_nvrtc() {
-    have_nvrtc || install_from_pypi 'nvidia-cuda-nvrtc-cu12==12.9.86' ||
+    have_nvrtc || install_from_pypi 'nvidia-cuda-nvrtc-cu12==12.9.86' 'nvidia-cuda-runtime-cu12==12.9.79' ||
         echo "Continuing without NVRTC: nothing will run on CUDA or the simulator." >&2
 }
 
 install_numpy() {
     python3 -c 'import numpy' 2>/dev/null || install_from_pypi 'numpy>=2,<3'
+}
+
+install_futhark_clients() {
+    python3 -c 'import futhark_server, futhark_ffi.build, setuptools' 2>/dev/null ||
+        install_from_pypi 'futhark-server==1.0.1' 'futhark-data==1.0.3' 'futhark-ffi==0.16.0' setuptools
 }
 
 # configure FOLDER [MESON OPTION]...

@@ -235,7 +235,7 @@ API cuMemHostUnregister(void *pointer) {
 
 static const Region *live_region(CUdeviceptr address) {
     const Region *r = space_find(&driver.space, address);
-    return r && !r->released && region_holds(r, address, 1) ? r : NULL;
+    return r && !r->released && address - r->base < r->promised ? r : NULL;
 }
 
 API cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned flags) {

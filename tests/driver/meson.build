@@ -33,3 +33,12 @@ test(
 )
 
 subdir('tuning')
+foreach how, what : {'archive': 'an archive', 'clone': 'a clone'}
+  test(
+    'arrc installed from ' + what,
+    find_program('from_source.sh'),
+    args: [arrc, find_program('meson').full_path(), meson.project_source_root(), how],
+    suite: 'long',
+    timeout: 1200,
+  )
+endforeach

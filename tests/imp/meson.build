@@ -28,7 +28,6 @@ foreach device, how : imp_devices
   usual = {'suite': how[0], 'timeout': 600}
   programs = meson.current_source_dir() / 'programs'
   test('imp programs' + on, arrc, args: ['test', '--runs=2', how[1], programs], kwargs: usual)
-  test('a library' + on, find_program('library.sh'), args: [arrc, device], kwargs: usual)
   test('every operation' + on, run_generated, args: [arrc, device, imp_tests['operations']], kwargs: usual)
   if device != 'c'
     test('every atomic' + on, run_generated, args: [arrc, device, imp_tests['atomics']], kwargs: usual)
@@ -49,19 +48,3 @@ test(
   suite: 'opencl',
   timeout: 300,
 )
-
-# Built here as well as by library.sh, so that the sanitizers and the linter reach it.
-demo_library = custom_target(
-  input: 'library.arr',
-  output: ['demo.c', 'demo.h', 'demo.json'],
-  command: [arrc, '--backend=c', '--library', '@INPUT@', '-o', '@OUTDIR@/demo'],
-)
-library_caller = executable(
-  'library_caller',
-  'library_caller.c',
-  demo_library[0],
-  demo_library[1],
-  include_directories: root_include,
-  dependencies: [libm, libdl],
-)
-test('a library, built as the project is', library_caller, suite: 'unit')

@@ -1,19 +1,5 @@
-// library_caller.c: uses the library that library.sh makes from library.arr, with the prefix
-// `demo`.
-#include <stdlib.h>
-#include <string.h>
-
-#include "demo.h"
-#include "tests/expect.h"
-
-typedef struct demo_context Context;
-
-static bool error_mentions(Context *ctx, const char *text) {
-    char *message = demo_context_get_error(ctx);
-    bool found = message && strstr(message, text);
-    free(message);
-    return found && !demo_context_get_error(ctx);
-}
+// Arrays, records, sums and stored values, through the library of demo.arr.
+#include "tests/library/demo_checks.h"
 
 static void test_arrays(Tally *t, Context *ctx) {
     struct demo_i32_2d *matrix = demo_new_i32_2d(ctx, (int32_t[]){1, 2, 3, 4, 5, 6}, 2, 3);
@@ -42,7 +28,7 @@ static void test_failure(Tally *t, Context *ctx) {
     struct demo_i64_1d *wild = demo_new_i64_1d(ctx, (int64_t[]){1, 5}, 2),
                        *none = demo_new_i64_1d(ctx, NULL, 0);
     EXPECT(t, demo_entry_gather(ctx, &out, xs, wild) == DEMO_PROGRAM_ERROR && !out);
-    EXPECT(t, error_mentions(ctx, "library.arr:"));
+    EXPECT(t, error_mentions(ctx, "demo.arr:"));
     EXPECT(t, demo_entry_gather(ctx, &out, xs, none) == DEMO_SUCCESS &&
                   demo_shape_i32_1d(ctx, out)[0] == 0);
     demo_free_i32_1d(ctx, out);
@@ -152,30 +138,87 @@ static void test_stored(Tally *t, Context *ctx) {
     demo_free_opaque_counter_t(ctx, more);
 }
 
+static void test_checked_arguments(Tally *t, Context *ctx) {
+    Numbers *two = demo_new_i32_1d(ctx, (int32_t[]){1, 2}, 2),
+            *three = demo_new_i32_1d(ctx, (int32_t[]){1, 2, 3}, 3);
+    int32_t result = -1;
+    EXPECT(t, demo_entry_dot(ctx, &result, two, three) == DEMO_PROGRAM_ERROR && result == -1);
+    EXPECT(t, error_mentions(ctx, "argument 2 has the shape [3]"));
+    EXPECT(t, demo_entry_divide(ctx, &result, 1, 0) == DEMO_PROGRAM_ERROR && result == -1);
+    EXPECT(t, error_mentions(ctx, "division by zero"));
+    EXPECT(t, demo_entry_add(ctx, NULL, 1, 2) == DEMO_PROGRAM_ERROR && error_mentions(ctx, "NULL"));
+    EXPECT(t, demo_entry_add(ctx, &result, 1, 2) == DEMO_SUCCESS && result == 3);
+    demo_free_i32_1d(ctx, two);
+    demo_free_i32_1d(ctx, three);
+}
+
+static void test_consumption(Tally *t, Context *ctx) {
+    Numbers *xs = demo_new_i32_1d(ctx, (int32_t[]){1, 2}, 2), *alias = NULL, *first = NULL,
+            *second = NULL;
+    int32_t values[2];
+    EXPECT(t, demo_entry_overwrite(ctx, &first, xs, xs) == DEMO_SUCCESS);
+    EXPECT(t, holds_numbers(ctx, first, (int32_t[]){9, 1}, 2));
+    EXPECT(t, demo_values_i32_1d(ctx, xs, values) == DEMO_PROGRAM_ERROR);
+    EXPECT(t, error_mentions(ctx, "consumed"));
+    EXPECT(t, demo_entry_keep(ctx, &alias, first) == DEMO_SUCCESS);
+    EXPECT(t, demo_entry_clear(ctx, &second, first, 0) == DEMO_SUCCESS);
+    EXPECT(t, holds_numbers(ctx, second, (int32_t[]){0, 1}, 2));
+    EXPECT(t, holds_numbers(ctx, alias, (int32_t[]){9, 1}, 2));
+    Numbers *const all[] = {xs, alias, first, second};
+    for (size_t i = 0; i < 4; i++) EXPECT(t, demo_free_i32_1d(ctx, all[i]) == DEMO_SUCCESS);
+}
+
+// The variants that are not given must still have the sizes that the type demands.
+static void test_sizes_of_other_variants(Tally *t, Context *ctx) {
+    struct demo_f32_1d *weights = demo_new_f32_1d(ctx, (float[]){1, 2}, 2);
+    struct demo_opaque_signal *off = NULL, *weighted = NULL;
+    int64_t strength = 0;
+    EXPECT(t, demo_new_opaque_signal_off(ctx, &off) == DEMO_SUCCESS);
+    EXPECT(t, demo_entry_strength(ctx, &strength, off) == DEMO_SUCCESS && strength == -1);
+    EXPECT(t, demo_new_opaque_signal_weights(ctx, &weighted, weights) == DEMO_SUCCESS);
+    EXPECT(t, demo_entry_strength(ctx, &strength, weighted) == DEMO_SUCCESS && strength == 2);
+    demo_free_opaque_signal(ctx, off);
+    demo_free_opaque_signal(ctx, weighted);
+    demo_free_f32_1d(ctx, weights);
+}
+
+// A field has its abbreviation's name, and still the spelt-out one of arrc 0.1.
+static void test_names_of_fields(Tally *t, Context *ctx) {
+    struct demo_opaque_x_f32_y_f32 *from = NULL;
+    struct demo_opaque_point *point = NULL;
+    struct demo_opaque_left_right *turn = NULL;
+    struct demo_opaque_route *route = NULL;
+    float x = 0;
+    EXPECT(t, demo_new_opaque_x_f32_y_f32(ctx, &from, 4, 5) == DEMO_SUCCESS &&
+                  demo_new_opaque_left_right_right(ctx, &turn) == DEMO_SUCCESS &&
+                  demo_new_opaque_route(ctx, &route, from, turn) == DEMO_SUCCESS);
+    EXPECT(t, demo_entry_origin(ctx, &x, route) == DEMO_SUCCESS && x == 4);
+    EXPECT(t, demo_project_opaque_route_from(ctx, &point, route) == 0 && y_of(ctx, point) == 5);
+    demo_free_opaque_x_f32_y_f32(ctx, from);
+    demo_free_opaque_route(ctx, route);
+    static const char stray_tag[] = "arr\1b\2\0  u8\2";
+    EXPECT(t, !demo_restore_opaque_left_right(ctx, stray_tag) && error_mentions(ctx, "no variant"));
+    demo_free_opaque_left_right(ctx, turn);
+}
+
 int main(void) {
     Tally tally = {0};
-    struct demo_context_config *config = demo_context_config_new();
-    EXPECT(&tally, demo_context_config_set_tuning_param(config, "no such size", 1) != 0);
-    for (int i = 0; i < demo_get_tuning_param_count(); i++) {
-        if (strcmp(demo_get_tuning_param_class(i), "block_size") != 0) continue;
-        EXPECT(&tally, demo_context_config_set_tuning_param(config, demo_get_tuning_param_name(i),
-                                                            32) == 0);
-    }
-    Context *ctx = demo_context_new(config);
-    char *message = demo_context_get_error(ctx);
-    if (message) fprintf(stderr, "%s\n", message);
-    if (EXPECT(&tally, !message)) {
-        test_arrays(&tally, ctx);
-        test_failure(&tally, ctx);
-        test_consumed_constant(&tally, ctx);
-        test_tuple(&tally, ctx);
-        test_records(&tally, ctx);
-        test_sums(&tally, ctx);
-        test_stored(&tally, ctx);
-        EXPECT(&tally, demo_context_sync(ctx) == DEMO_SUCCESS &&
-                           demo_context_clear_caches(ctx) == DEMO_SUCCESS);
-    }
-    free(message);
+    Config *config = demo_context_config_new();
+    Context *ctx = started(&tally, config);
+    void (*const tests[])(Tally *, Context *) = {test_arrays,
+                                                 test_failure,
+                                                 test_consumed_constant,
+                                                 test_tuple,
+                                                 test_records,
+                                                 test_sums,
+                                                 test_stored,
+                                                 test_checked_arguments,
+                                                 test_consumption,
+                                                 test_sizes_of_other_variants,
+                                                 test_names_of_fields};
+    for (size_t i = 0; ctx && i < sizeof tests / sizeof *tests; i++) tests[i](&tally, ctx);
+    EXPECT(&tally, demo_context_sync(ctx) == DEMO_SUCCESS &&
+                       demo_context_clear_caches(ctx) == DEMO_SUCCESS);
     demo_context_free(ctx);
     demo_context_config_free(config);
     return tally_status(&tally);

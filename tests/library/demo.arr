@@ -1,4 +1,4 @@
--- The program behind library_caller.c.
+-- The program behind the tests of the C API.
 
 type point = {x: f32, y: f32}
 type shape [n] = #dot | #path ([n]point) bool | #ring f32
@@ -22,3 +22,26 @@ entry grow [n] (s: shape [n]) : shape [n] = match s case #ring r -> #ring (2 * r
 entry start : counter.t = counter.zero
 entry count (c: counter.t) (x: i64) : counter.t = counter.add c x
 entry total (c: counter.t) = counter.total c
+
+-- | A route from one point.
+type route = {from: point, turn: #left | #right}
+type signal [n] = #colour ([3]f32) | #levels ([n]i32) | #off | #weights ([n]f32)
+
+-- | Where a route starts.
+--
+-- This stays text: */ %n "quoted" ??/
+-- and so does this \
+#[inline] #[note(short, 3)]
+entry origin (r: route) = r.from.x
+entry strength [n] (s: signal [n]) : i64 =
+  match s case #colour c -> length c case #off -> -1 case _ -> n
+entry add (class: i32) (out: i32) = class + out
+entry divide (x: i32) (y: i32) = x / y
+entry dot [n] (xs: [n]i32) (ys: [n]i32) = i32.sum (map2 (*) xs ys)
+entry keep (xs: []i32) = xs
+entry ramp (n: i64) = map i32.i64 (iota n)
+entry overwrite (xs: *[]i32) (ys: []i32) = let xs[0] = 9 in xs with [1] = ys[0]
+entry traced (x: i32) = #[trace(seen)] x
+
+def depth (n: i64) : i64 = if n == 0 then 0 else (depth (n - 1) * 3 + n) % 1000003
+entry recurse (n: i64) = depth n

@@ -1,0 +1,30 @@
+# cmake -B build -DARR_BACKEND=cuda && cmake --build build && build/shared_stream
+# With no GPU, add -DSIMULATE=ON and run it with ARR_DEVICE=sim.
+cmake_minimum_required(VERSION 3.20)
+project(shared_stream C)
+
+set(ARR_BACKEND c CACHE STRING "c, opencl or cuda")
+option(SIMULATE "Link with arrc's simulator in place of the CUDA driver")
+find_package(arrc CONFIG REQUIRED)
+
+arr_add_library(waves waves.arr)
+arr_add_library(meters meters.arr)
+add_executable(shared_stream main.c device_${ARR_BACKEND}.c)
+target_link_libraries(shared_stream waves meters)
+
+if(ARR_BACKEND STREQUAL opencl)
+  find_package(OpenCL REQUIRED)
+  target_link_libraries(shared_stream OpenCL::OpenCL)
+elseif(ARR_BACKEND STREQUAL cuda)
+  set(toolkit HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include lib64 lib lib64/stubs REQUIRED)
+  find_path(CUDA_HEADERS cuda.h ${toolkit})
+  find_path(NVRTC_HEADERS nvrtc.h ${toolkit})
+  find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 ${toolkit})
+  if(SIMULATE)
+    set(CUDA_DRIVER arrc::simulator)
+  else()
+    find_library(CUDA_DRIVER NAMES cuda libcuda.so.1 ${toolkit})
+  endif()
+  target_include_directories(shared_stream SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
+  target_link_libraries(shared_stream ${CUDA_DRIVER} ${NVRTC_LIBRARY})
+endif()
