@@ -49,7 +49,7 @@ struct ArrConfig {
     int64_t sizes[];                         // 0 if unset, or ARR_ASKS_FOR_DEFAULT.
 };
 
-enum { ARR_POOL_CLASSES = 8 * 64, ARR_LIMIT_COUNT = ARR_CPU_SCHEDULE + 1 };
+enum { ARR_POOL_CLASSES = 16 * 64, ARR_LIMIT_COUNT = ARR_CPU_SCHEDULE + 1 };
 
 typedef struct {
     ArrBlock *idle[ARR_POOL_CLASSES];

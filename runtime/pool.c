@@ -1,5 +1,5 @@
 // pool.c: counted blocks, and the pools that keep released ones for reuse. Sizes are rounded up
-// to one of 8 classes per doubling. All work is on one in-order queue, so a device block can be
+// to one of 16 classes per doubling. All work is on one in-order queue, so a device block can be
 // handed out again while earlier kernels that use it are still waiting to run.
 #include <stdlib.h>
 
@@ -7,9 +7,9 @@
 
 enum {
     POOL_SMALLEST = 64,
-    POOL_CLASSES_TRIED = 4,   // So a block is at most half as large again as asked for.
+    POOL_CLASSES_TRIED = 8,   // So a block is at most half as large again as asked for.
     POOL_MOST_GROWTH = 16,    // Or this many times as large, for an array that changes size.
-    POOL_GROWTH_CLASSES = 32, // The classes that such growth spans.
+    POOL_GROWTH_CLASSES = 64, // The classes that such growth spans.
     // A smaller block serves only its own class, so a repeated call always finds what it had.
     POOL_LARGE = 1 << 14,
 };
@@ -17,9 +17,9 @@ enum {
 // The class of `*bytes`, which is rounded up to that class's size.
 static int pool_class(size_t *bytes) {
     size_t last = (*bytes < POOL_SMALLEST ? POOL_SMALLEST : *bytes) - 1;
-    int shift = 60 - __builtin_clzll(last); // Leaves the top four bits.
+    int shift = 59 - __builtin_clzll(last); // Leaves the top five bits.
     *bytes = ((last >> shift) + 1) << shift;
-    return 8 * shift + (int)(last >> shift & 7);
+    return 16 * shift + (int)(last >> shift & 15);
 }
 
 // Reused and rounded-up memory would hide faults from a checker that cannot be told of it.

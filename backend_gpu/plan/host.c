@@ -69,22 +69,25 @@ static void plan_map(Builder *b, Planner *planner, Stm *map) {
     planner->hoisted |= d.hoisted;
 }
 
-// Whether a few steps of arithmetic lead back from `v` to a result of the device.
-static bool comes_from_device(const Value *v, size_t steps) {
+static bool leads_to_device(const Value *v, size_t steps) {
     const Stm *s = v->def;
     if (!s || !steps) return false;
     if (s->kind != STM_PRIM)
         return s->kind == STM_PAR || (s->kind != STM_VIEW && stm_contains((Stm *)s, STM_INDEX));
     for (size_t i = 0; i < prim_info(s->prim.op)->arity; i++)
-        if (comes_from_device(s->prim.args[i], steps - 1)) return true;
+        if (leads_to_device(s->prim.args[i], steps - 1)) return true;
     return false;
+}
+
+bool comes_from_device(const Value *v) {
+    enum { MOST_STEPS = 5 };
+    return leads_to_device(v, MOST_STEPS);
 }
 
 // A loop over elements, or a choice between updates that the host would have to wait for.
 static bool works_on_elements(Stm *s) {
-    enum { MOST_STEPS = 5 };
     if (s->kind == STM_LOOP) return stm_any(s, stm_touches_element, NULL);
-    return s->kind == STM_IF && comes_from_device(s->branch.condition, MOST_STEPS) &&
+    return s->kind == STM_IF && comes_from_device(s->branch.condition) &&
            (stm_contains(s, STM_UPDATE) || stm_contains(s, STM_EMIT));
 }
 
@@ -161,6 +164,7 @@ bool plan_nests(Program *p, const PlanTraits *t) {
 }
 
 void plan_kernels(Program *p, Target target) {
+    if (target.has_device && plan_neutrals(p)) core_simplify(p);
     if (target.has_device && plan_interchange(p)) core_simplify(p);
     for (bool more = target.has_device; more;) {
         PlanTraits t = traits_analyse(p, target);

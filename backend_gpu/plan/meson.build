@@ -15,6 +15,7 @@ backend_sources += files(
   'interchange.c',
   'interval.c',
   'nest.c',
+  'neutrals.c',
   'operators.c',
   'private_bins.c',
   'residence.c',

@@ -162,6 +162,30 @@ static void store_until_block_ends(Builder *b, Residence *r, Values values) {
     }
 }
 
+// An operator sees nothing that its kernel defines, so it reads resident values from cells.
+static void sink_into_operator(Builder *b, const Residence *r, Block *op) {
+    Values used = block_free_values(r->arena, op), resident = {0};
+    EACH (i, used) {
+        if (recipe_of(r, used.at[i])) PUSH(r->arena, &resident, used.at[i]);
+    }
+    if (!resident.len) return;
+    Values cells = cells_of(b, r, resident);
+    Map renaming = {0};
+    build_open(b);
+    EACH (i, cells) map_put(r->arena, &renaming, resident.at[i], build_only_row(b, cells.at[i]));
+    Stms stms = build_close(b, (Values){0})->stms;
+    block_replace(op, &renaming);
+    PUSH_ALL(b->arena, &stms, op->stms);
+    op->stms = stms;
+}
+
+static void sink_into_operators(Builder *b, const Residence *r, const Stm *kernel) {
+    while (par_next_level(kernel)) kernel = par_next_level(kernel);
+    const Stm *scan = par_scan(kernel);
+    Combiners combiners = scan ? scan->scan.combiners : kernel->par.reductions;
+    EACH (i, combiners) sink_into_operator(b, r, combiners.at[i].op);
+}
+
 // Gives a kernel, which is not yet appended, its own copies of the resident values that it uses.
 static void sink_into(Builder *b, Residence *r, Stm *kernel, Values free) {
     if (!any_resident(r, free)) return;
@@ -172,6 +196,7 @@ static void sink_into(Builder *b, Residence *r, Stm *kernel, Values free) {
             PUSH(r->arena, &costly, free.at[i]);
     }
     store_until_block_ends(b, r, costly);
+    sink_into_operators(b, r, kernel);
     Map renaming = {0};
     build_open(b);
     repeat_recipes(b, r, free, &renaming);

@@ -43,7 +43,12 @@ static void need_sizes(Survey *survey, Values values) {
 static void need_operators(Survey *survey, Combiners combiners) {
     EACH (i, combiners) {
         need_all(survey, combiners.at[i].neutral);
-        need_all(survey, block_free_values(survey->arena, combiners.at[i].op));
+        Values used = block_free_values(survey->arena, combiners.at[i].op);
+        EACH (k, used) {
+            // In a loop it is cheaper for the operator to read a scalar than for the host to wait.
+            if (!survey->loop_depth || used.at[k]->type.kind != CORE_SCALAR)
+                need(survey, used.at[k]);
+        }
     }
 }
 
@@ -133,7 +138,7 @@ static void survey_stm(Survey *survey, Stm *s) {
     map_put(survey->arena, &survey->found.stms, s, host);
     need_sizes(survey, s->results);
     if (s->kind == STM_INDEX) PUSH(survey->arena, &survey->reads, s);
-    survey->reason = host->use == HOST_KERNEL ? "a kernel's launch depends on it"
+    survey->reason = host->use == HOST_KERNEL ? "a kernel's width or operator depends on it"
                                               : "a statement that runs on the host uses it";
     Visitor launch = {.block = block_visit, .stm = need_for_launch, .data = survey};
     switch (host->use) {

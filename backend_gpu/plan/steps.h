@@ -15,11 +15,16 @@ bool plan_branches(Program *p, const PlanTraits *t);
 // Turns the other pars into kernels. What it moves out of them is left for the next sweep.
 bool plan_nests(Program *p, const PlanTraits *t);
 
-// These two run once: before the steps above, and after residence. True if they changed anything.
+// These run once, the last after residence and the others first. True if they changed anything.
+// Keeps the neutral elements that host loops compute on the device there.
+bool plan_neutrals(Program *p);
 // Moves each host loop that only maps its arrays, element by element, inside that map.
 bool plan_interchange(Program *p);
 // Joins kernels of one thread to the flat reductions before them.
 bool plan_epilogues(Program *p);
+
+// Whether a few steps of arithmetic lead back from `v` to a result of the device.
+bool comes_from_device(const Value *v);
 
 // Appends a map, a plain scan and another map that do the work of a par that scans.
 void split_scan(Builder *b, Map *replaced, const Stm *par);

@@ -177,7 +177,7 @@ typedef struct {
     Map evaluations, stms;
     size_t count, weight, read_weight, rows;
     Traits traits;
-    bool in_par;
+    bool in_par, branches;
 } Bill;
 
 static void bill_recipe(Substituter *sub, Bill *bill, const Recipe *recipe) {
@@ -185,7 +185,9 @@ static void bill_recipe(Substituter *sub, Bill *bill, const Recipe *recipe) {
     EACH (i, recipe->stms) {
         if (map_add(sub->scratch, &bill->stms, recipe->stms.at[i]))
             traits_add(&bill->traits, traits_of_stm(recipe->stms.at[i]));
+        bill->branches |= recipe->stms.at[i]->kind == STM_IF;
     }
+    bill->branches |= recipe->inner[1] != NULL;
     if (recipe->leaf && value_is_array(recipe->leaf))
         traits_add(&bill->traits, (Traits){DOES_READ, 1, COST_READ});
     bill_recipe(sub, bill, recipe->inner[0]);
@@ -212,6 +214,8 @@ static bool pays(const Bill *bill, bool producer_stays) {
     uint64_t spent = weight > READ_ONCE ? (uint64_t)(weight - READ_ONCE) * bill->traits.cost : 0;
     uint64_t saved = SAVED_ACCESS * (uint64_t)bill->read_weight +
                      bill->rows * READ_ONCE * (bill->in_par ? SAVED_INNER_ARRAY : SAVED_ACCESS);
+    // An element that is read again and again comes from a cache, which no branch can beat.
+    if (bill->branches && bill->weight >= READ_UNBOUNDED) return false;
     size_t copies = bill->count + producer_stays - 1;
     return spent <= saved &&
            (bill->traits.size <= 4 || copies * bill->traits.size <= MOST_COPIED_SIZE);

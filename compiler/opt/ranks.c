@@ -19,7 +19,7 @@ enum {
     MOST_CLASSES = 16,
     MOST_FACTOR = 1 << 10,
     MOST_DEPTH = 48,
-    MOST_STEPS = 100000,
+    MOST_STEPS = 10000,
 };
 
 typedef struct {
@@ -34,6 +34,7 @@ typedef struct {
     Bounds *bounds;
     Stm *par, *scan;
     Map inside;     // The values of the par's body.
+    Map matched;    // To the digit that the value equals, else to the ranker.
     Map determined; // To the value itself if the digits determine it, else to the ranker.
     VEC(Digit) digits;
     size_t cases, steps;
@@ -122,22 +123,32 @@ static bool is_determined(Ranker *r, Value *v, size_t depth) {
     return determined;
 }
 
-// The digits lie as far back as they can, so that the tests of one digit are seen to go together.
+// False unless `v` is small.
+static bool add_digit(Ranker *r, Value *v) {
+    Digit digit = {.value = v, .stride = r->cases};
+    if (r->cases > MOST_CASES || !is_small(r, v, &digit)) return false;
+    EACH (i, r->digits) {
+        if (r->digits.at[i].value == v) return true;
+    }
+    r->cases *= digit.count;
+    if (!v->is_constant) PUSH(r->arena, &r->digits, digit);
+    return true;
+}
+
+// A digit is a small integer that is compared, so that its tests are seen to go together; or else
+// it lies as far back as it can.
 static void add_digits(Ranker *r, Value *v, size_t depth) {
     v = unguarded(v);
     if (v->is_constant || is_decided(r, v, &(bool){0}) || !spend(r, depth)) return;
     const Stm *s = v->def;
     if (is_determined(r, v, depth) && !operands_determine(r, v, depth)) {
-        Digit digit = {.value = v, .stride = r->cases};
-        EACH (i, r->digits) {
-            if (r->digits.at[i].value == v) return;
-        }
-        if (r->cases > MOST_CASES || !is_small(r, v, &digit)) return;
-        r->cases *= digit.count;
-        PUSH(r->arena, &r->digits, digit);
+        add_digit(r, v);
     } else if (s && s->kind == STM_PRIM) {
-        for (size_t i = 0; i < prim_info(s->prim.op)->arity; i++)
-            add_digits(r, s->prim.args[i], depth + 1);
+        for (size_t i = 0; i < prim_info(s->prim.op)->arity; i++) {
+            Value *operand = unguarded(s->prim.args[i]);
+            bool is_compared = v->type.elem == PRIM_BOOL && prim_is_int(operand->type.elem);
+            if (!is_compared || !add_digit(r, operand)) add_digits(r, operand, depth + 1);
+        }
     } else if (s && s->kind == STM_IF) {
         add_digits(r, s->branch.condition, depth + 1);
         for (size_t arm = 0; arm < 2; arm++)
@@ -147,6 +158,18 @@ static void add_digits(Ranker *r, Value *v, size_t depth) {
     }
 }
 
+// The digit that `v`, of the par `within`, equals; else NULL.
+static const Digit *digit_of(Ranker *r, const Stm *within, Value *v) {
+    const void *known = map_get(&r->matched, v);
+    for (size_t i = 0; !known && i < r->digits.len; i++) {
+        Value *digit = r->digits.at[i].value;
+        if (v == digit || (within != r->par && computes_same(r, within, v, digit, 0)))
+            known = &r->digits.at[i];
+    }
+    map_put(r->arena, &r->matched, v, known ? known : r);
+    return known == r ? NULL : known;
+}
+
 // The constant that `v`, of the par `within`, is in this case; else NULL.
 static Value *evaluate(Ranker *r, const Stm *within, Value *v, size_t which, size_t depth) {
     v = unguarded(v);
@@ -154,12 +177,10 @@ static Value *evaluate(Ranker *r, const Stm *within, Value *v, size_t which, siz
     if (v->is_constant) return v;
     if (is_decided(r, v, &truth)) return core_bool(r->program, truth);
     if (!spend(r, depth)) return NULL;
-    EACH (i, r->digits) {
-        Digit digit = r->digits.at[i];
-        if (v == digit.value || (within != r->par && computes_same(r, within, v, digit.value, 0)))
-            return core_int(r->program, v->type.elem,
-                            digit.least + (int64_t)(which / digit.stride % digit.count));
-    }
+    const Digit *digit = digit_of(r, within, v);
+    if (digit)
+        return core_int(r->program, v->type.elem,
+                        digit->least + (int64_t)(which / digit->stride % digit->count));
     const Stm *s = value_def(v, STM_PRIM);
     Scalar operands[PRIM_MAX_ARITY];
     for (size_t i = 0; s && i < prim_info(s->prim.op)->arity; i++) {

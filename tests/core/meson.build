@@ -26,3 +26,5 @@ test(
   args: files('gradient_costs.arr'),
   suite: 'unit',
 )
+
+test('moved checks', find_program('moved_checks.py'), args: arrc, suite: 'programs')

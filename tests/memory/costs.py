@@ -32,6 +32,8 @@ LOOPS = {
     "elementwise": (0, 0, 0),
     "row_updates": (2, 0, 2 * ROW),
     "branch_on_elements": (1, 0, ROW),
+    "neutral_from_the_device": (2, 0, 1.1 * ROW),
+    "operator_from_the_device": (3, 0, 1.1 * ROW),
     "until": (1, 1 / 16, 1.1 * ROW),
 }
 

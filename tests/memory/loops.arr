@@ -50,3 +50,12 @@ entry until [n] (steps: i32) (xs: [n]i32) =
     loop (clock, latest) = (map (& 0) xs, 0) while latest < steps do
       let clock = map (+ 1) (rotate 1 clock) in (clock, i32.maximum clock)
   in clock
+
+entry neutral_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do let top = reduce i32.max xs[0] xs in map (\x -> x * 3 - top) xs
+
+entry operator_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do
+    let pivot = i32.sum xs
+    let nearest = reduce (\x y -> if (x ^ pivot) < (y ^ pivot) then x else y) 0 xs
+    in map (+ nearest) xs

@@ -59,7 +59,9 @@ class Generator:
         if fuel <= 0:
             return self.leaf(scope, shape)
         forms = [self.binding, self.binding, self.branch, self.loop, self.reduction, self.row]
+        forms += [self.convergence]
         if shape:
+            forms += [self.slice_update, self.recurrence, self.concatenation]
             forms += [self.tabulation] * 5 + [self.shuffle]
             forms += [self.scan, self.update, self.scatter, self.histogram, self.rearrangement]
         else:
@@ -108,6 +110,47 @@ class Generator:
             return f"loop {state} = copy {first} for {index} < {count} do {body}"
         body = f"{adder(shape)} {state} {self.expression(inner, shape, fuel)}"
         return f"loop ({state}: {type_of(shape)}) = {first} for {index} < {count} do {body}"
+
+    def convergence(self, scope, shape, fuel):
+        """A while loop whose condition comes from a reduction."""
+        state, count, clock = self.name(), self.name(), self.name()
+        first = self.expression(scope, shape, fuel // 2)
+        inner = {**scope, count: (), state: shape}
+        if shape and self.random.random() < 0.3:
+            step, unique = self.update_of(state, inner, shape, fuel), "*"
+        else:
+            step, unique = f"{adder(shape)} {state} {self.expression(inner, shape, fuel)}", ""
+        params = f"({state}: {unique}{type_of(shape)}, {count}, {clock})"
+        start = f"(copy {first}, 0, replicate (n + 1) 0)"
+        test = f"i64.maximum {clock} < s * {self.random.randint(1, 3)}"
+        ticked = f"map (+ 1) (reverse {clock})"
+        return f"(loop {params} = {start} while {test} do ({step}, {count} + 1, {ticked})).0"
+
+    def recurrence(self, scope, shape, fuel):
+        """A loop that maps its array element by element."""
+        state, index, element = self.name(), self.name(), self.name()
+        first = self.expression(scope, shape, fuel)
+        value = self.scalar({**scope, index: (), element: ()}, fuel)
+        step = "(map " * len(shape) + f"(\\{element} -> {element} * 3 + {value})" + ")" * len(shape)
+        return f"loop ({state}: {type_of(shape)}) = {first} for {index} < s do {step} {state}"
+
+    def slice_update(self, scope, shape, fuel):
+        """New rows from their own places, from the row before them, and from anywhere."""
+        name, index, rest = self.name(), self.name(), shape[1:]
+        array = self.expression(scope, shape, fuel // 2)
+        others = {**scope, name: shape} if self.random.random() < 0.3 else scope
+        row = self.expression({**others, index: ()}, rest, fuel)
+        for place in self.random.sample([f"{index} + 1", f"{index} + 1", "0", index], 2):
+            row = f"({adder(rest)} {name}[{place}] {row})"
+        rows = f"tabulate ({shape[0]} - 1) (\\{index} -> {row})"
+        updated = f"if {shape[0]} == 0 then {name} else {name} with [1:] = {rows}"
+        return f"let {name} = copy {array} in {updated}"
+
+    def concatenation(self, scope, shape, fuel):
+        parts = [self.scan(scope, shape, fuel // 2), self.expression(scope, shape, fuel // 2)]
+        self.random.shuffle(parts)
+        joined = f"opaque (({parts[0]}) ++ ({parts[1]}))"
+        return f"take {shape[0]} (rotate 1 ({joined}))"
 
     def operator(self, shape):
         if not shape:

@@ -94,3 +94,22 @@ def element (xs: []i32) (i: i64) = xs[i] * 2
 -- entry: through_a_call
 -- input { [1, 2, 3] } output { 36 }
 entry through_a_call [n] (xs: [n]i32) = loop s = 0 for i < n do s * 3 + #[noinline] element xs i
+
+-- ==
+-- entry: neutral_from_the_device
+-- input { 3 [4, 9, 2] } output { [18, 153, -36] }
+-- random input { 2 [3000]i32 } auto output
+entry neutral_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for i < steps do
+    let (top, low) = (reduce i32.max xs[0] xs, reduce i32.min xs[1] xs[:i64.i32 i])
+    in map (\x -> x * 3 - top + low) xs
+
+-- ==
+-- entry: operator_from_the_device
+-- input { 3 [4, 9, 2] } output { [32, 37, 16] }
+-- random input { 2 [3000]i32 } auto output
+entry operator_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do
+    let skipped = xs[1]
+    let last_other x y = if y == skipped || y == 0 then (if x == skipped then 0 else x) else y
+    in map2 (+) xs (scan last_other 0 (map (\x -> if x == skipped then 0 else x) xs))
