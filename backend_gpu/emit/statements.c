@@ -22,8 +22,10 @@ const char *array_length_text(Writer *w, const ImpExp *count) {
 
 // An array that lanes may go through starts at a cache line.
 static const char *array_alignment(const Writer *w, const ImpStm *allocation, bool is_mixed) {
+    enum { MOST_IN_REGISTERS = 4 * IMP_LANES };
     int64_t count = 0;
-    if (w->dialect->lanes && imp_as_int(allocation->extent.count, &count) && count > 4 * IMP_LANES)
+    if (w->dialect->lanes && imp_as_int(allocation->extent.count, &count) &&
+        count > MOST_IN_REGISTERS)
         return " __attribute__((aligned(64)))";
     return is_mixed ? " __attribute__((aligned(16)))" : "";
 }

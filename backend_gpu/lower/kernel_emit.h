@@ -74,8 +74,9 @@ void histogram_merge(Kernel *k);
 // Instead of histogram_merge and kernel_close. A CPU's large sub-histograms get a kernel to merge
 // them.
 void histogram_close(Kernel *k);
-// Opens a host loop over ranges of bins that fit the cache, if the nest can run more than once.
-// Returns whether it did, and so whether gen_leave is due.
-bool histogram_open_passes(Kernel *k);
+// These stand around a nest's launches. If it can run more than once, they make a host loop over
+// ranges of bins that fit the cache.
+void histogram_open_passes(Kernel *k);
+void histogram_close_passes(Kernel *k);
 
 #endif

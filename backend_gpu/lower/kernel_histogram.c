@@ -92,9 +92,9 @@ static bool can_repeat(const Nest *n) {
            n->cost < COST_UNBOUNDED && !n->tiny;
 }
 
-bool histogram_open_passes(Kernel *k) {
+void histogram_open_passes(Kernel *k) {
     ImpBuilder *b = k->b;
-    if (!can_repeat(k->nest)) return false;
+    if (!can_repeat(k->nest)) return;
     Accumulator *a = k->nest->accumulators.at[0];
     ImpExp *bytes = gen_let(b, "bytes", imp_mul(b, a->bins, imp_i64(b, bytes_per_bin(a))));
     // The cache only helps if sectors are hit more than once.
@@ -110,7 +110,12 @@ bool histogram_open_passes(Kernel *k) {
     a->pass_bins = gen_let(b, "pass_bins", imp_div_up(b, a->bins, passes));
     ImpExp *pass = gen_open_for(b, "pass", NULL, passes, NULL, false);
     a->first_bin = gen_let(b, "first_bin", imp_mul(b, pass, a->pass_bins));
-    return true;
+}
+
+void histogram_close_passes(Kernel *k) {
+    if (!can_repeat(k->nest)) return;
+    k->nest->accumulators.at[0]->first_bin = NULL;
+    gen_leave(k->b);
 }
 
 // The emits of one item to a vector of bins have no runs, and a failing operator has no attempt.

@@ -236,7 +236,7 @@ void kernel_map(Nest *n) {
     defaults.shared_per_thread = transposition.shared_bytes;
     Kernel *k = kernel_new(n, pattern, defaults);
     histogram_plan(k, 0);
-    bool in_passes = histogram_open_passes(k);
+    histogram_open_passes(k);
     if (transposition.streams.len) {
         GEN_IF (n->b, transposition_pays(k, &transposition)) kernel_transpose(k, &transposition);
         GEN_ELSE (n->b) walk(k, light);
@@ -245,5 +245,5 @@ void kernel_map(Nest *n) {
     } else {
         walk(k, false);
     }
-    if (in_passes) gen_leave(n->b);
+    histogram_close_passes(k);
 }

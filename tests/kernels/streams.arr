@@ -18,7 +18,8 @@ entry parted (xs: []f32) = partition (< 0.5) xs
 def bin (bins: i64) (x: f32) = i64.min (bins - 1) (i64.f32 (x * f32.i64 bins))
 
 entry counts [n] (bins: i64) (power: i32) (xs: [n]f32) =
-  hist (+) 0i64 bins (map (\x -> bin bins (if power > 1 then x * x * x * x else x * f32.i32 power)) xs) (replicate n 1)
+  let skewed x = if power > 1 then x * x * x * x else x * f32.i32 power
+  in hist (+) 0i64 bins (map (\x -> bin bins (skewed x)) xs) (replicate n 1)
 
 entry divided (d: i64) (xs: []i64) = map (\x -> x / d + x % (d + 1)) xs
 

@@ -82,7 +82,7 @@ options="--default-thread-block-size=32 --default-items-per-thread=1 -L"
 for entry in mapped_backwards scanned_backwards; do
     simulate $entry "[2100000]u8"
     holds grep -q 'grid 65625 x 1 x 1' err
-    ./sequential -e $entry -b <values >expected
+    ./sequential -e "$entry" -b <values >expected
     holds cmp -s results expected
 done
 
