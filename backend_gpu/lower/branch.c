@@ -68,7 +68,7 @@ static ArrayRef join_references(Lowering *l, const Value *result, const ArrayRef
     }
     ArrayRef joined = ref_dense(b, memory, in->elem, in->rank, lower_dims(l, result));
     joined.offset = join_number(b, arms, "offset", in[0].offset, in[1].offset);
-    if (ref_is_dense(b, in[0]) && ref_is_dense(b, in[1])) return joined;
+    if (ref_is_dense(in[0]) && ref_is_dense(in[1])) return joined;
     for (size_t d = 0; d < joined.rank; d++)
         joined.strides[d] = join_number(b, arms, "stride", in[0].strides[d], in[1].strides[d]);
     return joined;

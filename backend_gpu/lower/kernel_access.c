@@ -393,9 +393,9 @@ ImpExp *access_address(ImpBuilder *b, const Access *access, ImpExps indices) {
     return address;
 }
 
-bool access_is_flat(ImpBuilder *b, const Access *access, ImpExps widths) {
+bool access_is_flat(const Access *access, ImpExps widths) {
     ArrayRef walked = {.rank = widths.len, .dims = widths.at, .strides = access->address.slopes};
-    return ref_is_dense(b, walked);
+    return ref_is_dense(walked);
 }
 
 bool access_ignores(const Access *access, size_t level) {

@@ -55,7 +55,7 @@ Access access_of_place(Lowering *l, ArrayRef place, size_t depth);
 // The address of an exact access at these indices.
 ImpExp *access_address(ImpBuilder *b, const Access *access, ImpExps indices);
 // Whether an exact address evidently moves by one element for each step through the flattened nest.
-bool access_is_flat(ImpBuilder *b, const Access *access, ImpExps widths);
+bool access_is_flat(const Access *access, ImpExps widths);
 bool access_ignores(const Access *access, size_t level);
 bool access_is_adjacent(const Access *access, size_t level); // Its slope is 1 or -1.
 // Whether it jumps about with the contents of memory, so that no order of threads suits it.

@@ -3,12 +3,19 @@
 // thread walks its own row in shared memory.
 #include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BLOCK_SIZE = 128, LONG_ROW = 90, LEAST_ITEMS = 16, FEWEST_ROWS = 1 << 12, MOST_COST = 128, BATCH = 8 };
+enum {
+    BLOCK_SIZE = 128,
+    LONG_ROW = 90,
+    LEAST_ITEMS = 16,
+    FEWEST_ROWS = 1 << 12,
+    MOST_COST = 128,
+    BATCH = 8
+};
 
 typedef struct {
     Kernel *k;
     Accesses stores;
-    ImpExp *block_rows; // On the host.
+    ImpExp *block_rows;         // On the host.
     ImpExp *width, *reciprocal; // An i32, and a u32 for the distance between gaps.
     ImpExp *first, *count;      // The block's items, in the flattened nest.
 } Staging;
@@ -18,13 +25,13 @@ static bool is_stageable(Nest *n, Accesses *stores) {
     EACH (i, n->survey.reads) {
         const Access *read = &n->survey.reads.at[i];
         bool suits = nest_stream(n, read->read)
-                         ? access_is_flat(n->b, read, n->widths)
+                         ? access_is_flat(read, n->widths)
                          : access_ignores(read, n->inner) || access_is_gather(read, n->inner);
         if (!suits) return false;
     }
     EACH (i, n->body.outputs) {
         Access write = access_of_place(n->l, n->body.outputs.at[i].place, n->indices.len);
-        if (!access_is_flat(n->b, &write, n->widths)) return false;
+        if (!access_is_flat(&write, n->widths)) return false;
         PUSH(n->l->arena, stores, write);
     }
     return n->streams.len + stores->len > 0;
@@ -89,8 +96,8 @@ static void store_rows(const Staging *s, Columns shared) {
     }
 }
 
-static void walk_row(const Staging *s, ImpExp *row, const Operator *op, Columns inputs, Columns outputs,
-                     ShortRowStep *step, void *data) {
+static void walk_row(const Staging *s, ImpExp *row, const Operator *op, Columns inputs,
+                     Columns outputs, ShortRowStep *step, void *data) {
     Kernel *k = s->k;
     ImpBuilder *b = k->b;
     Nest *n = k->nest;

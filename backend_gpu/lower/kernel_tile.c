@@ -13,7 +13,7 @@ enum {
 };
 
 static bool can_move(const Nest *n, const Access *access, bool flat) {
-    return !flat || access_is_flat(n->b, access, n->widths);
+    return !flat || access_is_flat(access, n->widths);
 }
 
 static void choose_accesses(Nest *n, TileShape *shape) {

@@ -98,8 +98,7 @@ Values lower_open_caches(Lowering *l, Block *body) {
     Values outside = reads.read.len ? block_free_values(reads.arena, body) : opened;
     EACH (i, outside) {
         Value *v = outside.at[i];
-        if (!map_get(&reads.read, v) || map_get(&l->caches, v) ||
-            !ref_is_dense(l->b, lower_array(l, v)))
+        if (!map_get(&reads.read, v) || map_get(&l->caches, v) || !ref_is_dense(lower_array(l, v)))
             continue;
         open_cache(l, v);
         PUSH(reads.arena, &opened, v);

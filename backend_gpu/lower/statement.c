@@ -62,7 +62,7 @@ void lower_bind(Lowering *l, const Value *v, Operand operand) {
 
 void lower_bind_reshaped(Lowering *l, const Value *v, ArrayRef array) {
     // Equal extents may be spelt differently, and the layout should stay evident.
-    bool dense = ref_is_dense(l->b, array);
+    bool dense = ref_is_dense(array);
     array.dims = lower_dims(l, v);
     lower_bind_array(l, v, dense ? ref_spaced(l->b, array, array.dims, imp_i64(l->b, 1)) : array);
 }
@@ -231,7 +231,7 @@ static void lower_literal(Lowering *l, const Stm *s) {
                             : gen_block(b, "items", SPACE_HOST, array.elem, count);
     ArrayRef staged = ref_dense(b, memory, array.elem, array.rank, array.dims);
     if (!tabled) write_items(l, staged, items);
-    if (crosses_bus && !ref_is_dense(b, array)) {
+    if (crosses_bus && !ref_is_dense(array)) {
         ArrayRef on_device = lower_allocate(l, result);
         lower_copy(l, on_device, staged);
         staged = on_device;

@@ -164,7 +164,7 @@ void lower_copy(Lowering *l, ArrayRef to, ArrayRef from) {
     to.dims = from.dims;
     bool in_blocks =
         !l->thread && to.memory->space != SPACE_PRIVATE && from.memory->space != SPACE_PRIVATE;
-    if (in_blocks && ref_is_dense(b, to) && ref_is_dense(b, from)) {
+    if (in_blocks && ref_is_dense(to) && ref_is_dense(from)) {
         ImpExps adjacent = EXPS(imp_i64(b, 1));
         gen_copy(b, to.elem, EXPS(ref_count(b, from)), (ImpRegion){to.memory, to.offset, adjacent},
                  (ImpRegion){from.memory, from.offset, adjacent});
@@ -203,11 +203,11 @@ ArrayRef lower_regular(Lowering *l, ArrayRef array, Layout layout) {
     ImpBuilder *b = l->b;
     if (array.memory->space == SPACE_PRIVATE) return copy_to_block(l, array);
     if (layout == LAYOUT_STRIDED) return array;
-    if (!ref_is_dense(b, array) || (layout != LAYOUT_DENSE && !imp_is_int(array.offset, 0)))
+    if (!ref_is_dense(array) || (layout != LAYOUT_DENSE && !imp_is_int(array.offset, 0)))
         program_remark(l->program, b->span, "place",
                        "a view is copied unless it is in row-major order, since a loop, a call or "
                        "a result needs it so");
-    if (!ref_is_dense(b, array)) return copy_to_block(l, array);
+    if (!ref_is_dense(array)) return copy_to_block(l, array);
     if (layout == LAYOUT_DENSE || imp_is_int(array.offset, 0)) return array;
     if (array.offset->kind == IMP_CONSTANT) return copy_to_block(l, array);
     ImpVar *memory = gen_memory(b, array.memory->name, lower_space(l));

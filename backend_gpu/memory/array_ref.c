@@ -73,8 +73,7 @@ bool ref_axes_join(ArrayRef array, size_t outer) {
     return stride.count == 0 && stride.coefficient == row.coefficient;
 }
 
-bool ref_is_dense(ImpBuilder *b, ArrayRef array) {
-    (void)b;
+bool ref_is_dense(ArrayRef array) {
     // An outer axis of one element is never stepped along.
     while (array.rank && imp_is_int(array.dims[0], 1)) array.rank--, array.dims++, array.strides++;
     if (!array.rank) return true;

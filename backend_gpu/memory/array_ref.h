@@ -24,7 +24,7 @@ ImpExp *ref_count(ImpBuilder *b, ArrayRef array);
 // Whether an axis and the next one can evidently be walked as one.
 bool ref_axes_join(ArrayRef array, size_t outer);
 // Whether the strides are evidently row-major, at any offset.
-bool ref_is_dense(ImpBuilder *b, ArrayRef array);
+bool ref_is_dense(ArrayRef array);
 // Whether the two evidently place every element alike.
 bool ref_same(ArrayRef x, ArrayRef y);
 ImpExp *ref_read(ImpBuilder *b, const char *name, ArrayRef array, ImpExp *const *indices);
