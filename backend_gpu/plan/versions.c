@@ -133,8 +133,36 @@ static bool is_uniform_work(const Stm *s, const void *nest) {
     return step && step->role == ROLE_HOST && stm_is_bulky(s, NULL);
 }
 
+typedef struct {
+    Arena *arena;
+    Map read;
+    bool rereads, folds;
+} Neighbours;
+
+static void note_neighbours(Visitor *v, Stm *s) {
+    Neighbours *found = v->data;
+    if (s->kind == STM_INDEX && s->index.indices.len > 1)
+        found->rereads |= !map_add(found->arena, &found->read, s->index.array);
+    found->folds |= s->kind == STM_LOOP || s->kind == STM_SCAN ||
+                    (s->kind == STM_PAR && s->par.reductions.len && !par_is_short(s));
+}
+
+// Nothing but maps, one of which reads a matrix at several places.
+static bool is_stencils(Nest *nest, Stm *s) {
+    if (s->kind != STM_PAR) return false;
+    Neighbours found = {.arena = nest->arena};
+    Visitor v = {.block = block_visit, .stm = note_neighbours, .data = &found};
+    EACH (i, s->par.body->stms) {
+        found.read = (Map){0};
+        block_visit(&v, &(Block){.stms = {&s->par.body->stms.at[i], 1, 0}});
+    }
+    return found.rereads && !found.folds;
+}
+
 static const char *obstacle_to_whole_rows(Distributor *d, Stm *s) {
-    if (block_any(s->kind == STM_PAR ? s->par.body : s->loop.body, is_uniform_work, d->nest)) return "each row would repeat work that all can share";
+    if (block_any(s->kind == STM_PAR ? s->par.body : s->loop.body, is_uniform_work, d->nest))
+        return "each row would repeat work that all can share";
+    if (is_stencils(d->nest, s)) return "its maps are stencils, which tiles serve better";
     if (combines_outside(d->nest, s)) return "its rows share a histogram";
     if (shares_reads(d->nest, s) == SHARES_BETWEEN_ROWS)
         return "its rows share reads, which tiles serve better";
@@ -189,10 +217,12 @@ Values versions_of(Distributor *d, Stm *s, Block *distributed) {
     Builder *b = d->b;
     Tally kernels = tally(distributed);
     if (kernels.launches < 2) return only_version(b, distributed);
-    const char *obstacle = kernels.depth >= MOST_NESTED_VERSIONS ? "two levels within it have versions"
-                                                                 : obstacle_to_whole_rows(d, s);
+    const char *obstacle = kernels.depth >= MOST_NESTED_VERSIONS
+                               ? "two levels within it have versions"
+                               : obstacle_to_whole_rows(d, s);
     if (obstacle) {
-        program_remark(b->program, s->span, "plan", "has no version that keeps rows whole: %s", obstacle);
+        program_remark(b->program, s->span, "plan", "has no version that keeps rows whole: %s",
+                       obstacle);
         return only_version(b, distributed);
     }
     const Stm *choice = build_versions(b, s->span, whole_rows(d, s), distributed);
@@ -209,7 +239,8 @@ Values versions_of_inner_loop(Distributor *d, Stm *loop, Block *distributed) {
 
 static bool bars_one_block(const Stm *s, const void *unused) {
     (void)unused;
-    return stm_is_grid(s) || s->attributes & (ATTR_HOST_LOOP | ATTR_PARTITIONS) || s->kind == STM_CALL;
+    return stm_is_grid(s) || s->attributes & (ATTR_HOST_LOOP | ATTR_PARTITIONS) ||
+           s->kind == STM_CALL;
 }
 
 static void count_stm(Visitor *v, Stm *s) {
@@ -220,8 +251,8 @@ static void count_stm(Visitor *v, Stm *s) {
 bool loop_suits_one_block(const PlanTraits *t, Stm *loop) {
     size_t size = 0;
     block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &size}, loop->loop.body);
-    if (size > LARGEST_LOOP || !stm_contains(loop, STM_PAR) || stm_any(loop, bars_one_block, NULL) ||
-        stm_needs_host(t, loop))
+    if (size > LARGEST_LOOP || !stm_contains(loop, STM_PAR) ||
+        stm_any(loop, bars_one_block, NULL) || stm_needs_host(t, loop))
         return false;
     EACH (i, loop->results) {
         Values dims = value_dims(loop->results.at[i]);

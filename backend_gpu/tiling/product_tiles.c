@@ -1,71 +1,24 @@
 // product_tiles.c: a product for a GPU. A block takes a tile of rows, and each thread keeps
 // the totals of a patch of it in registers. The block stages a few steps of both sides in shared
-// memory, and fetches the next while it works on these. Totals leave through shared memory too, so
-// the rest of a row's code exists once and its accesses coalesce.
+// memory, and fetches the next while it works on these.
 //
 // When there are too few tiles for the device, a reduction's steps are cut into parts, and a second
 // kernel combines their totals in order.
-#include "backend_gpu/tiling/product.h"
+#include "backend_gpu/tiling/product_tiles.h"
 
 enum {
     VECTOR = 4,
-    WARP_COLUMNS = 8, // Of threads; a warp is 4 such rows.
-    SHALLOWEST = 8,   // The fewest steps that are staged at once, and a sector's worth of them.
     DEEPEST = 32,
     GROUP = 8,      // Rows of tiles that run together, so that their reads meet in the cache.
     LEAST_PART = 4, // In stagings.
     UNROLLED_COST = 2048,
-    UNROLLED_FINISH_COST = 48,
     LARGE_PATCH_COST = 8,
     LIGHT_LINE_COST = 128,
-    NARROWEST = 6,
     // With fewer rows, a smaller tile or the general kernel wins.
     LARGE_ROWS = 1 << 21,
     MATRIX_ROWS = 1 << 10,
     LINE_ROWS = 1 << 11,
 };
-
-typedef struct {
-    const char *pattern;
-    KernelDefaults defaults;
-    int64_t patch, depth, least_rows;
-    bool may_split;
-} Version;
-
-// The first of the elements that a thread loads at once.
-typedef struct {
-    ImpExp *row, *step;
-} Fetch;
-
-// What the tile has of one side.
-typedef struct {
-    const Side *side;
-    int32_t together;                         // How many of a thread's rows lie together.
-    int32_t loaded;                           // How many elements a thread loads at once.
-    ImpExp *threads, *patch, *length, *pitch; // Functions of sizes; `length` is their product.
-    ImpExp *fetches;                          // Likewise: loads for each thread.
-    ImpExp *place, *count;                    // The thread's, and the tile's rows, as i32.
-    ImpExp *tiles;                            // On the host.
-    ImpExp *first;
-    Fetch first_fetch;
-    Columns addresses; // Of each vector that is fetched next.
-    Columns staged, fetched, fragment;
-} Edge;
-
-typedef struct {
-    const Product *p;
-    Kernel *k;
-    Version version;
-    Edge edges[2];
-    ImpExp *depth, *sheet_pitch; // Functions of sizes.
-    ImpExp *parts, *part_length; // On the host.
-    Columns partials;
-    Unflattener to_block; // The batch's indices, the part and the tile.
-    // In a kernel.
-    ImpExps batch;
-    ImpExp *part;
-    Columns totals, kept;
-} Tiler;
 
 static ImpExp *as_u32(ImpBuilder *b, ImpExp *x) { return imp_convert(b, PRIM_U32, x); }
 
@@ -126,10 +79,6 @@ static void size_patches(Tiler *t) {
     t->sheet_pitch = imp_add(b, t->edges[1].length, imp_i64(b, padding));
 }
 
-static ImpExp *sheet_cells(const Tiler *t) {
-    return imp_mul(t->k->b, t->edges[0].threads, t->sheet_pitch);
-}
-
 // Takes as many steps as are wanted and fit in shared memory. Returns whether any do.
 static ImpExp *size_depth(Tiler *t) {
     Kernel *k = t->k;
@@ -154,161 +103,6 @@ static ImpExp *size_depth(Tiler *t) {
     return exceeds(b, room, SHALLOWEST - 1);
 }
 
-// Where things are.
-
-// A row beyond the tile's end repeats one of its first, so that it cannot fail by itself.
-static ImpExps indices_along(const Tiler *t, const Edge *e, ImpExps indices, ImpExp *row) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *repeated = low_part(b, row, imp_i32(b, e->side->along_steps ? 1 : e->loaded));
-    row = imp_select(b, imp_lt(b, row, e->count), row, repeated);
-    return side_indices(t->p, e->side, indices, imp_add(b, e->first, as_i64(b, row)));
-}
-
-// The tile's row for position `index` in the patch of the thread at `place`.
-static ImpExp *row_in_patch(const Tiler *t, const Edge *e, ImpExp *place, ImpExp *index) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *together = imp_i32(b, e->together), *within = low_part(b, index, together);
-    ImpExp *group = imp_mul(b, imp_sub(b, index, within), as_i32(b, e->threads));
-    return imp_add(b, imp_add(b, group, within), imp_mul(b, place, together));
-}
-
-static ImpExp *staged_at(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *step, ImpExp *row) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *line = imp_add(b, imp_mul(b, half, as_i32(b, t->depth)), step);
-    return imp_add(b, imp_mul(b, line, as_i32(b, e->pitch)), row);
-}
-
-// Staging.
-
-static Fetch place_of_load(const Tiler *t, const Edge *e, ImpExp *number) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *loaded = imp_i32(b, e->loaded), *length = as_i32(b, e->length);
-    if (!e->side->along_steps) {
-        ImpExp *element = imp_mul(b, number, loaded);
-        return (Fetch){low_part(b, element, length), high_part(b, element, length)};
-    }
-    // A warp reads a sector from each of several rows, whose cells are then in different banks.
-    ImpExp *lanes = imp_i32(b, SHALLOWEST / e->loaded), *line = high_part(b, number, lanes);
-    ImpExp *sectors = imp_mul(b, high_part(b, line, length), imp_i32(b, SHALLOWEST));
-    return (Fetch){low_part(b, line, length),
-                   imp_add(b, imp_mul(b, low_part(b, number, lanes), loaded), sectors)};
-}
-
-// A load's place is made of fields of its number's bits, so the thread's part and the slot's add
-// up. The second is a constant.
-static Fetch fetch_at(const Tiler *t, const Edge *e, ImpExp *slot) {
-    ImpBuilder *b = t->k->b;
-    Fetch later = place_of_load(t, e, imp_mul(b, slot, t->k->threads));
-    ImpExp *row = gen_let(b, "row", imp_add(b, e->first_fetch.row, later.row));
-    return (Fetch){row, gen_let(b, "step", imp_add(b, e->first_fetch.step, later.step))};
-}
-
-static ImpExps fetched_indices(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *start) {
-    ImpExps row = indices_along(t, e, t->batch, fetch.row);
-    return product_at_step(t->p, row, imp_add(t->k->b, start, as_i64(t->k->b, fetch.step)));
-}
-
-static ImpExps addresses_of(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *start) {
-    ImpExps indices = fetched_indices(t, e, fetch, start), addresses = {0};
-    EACH (i, e->fetched)
-        PUSH(t->k->arena, &addresses,
-             affine_at(&t->p->in->box, e->side->piece.reads.at[i].address, indices));
-    return addresses;
-}
-
-// Vectors are few enough for each to keep its address, which saves working them out at each turn.
-static void start_addresses(const Tiler *t, Edge *e, ImpExp *start) {
-    ImpBuilder *b = t->k->b;
-    if (e->loaded == 1) return;
-    ImpExps like = {0};
-    EACH (i, e->fetched) PUSH(b->arena, &like, imp_i64(b, 0));
-    e->addresses = columns_new(b, "addresses", SPACE_PRIVATE, like, e->fetches);
-    GEN_UNROLLED (b, slot, as_i32(b, e->fetches))
-        columns_write(b, e->addresses, slot, addresses_of(t, e, fetch_at(t, e, slot), start));
-}
-
-static void fetch_vectors(const Tiler *t, const Edge *e, ImpExp *slot, ImpExp *exists) {
-    ImpBuilder *b = t->k->b;
-    ImpExps addresses = columns_read(b, e->addresses, slot);
-    EACH (i, addresses) {
-        const LinearRead *read = &e->side->piece.reads.at[i];
-        GEN_IF (b, exists)
-            gen_vector(b, read->array.elem, (size_t)e->loaded, e->fetched.at[i].memory,
-                       imp_mul(b, slot, imp_i32(b, e->loaded)), read->array.memory,
-                       addresses.at[i]);
-        ImpExp *stride = imp_mul(b, term_exp(b, read->address.slopes[t->p->rank]), t->depth);
-        addresses.at[i] = imp_add(b, addresses.at[i], stride);
-    }
-    columns_write(b, e->addresses, slot, addresses);
-}
-
-static void fetch_steps(const Tiler *t, const Edge *e, ImpExp *start, ImpExp *left) {
-    ImpBuilder *b = t->k->b;
-    if (!e->fetched.len) return;
-    GEN_UNROLLED (b, slot, as_i32(b, e->fetches)) {
-        Fetch fetch = fetch_at(t, e, slot);
-        ImpExp *exists = imp_lt(b, fetch.step, left);
-        if (e->loaded > 1) {
-            fetch_vectors(t, e, slot, exists);
-        } else {
-            ImpExps addresses = addresses_of(t, e, fetch, start);
-            GEN_IF (b, exists)
-                EACH (i, addresses) {
-                    ArrayRef array = e->side->piece.reads.at[i].array;
-                    gen_write(b, e->fetched.at[i].memory, slot,
-                              gen_read(b, "x", array.elem, array.memory, addresses.at[i]));
-                }
-        }
-    }
-}
-
-static ImpExps compute_staged(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *start,
-                              ImpExp *slot) {
-    ImpExps read = columns_read(t->k->b, e->fetched, slot);
-    EACH (i, read) lower_bind_scalar(t->p->n->l, e->side->piece.reads.at[i].value, read.at[i]);
-    return piece_run(t->p, &e->side->piece, fetched_indices(t, e, fetch, start));
-}
-
-static void stage_fetch(const Tiler *t, const Edge *e, Fetch fetch, ImpExp *slot, ImpExp *half,
-                        ImpExp *start) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *loaded = imp_i32(b, e->loaded);
-    bool by_vector = e->loaded > 1 && !e->side->along_steps;
-    Columns vectors = {0};
-    if (by_vector)
-        vectors =
-            columns_new(b, "vector", SPACE_PRIVATE, tuple_like(b, e->side->piece.results), loaded);
-    GEN_UNROLLED (b, part, loaded) {
-        Fetch element = fetch;
-        ImpExp **along = e->side->along_steps ? &element.step : &element.row;
-        *along = imp_add(b, *along, part);
-        ImpExps values =
-            compute_staged(t, e, element, start, imp_add(b, imp_mul(b, slot, loaded), part));
-        if (by_vector)
-            columns_write(b, vectors, part, values);
-        else
-            columns_write(b, e->staged, staged_at(t, e, half, element.step, element.row), values);
-    }
-    EACH (i, vectors)
-        gen_vector(b, vectors.at[i].type, (size_t)e->loaded, e->staged.at[i].memory,
-                   staged_at(t, e, half, fetch.step, fetch.row), vectors.at[i].memory,
-                   imp_i32(b, 0));
-}
-
-static void stage_steps(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *start, ImpExp *left) {
-    ImpBuilder *b = t->k->b;
-    if (!e->staged.len) return;
-    // Steps beyond the end are never folded, so they may be staged if that cannot go wrong.
-    ImpExp *cells = imp_mul(b, imp_mul(b, e->fetches, t->k->block_size), imp_i64(b, e->loaded));
-    ImpExp *all_are_safe = imp_and(b, imp_bool(b, stms_are_harmless(e->side->piece.nest.body.stms)),
-                                   imp_eq(b, cells, imp_mul(b, e->length, t->depth)));
-    GEN_UNROLLED (b, slot, as_i32(b, e->fetches)) {
-        Fetch fetch = fetch_at(t, e, slot);
-        GEN_IF (b, imp_or(b, all_are_safe, imp_lt(b, fetch.step, left)))
-            stage_fetch(t, e, fetch, slot, half, start);
-    }
-}
-
 // Patches.
 
 // One row of a thread's patch.
@@ -325,8 +119,7 @@ static Spot open_patch(const Tiler *t) {
         ImpExp *patch = as_i32(b, e->patch);
         spot.along[s] = gen_open_for(b, s ? "across" : "down", NULL, patch, NULL, true);
         spot.slot = imp_add(b, imp_mul(b, spot.slot, patch), spot.along[s]);
-        spot.indices =
-            indices_along(t, e, spot.indices, row_in_patch(t, e, e->place, spot.along[s]));
+        spot.indices = edge_indices(t, e, spot.indices, edge_row(t, e, e->place, spot.along[s]));
     }
     return spot;
 }
@@ -368,7 +161,7 @@ static void load_fragment(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *s
     ImpBuilder *b = t->k->b;
     if (!e->staged.len) return;
     GEN_LOOP(b, index, NULL, as_i32(b, e->patch), imp_i32(b, e->together), true) {
-        ImpExp *from = staged_at(t, e, half, step, row_in_patch(t, e, e->place, index));
+        ImpExp *from = edge_cell(t, e, half, step, edge_row(t, e, e->place, index));
         EACH (i, e->staged)
             gen_vector(b, e->staged.at[i].type, (size_t)e->together, e->fragment.at[i].memory,
                        index, e->staged.at[i].memory, from);
@@ -429,129 +222,20 @@ static void fold_staged(const Tiler *t, ImpExp *half, ImpExp *start, ImpExp *lef
 static void fold_tile(const Tiler *t, ImpExp *first, ImpExp *end) {
     ImpBuilder *b = t->k->b;
     ImpExp *left = gen_var(b, "left", steps_from(t, first, end));
-    for (size_t s = 0; s < 2; s++) fetch_steps(t, &t->edges[s], first, left);
+    for (size_t s = 0; s < 2; s++) edge_fetch(t, &t->edges[s], first, left);
     ImpExp *half = gen_var(b, "half", imp_i32(b, 0));
     GEN_FOR_STEP (b, start, first, end, t->depth) {
-        for (size_t s = 0; s < 2; s++) stage_steps(t, &t->edges[s], half, start, left);
+        for (size_t s = 0; s < 2; s++) edge_stage(t, &t->edges[s], half, start, left);
         gen_barrier(b, FENCE_LOCAL);
         ImpExp *next = gen_let(b, "next", imp_add(b, start, t->depth));
         ImpExp *ahead = steps_from(t, next, end);
         // The branch also keeps these loads from being moved to where registers are scarce.
         GEN_IF (b, exceeds(b, ahead, 0))
-            for (size_t s = 0; s < 2; s++) fetch_steps(t, &t->edges[s], next, ahead);
+            for (size_t s = 0; s < 2; s++) edge_fetch(t, &t->edges[s], next, ahead);
         fold_staged(t, half, start, left);
         gen_set(b, half, imp_sub(b, imp_i32(b, 1), half));
         gen_set(b, left, ahead);
     }
-}
-
-// Finishing.
-
-static ImpExp *partial_at(const Tiler *t, ImpExp *part, ImpExps row) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *index = part;
-    EACH (level, row)
-        index = imp_add(b, imp_mul(b, index, t->p->n->widths.at[level]), row.at[level]);
-    return index;
-}
-
-// A sheet has one row of every thread's patch. Columns that a thread keeps together are stored far
-// apart, so that neither its writes nor the reads along a row meet in a bank.
-static ImpExp *sheet_cell(const Tiler *t, ImpExp *line, ImpExp *column) {
-    ImpBuilder *b = t->k->b;
-    const Edge *across = &t->edges[1];
-    ImpExp *together = imp_i32(b, across->together);
-    ImpExp *apart =
-        imp_add(b, high_part(b, as_i32(b, across->length), together), imp_i32(b, WARP_COLUMNS));
-    ImpExp *cell = imp_add(b, imp_mul(b, low_part(b, column, together), apart),
-                           high_part(b, column, together));
-    return imp_add(b, imp_mul(b, line, as_i32(b, t->sheet_pitch)), cell);
-}
-
-static void finish_item(const Tiler *t, Columns sheet, ImpExp *round, ImpExp *item, bool checked) {
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    const Edge *down = &t->edges[0], *across = &t->edges[1];
-    ImpExp *number = gen_let(b, "number", imp_add(b, imp_mul(b, item, k->threads), k->thread));
-    ImpExp *line = gen_let(b, "line", high_part(b, number, as_i32(b, across->length)));
-    ImpExp *column = gen_let(b, "column", low_part(b, number, as_i32(b, across->length)));
-    ImpExp *row = gen_let(b, "row", row_in_patch(t, down, line, round));
-    ImpExp *exists = imp_and(b, imp_lt(b, row, down->count), imp_lt(b, column, across->count));
-    GEN_IF (b, checked ? exists : imp_bool(b, true)) {
-        ImpExps indices =
-            side_indices(t->p, down->side, t->batch, imp_add(b, down->first, as_i64(b, row)));
-        indices =
-            side_indices(t->p, across->side, indices, imp_add(b, across->first, as_i64(b, column)));
-        ImpExps totals = columns_read(b, sheet, sheet_cell(t, line, column));
-        if (checked && t->partials.len) {
-            GEN_IF (b, exceeds(b, t->parts, 1))
-                columns_write(b, t->partials, partial_at(t, t->part, indices), totals);
-            GEN_ELSE (b) product_finish(t->p, indices, totals);
-        } else {
-            product_finish(t->p, indices, totals);
-        }
-    }
-}
-
-static void fill_sheet(const Tiler *t, Columns sheet, ImpExp *round) {
-    ImpBuilder *b = t->k->b;
-    const Edge *down = &t->edges[0], *across = &t->edges[1];
-    ImpExp *patch = as_i32(b, across->patch);
-    // Registers can only be picked by constants.
-    GEN_UNROLLED (b, row, as_i32(b, down->patch)) {
-        GEN_IF (b, imp_eq(b, row, round)) {
-            GEN_UNROLLED (b, index, patch) {
-                ImpExp *cell =
-                    sheet_cell(t, down->place, row_in_patch(t, across, across->place, index));
-                columns_write(
-                    b, sheet, cell,
-                    columns_read(b, t->totals, imp_add(b, imp_mul(b, row, patch), index)));
-            }
-        }
-    }
-}
-
-static void finish_tile(const Tiler *t) {
-    const Product *p = t->p;
-    ImpBuilder *b = t->k->b;
-    const Nest *n = p->n;
-    Columns sheet =
-        columns_new(b, "sheet", SPACE_SHARED, tuple_like(b, p->carried), sheet_cells(t));
-    size_t cost = cost_of(p->fold ? p->finish.stms : n->epilogue.stms) + cost_of(n->prologue);
-    ImpExp *is_whole = imp_bool(b, n->l->target.has_warps && cost <= UNROLLED_FINISH_COST);
-    for (const Edge *e = t->edges; e < t->edges + 2; e++)
-        is_whole = imp_and(b, is_whole, imp_le(b, as_i32(b, e->length), e->count));
-    is_whole = gen_let(b, "is_whole", imp_and(b, is_whole, imp_not(b, exceeds(b, t->parts, 1))));
-    ImpExp *items = as_i32(b, t->edges[1].patch);
-    GEN_ROLLED (b, round, NULL, as_i32(b, t->edges[0].patch), NULL) {
-        fill_sheet(t, sheet, round);
-        gen_barrier(b, FENCE_LOCAL);
-        if (!imp_is_int(is_whole, false))
-            GEN_IF (b, is_whole)
-                GEN_UNROLLED (b, item, items) finish_item(t, sheet, round, item, false);
-        GEN_ROLLED (b, item, NULL, imp_select(b, is_whole, imp_i32(b, 0), items), NULL)
-            finish_item(t, sheet, round, item, true);
-        gen_barrier(b, FENCE_LOCAL);
-    }
-}
-
-static void combine_parts(const Tiler *t) {
-    const Product *p = t->p;
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    Operator op = operator_new(p->n, p->n->par->par.reductions);
-    ImpExp *rows = gen_let(b, "rows", nest_size(p->n, p->rank));
-    Unflattener to_row = unflattener_new(p->n->l, product_row_widths(p));
-    kernel_open(k, "_finish", imp_div_up(b, rows, k->block_size), NULL);
-    ImpExp *row = k->context.slot;
-    GEN_IF (b, imp_lt(b, row, rows)) {
-        ImpExps total = tuple_vars(b, "total", op.neutral);
-        GEN_FOR (b, part, t->parts)
-            operator_append(&op, total,
-                            columns_read(b, t->partials, imp_add(b, imp_mul(b, part, rows), row)));
-        product_finish(p, unflatten(b, &to_row, row), total);
-    }
-    kernel_close(k);
 }
 
 // The kernel.
@@ -563,13 +247,13 @@ static void place_thread(Tiler *t) {
     ImpExp *across = as_i32(b, t->edges[1].threads), *thread = k->thread, *two = imp_i32(b, 2);
     ImpExp *row = high_part(b, thread, across), *column = low_part(b, thread, across);
     if (k->target.has_warps && t->p->kind == PRODUCT_MATRIX) {
-        ImpExp *eight = imp_i32(b, 8), *warps_across = high_part(b, across, eight);
+        ImpExp *columns = imp_i32(b, WARP_COLUMNS), *warps_across = high_part(b, across, columns);
         ImpExp *warp = high_part(b, thread, imp_i32(b, WARP_SIZE));
         ImpExp *in_warp =
-            imp_add(b, imp_and(b, high_part(b, thread, eight), two), low_part(b, thread, two));
+            imp_add(b, imp_and(b, high_part(b, thread, columns), two), low_part(b, thread, two));
         row = imp_add(b, imp_mul(b, high_part(b, warp, warps_across), imp_i32(b, 4)), in_warp);
-        column = imp_add(b, imp_mul(b, low_part(b, warp, warps_across), eight),
-                         low_part(b, high_part(b, thread, two), eight));
+        column = imp_add(b, imp_mul(b, low_part(b, warp, warps_across), columns),
+                         low_part(b, high_part(b, thread, two), columns));
     }
     t->edges[0].place = gen_let(b, "place", t->p->kind == PRODUCT_MATRIX ? row : imp_i32(b, 0));
     t->edges[1].place = gen_let(b, "place", column);
@@ -580,20 +264,7 @@ static void enter_edge(Tiler *t, Edge *e, ImpExp *tile) {
     e->first = gen_let(b, "first", imp_mul(b, as_i64(b, tile), e->length));
     e->count = gen_let(b, "count",
                        as_i32(b, imp_min(b, imp_sub(b, e->side->length, e->first), e->length)));
-    Fetch fetch = place_of_load(t, e, t->k->thread);
-    e->first_fetch.row = gen_let(b, "fetched_row", fetch.row);
-    e->first_fetch.step = gen_let(b, "fetched_step", fetch.step);
-    ImpExps like = tuple_like(b, e->side->piece.results), read = {0};
-    EACH (i, e->side->piece.reads)
-        PUSH(b->arena, &read, imp_int(b, e->side->piece.reads.at[i].array.elem, 0));
-    e->staged = columns_new(b, "staged", SPACE_SHARED, like,
-                            imp_mul(b, imp_mul(b, e->pitch, t->depth), imp_i64(b, 2)));
-    e->fragment = columns_new(b, "fragment", SPACE_PRIVATE, like, e->patch);
-    ImpExp *held = imp_mul(b, e->fetches, imp_i64(b, e->loaded));
-    e->fetched = columns_new(b, "fetched", SPACE_PRIVATE, read, held);
-    // A register that is only ever set under a guard counts as live from the kernel's start.
-    if (read.len)
-        GEN_UNROLLED (b, i, as_i32(b, held)) columns_write(b, e->fetched, i, read);
+    edge_start(t, e);
 }
 
 // Tiles are numbered down a group of rows first, and then across.
@@ -664,9 +335,9 @@ static void launch_tiles(Tiler *t, const char *suffix) {
     enter_tile(t, LAST(block));
     ImpExp *first = gen_let(b, "first_step", imp_mul(b, t->part, t->part_length));
     ImpExp *end = imp_min(b, imp_add(b, first, t->part_length), p->steps), *folds = start_patch(t);
-    for (size_t s = 0; s < 2; s++) start_addresses(t, &t->edges[s], first);
+    for (size_t s = 0; s < 2; s++) edge_aim(t, &t->edges[s], first);
     fold_tile(t, first, gen_let(b, "end", imp_select(b, folds, end, first)));
-    finish_tile(t);
+    tile_finish(t);
     kernel_close(k);
 }
 
@@ -706,26 +377,32 @@ static void launch_by_alignment(Tiler *t) {
     GEN_ELSE (b) launch_tiles(t, "");
 }
 
+// Most of a large tile should exist, and enough of any other to beat a thread for each row.
+static ImpExp *is_well_filled(const Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *used = imp_i64(b, 1), *area = imp_i64(b, 1);
+    for (const Edge *e = t->edges; e < t->edges + 2; e++) {
+        used = imp_mul(b, used, imp_min(b, e->side->length, e->length));
+        area = imp_mul(b, area, e->length);
+    }
+    int64_t most_waste = !t->version.may_split ? 2 : t->p->kind == PRODUCT_MATRIX ? 10 : 4;
+    return imp_lt(b, area, imp_mul(b, used, imp_i64(b, most_waste)));
+}
+
 static void open_version(const Product *p, Version version, ImpExp *applies) {
     ImpBuilder *b = p->n->b;
     Tiler t = {
         .p = p, .version = version, .k = kernel_new(p->n, version.pattern, version.defaults)};
     size_patches(&t);
     applies = imp_and(b, imp_and(b, applies, size_depth(&t)), imp_not(b, t.k->alone));
-    // Most of a large tile should exist, and enough of any other to beat a thread for each row.
-    for (const Edge *e = t.edges; e < t.edges + 2; e++) {
-        ImpExp *least = version.may_split
-                            ? imp_i64(b, p->kind == PRODUCT_MATRIX ? NARROWEST : WARP_SIZE)
-                            : imp_sub(b, e->length, imp_quot(b, e->length, imp_i64(b, 4)));
-        if (e->side->levels.len) applies = imp_and(b, applies, imp_le(b, least, e->side->length));
-    }
+    applies = imp_and(b, applies, is_well_filled(&t));
     ImpExp *enough = kernel_reaches(t.k, "rows", version.least_rows, version.least_rows,
                                     nest_size(p->n, p->rank));
     GEN_IF (b, imp_and(b, enough, applies)) {
         size_parts(&t);
         launch_by_alignment(&t);
         if (t.partials.len)
-            GEN_IF (b, exceeds(b, t.parts, 1)) combine_parts(&t);
+            GEN_IF (b, exceeds(b, t.parts, 1)) tile_combine_parts(&t);
     }
     gen_open_else(b);
 }

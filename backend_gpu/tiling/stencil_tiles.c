@@ -2,10 +2,7 @@
 // into shared memory. Neighbouring threads then take neighbouring columns and walk down the rows.
 // With a halo across planes, the block walks through them, keeps the last few in a ring and fetches
 // the next while it works. A tile's items that are not interior are shared out afterwards.
-//
-// A row's place in shared memory is congruent to its address, modulo a vector. So every load is an
-// aligned vector, whatever the array's width and wherever a slice starts.
-#include "backend_gpu/tiling/stencil.h"
+#include "backend_gpu/tiling/stencil_tiles.h"
 
 enum {
     COLUMNS = 128,
@@ -17,44 +14,8 @@ enum {
     SHORTEST_WALK = 16, // Any shorter and the halo's planes are much of the traffic.
     PRELOADED_BYTES = 12,
     LEAST_BLOCKS = 4,
-    NO_PLACE = -VECTOR_BYTES,
     LEAST_USE = 4, // At least one in so many of the tiles' items must exist.
 };
-
-// One of the three axes of a tile. An axis that is not tiled is one item long.
-typedef struct {
-    bool is_tiled;
-    size_t level;
-    ImpExp *length;     // On the host, as i64.
-    ImpExp *count;      // Of the block's tile, as i32 like the rest.
-    ImpExp *low, *high; // Where its interior starts and ends.
-} Extent;
-
-typedef struct {
-    const Window *window;
-    const LinearRead *first;
-    int32_t vector, depth;                      // `depth` counts the ring's planes.
-    ImpExp *row_vectors, *rows, *slots, *cells; // Functions of sizes; `cells` are one plane's.
-    ImpExp *lowest, *highest;                   // The addresses that may be read.
-    ImpExp *slopes[AXIS_COUNT];
-    ImpExp *corner, *pitch; // In a kernel: the address of the halo's first element; an i32.
-    ImpVar *shared, *fetched;
-    ImpVar *offsets, *places; // Of the thread's vectors, from the start of a plane.
-} Sheet;
-
-typedef struct {
-    Stencil *s;
-    Kernel *k;
-    Extent extents[AXIS_COUNT];
-    size_t batch_levels;
-    VEC(Sheet) sheets;
-    ImpExp *lanes, *items; // Functions of sizes: threads along a row, and items for each thread.
-    int32_t lead;          // Planes that are loaded before the first can be computed.
-    ImpExps origin;
-    ImpExp *has_interior;
-} Tiler;
-
-static bool is_line(const Tiler *t) { return !t->extents[AXIS_ROW].is_tiled; }
 
 // Sizes.
 
@@ -143,181 +104,6 @@ static void size_walk(Tiler *t) {
     ImpExp *all = imp_mul(b, per_plane, nest_size(t->s->n, t->batch_levels + 1));
     ImpExp *to_fill = at_least(b, imp_quot(b, all, k->grid_size), SHORTEST_WALK);
     t->extents[AXIS_PLANE].length = gen_let(b, "walk", imp_min(b, to_fill, longest));
-}
-
-static void note_readable(ImpBuilder *b, Sheet *sheet, ArrayRef array) {
-    ImpExp *lowest = array.offset, *highest = array.offset, *zero = imp_i64(b, 0);
-    for (size_t axis = 0; axis < array.rank; axis++) {
-        ImpExp *reach =
-            imp_mul(b, imp_sub(b, array.dims[axis], imp_i64(b, 1)), array.strides[axis]);
-        lowest = imp_add(b, lowest, imp_min(b, reach, zero));
-        highest = imp_add(b, highest, imp_max(b, reach, zero));
-    }
-    sheet->lowest =
-        gen_let(b, "lowest", sheet->lowest ? imp_min(b, sheet->lowest, lowest) : lowest);
-    sheet->highest =
-        gen_let(b, "highest", sheet->highest ? imp_max(b, sheet->highest, highest) : highest);
-}
-
-static ImpExp *with_halo(const Tiler *t, const Sheet *sheet, Axis axis, ImpExp *length) {
-    return imp_add(t->k->b, length, imp_i64(t->k->b, window_span(sheet->window, axis)));
-}
-
-static void size_sheet(const Tiler *t, Sheet *sheet) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *vector = imp_i64(b, sheet->vector), *one = imp_i64(b, 1);
-    ImpExp *columns = with_halo(t, sheet, AXIS_COLUMN, t->extents[AXIS_COLUMN].length);
-    // With a vector to spare, the next row never starts after a gap, which would cause a bank
-    // conflict. With an even number, no warp ends in the middle of a sector.
-    ImpExp *pair = imp_add(b, vector, vector), *reach = imp_add(b, columns, imp_sub(b, pair, one));
-    sheet->row_vectors =
-        gen_let(b, "row_vectors", imp_mul(b, imp_div_up(b, reach, pair), imp_i64(b, 2)));
-    sheet->rows = gen_let(b, "rows", with_halo(t, sheet, AXIS_ROW, t->extents[AXIS_ROW].length));
-    ImpExp *vectors = imp_mul(b, sheet->rows, sheet->row_vectors);
-    sheet->slots = gen_let(b, "slots", imp_div_up(b, vectors, t->k->block_size));
-    sheet->cells = gen_let(b, "cells", imp_mul(b, vectors, vector));
-    for (size_t axis = 0; axis < AXIS_COUNT; axis++) {
-        const Extent *e = &t->extents[axis];
-        ImpExp *slope = term_exp(b, sheet->first->address.slopes[e->level]);
-        sheet->slopes[axis] = e->is_tiled ? gen_let(b, "slope", slope) : imp_i64(b, 0);
-    }
-    EACH (i, sheet->window->taps) {
-        ArrayRef array = sheet->window->taps.at[i].read->array;
-        if (!i || array.dims != sheet->window->taps.at[i - 1].read->array.dims)
-            note_readable(b, sheet, array);
-    }
-}
-
-// Loading.
-
-// One comparison, when the ends are the same for many an x.
-static ImpExp *within(ImpBuilder *b, ImpExp *x, ImpExp *low, ImpExp *high) {
-    PrimType bits = prim_unsigned_of_bytes(prim_type_bytes(x->type));
-    ImpExp *length = imp_max(b, imp_sub(b, high, low), imp_i64(b, 0));
-    return imp_lt(b, imp_convert(b, bits, imp_sub(b, x, low)), imp_convert(b, bits, length));
-}
-
-static ImpExp *phase_of(ImpBuilder *b, const Sheet *sheet, ImpExp *address) {
-    return low_part(b, as_i32(b, address), imp_i32(b, sheet->vector));
-}
-
-// One plane of a sheet. Planes, like rows and columns, are numbered from the start of the halo.
-typedef struct {
-    ImpExp *address, *cell; // Of its first element.
-    ImpExp *is_needed;
-} Plane;
-
-static Plane plane_at(const Tiler *t, const Sheet *sheet, ImpExp *number) {
-    ImpBuilder *b = t->k->b;
-    const Extent *e = &t->extents[AXIS_PLANE];
-    ImpExp *address = imp_mul(b, as_i64(b, number), sheet->slopes[AXIS_PLANE]);
-    Plane plane = {.address = gen_let(b, "plane", imp_add(b, sheet->corner, address))};
-    ImpExp *turn = imp_rem(b, imp_convert(b, PRIM_U32, number), imp_int(b, PRIM_U32, sheet->depth));
-    ImpExp *start = imp_mul(b, as_i32(b, turn), as_i32(b, sheet->cells));
-    plane.cell = gen_let(b, "plane_cell", imp_add(b, start, phase_of(b, sheet, plane.address)));
-    plane.is_needed = imp_and(b, t->has_interior,
-                              within(b, number, e->low, with_halo(t, sheet, AXIS_PLANE, e->high)));
-    return plane;
-}
-
-// Works out which aligned vectors of a plane the thread loads, and where they go.
-static void plan_pieces(const Tiler *t, const Sheet *sheet, Plane plane) {
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    const Extent *rows = &t->extents[AXIS_ROW], *columns = &t->extents[AXIS_COLUMN];
-    ImpExp *per_row = as_i32(b, sheet->row_vectors), *vector = imp_i32(b, sheet->vector);
-    ImpExp *odd = low_part(b, high_part(b, as_i32(b, plane.address), vector), imp_i32(b, 2));
-    GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-        ImpExp *number = gen_let(b, "piece", imp_add(b, imp_mul(b, slot, k->threads), k->thread));
-        ImpExp *row =
-            imp_quot(b, imp_convert(b, PRIM_U32, number), imp_convert(b, PRIM_U32, per_row));
-        row = gen_let(b, "row", is_line(t) ? imp_i32(b, 0) : as_i32(b, row));
-        ImpExp *start =
-            gen_let(b, "row_start", imp_mul(b, as_i64(b, row), sheet->slopes[AXIS_ROW]));
-        ImpExp *column =
-            imp_mul(b, imp_sub(b, imp_sub(b, number, odd), imp_mul(b, row, per_row)), vector);
-        column = imp_sub(b, column, phase_of(b, sheet, imp_add(b, plane.address, start)));
-        column = gen_let(b, "column", column);
-        ImpExp *in_rows = within(b, row, rows->low, with_halo(t, sheet, AXIS_ROW, rows->high));
-        ImpExp *in_columns =
-            within(b, column, imp_sub(b, columns->low, imp_i32(b, sheet->vector - 1)),
-                   with_halo(t, sheet, AXIS_COLUMN, columns->high));
-        ImpExp *cell = imp_add(b, imp_mul(b, row, sheet->pitch), column);
-        gen_write(b, sheet->offsets, slot, imp_add(b, start, as_i64(b, column)));
-        gen_write(b, sheet->places, slot,
-                  imp_select(b, imp_and(b, in_rows, in_columns), cell, imp_i32(b, NO_PLACE)));
-    }
-}
-
-// An aligned vector of a plane.
-typedef struct {
-    ImpExp *address, *cell, *is_needed, *is_whole;
-} Piece;
-
-static Piece piece_at(const Tiler *t, const Sheet *sheet, Plane plane, ImpExp *slot) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *offset = gen_read(b, "offset", PRIM_I64, sheet->offsets, slot);
-    ImpExp *place = gen_read(b, "place", PRIM_I32, sheet->places, slot);
-    Piece piece = {.address = gen_let(b, "address", imp_add(b, plane.address, offset))};
-    piece.cell = imp_add(b, plane.cell, place);
-    piece.is_needed =
-        gen_let(b, "needed", imp_and(b, plane.is_needed, exceeds(b, place, NO_PLACE)));
-    piece.is_whole = within(b, piece.address, sheet->lowest,
-                            imp_sub(b, sheet->highest, imp_i64(b, sheet->vector - 2)));
-    return piece;
-}
-
-// The newest plane that the tile's plane `step` needs.
-static Plane plane_for(const Tiler *t, const Sheet *sheet, ImpExp *step) {
-    return plane_at(t, sheet, gen_let(t->k->b, "newest", with_halo(t, sheet, AXIS_PLANE, step)));
-}
-
-// One plan serves all planes if they are a whole number of vectors apart.
-static void fetch(const Tiler *t, const Sheet *sheet, ImpExp *step, bool is_first) {
-    ImpBuilder *b = t->k->b;
-    ArrayRef array = sheet->first->array;
-    Plane plane = plane_for(t, sheet, step);
-    ImpExp *drifts = exceeds(b, phase_of(b, sheet, sheet->slopes[AXIS_PLANE]), 0);
-    GEN_IF (b, imp_or(b, imp_bool(b, is_first), drifts)) plan_pieces(t, sheet, plane);
-    GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-        Piece piece = piece_at(t, sheet, plane, slot);
-        GEN_IF (b, imp_and(b, piece.is_needed, piece.is_whole))
-            gen_vector(b, array.elem, (size_t)sheet->vector, sheet->fetched,
-                       imp_mul(b, slot, imp_i32(b, sheet->vector)), array.memory, piece.address);
-    }
-}
-
-// A vector that hangs over an end of the array.
-static void stage_ragged(const Tiler *t, const Sheet *sheet, Piece piece) {
-    ImpBuilder *b = t->k->b;
-    ArrayRef array = sheet->first->array;
-    GEN_ROLLED (b, part, NULL, imp_i32(b, sheet->vector), NULL) {
-        ImpExp *address = gen_let(b, "address", imp_add(b, piece.address, as_i64(b, part)));
-        GEN_IF (b, within(b, address, sheet->lowest, imp_add(b, sheet->highest, imp_i64(b, 1))))
-            gen_write(b, sheet->shared, imp_add(b, piece.cell, part),
-                      gen_read(b, "x", array.elem, array.memory, address));
-    }
-}
-
-static void stage(const Tiler *t, const Sheet *sheet, ImpExp *step) {
-    ImpBuilder *b = t->k->b;
-    Plane plane = plane_for(t, sheet, step);
-    ImpExp *any_ragged = gen_var(b, "any_ragged", imp_bool(b, false));
-    GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-        Piece piece = piece_at(t, sheet, plane, slot);
-        gen_set(b, any_ragged,
-                imp_or(b, any_ragged, imp_and(b, piece.is_needed, imp_not(b, piece.is_whole))));
-        GEN_IF (b, piece.is_needed)
-            gen_vector(b, sheet->first->array.elem, (size_t)sheet->vector, sheet->shared,
-                       piece.cell, sheet->fetched, imp_mul(b, slot, imp_i32(b, sheet->vector)));
-    }
-    GEN_IF (b, any_ragged) {
-        GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-            Piece piece = piece_at(t, sheet, plane, slot);
-            GEN_IF (b, imp_and(b, piece.is_needed, imp_not(b, piece.is_whole)))
-                stage_ragged(t, sheet, piece);
-        }
-    }
 }
 
 // Computing.
@@ -429,7 +215,7 @@ static Walk walk_in_plane(const Tiler *t, ImpExp *plane) {
     EACH (i, t->sheets) {
         const Sheet *sheet = &t->sheets.at[i];
         for (int64_t ahead = 0; ahead <= window_span(sheet->window, AXIS_PLANE); ahead++) {
-            Plane read = plane_at(t, sheet, imp_add(b, plane, imp_i64(b, ahead)));
+            Plane read = sheet_plane(t, sheet, imp_add(b, plane, imp_i64(b, ahead)));
             PUSH(k->arena, &walk.planes[i], read.cell);
         }
     }
@@ -521,43 +307,22 @@ static void enter_tile(Tiler *t, ImpExps tile) {
     t->has_interior = gen_let(b, "has_interior", has_interior);
 }
 
-static void enter_sheet(const Tiler *t, Sheet *sheet) {
-    ImpBuilder *b = t->k->b;
-    PrimType elem = sheet->first->array.elem;
-    ImpExp *corner = affine_at(&t->s->in->box, sheet->first->address, t->origin);
-    for (size_t axis = 0; axis < AXIS_COUNT; axis++)
-        corner = imp_add(b, corner,
-                         imp_mul(b, sheet->slopes[axis], imp_i64(b, sheet->window->least[axis])));
-    sheet->corner = gen_let(b, "corner", corner);
-    ImpExp *vector = imp_i64(b, sheet->vector);
-    ImpExp *row = as_i32(b, imp_sub(b, imp_mul(b, sheet->row_vectors, vector), vector));
-    sheet->pitch =
-        gen_let(b, "pitch", imp_add(b, row, phase_of(b, sheet, sheet->slopes[AXIS_ROW])));
-    sheet->shared = gen_block(b, "window", SPACE_SHARED, elem,
-                              imp_mul(b, sheet->cells, imp_i64(b, sheet->depth)));
-    ImpExp *held = imp_mul(b, sheet->slots, vector);
-    sheet->fetched = gen_block(b, "fetched", SPACE_PRIVATE, elem, held);
-    sheet->offsets = gen_block(b, "offsets", SPACE_PRIVATE, PRIM_I64, sheet->slots);
-    sheet->places = gen_block(b, "places", SPACE_PRIVATE, PRIM_I32, sheet->slots);
-    // A register that is only ever set under a guard counts as live from the kernel's start.
-    GEN_UNROLLED (b, i, as_i32(b, held)) gen_write(b, sheet->fetched, i, imp_int(b, elem, 0));
-}
-
 static void run_tile(Tiler *t) {
     ImpBuilder *b = t->k->b;
     ImpExp *first = imp_i32(b, -t->lead);
-    EACH (i, t->sheets) enter_sheet(t, &t->sheets.at[i]);
-    EACH (i, t->sheets) fetch(t, &t->sheets.at[i], first, true);
+    EACH (i, t->sheets) sheet_enter(t, &t->sheets.at[i]);
+    EACH (i, t->sheets) sheet_fetch(t, &t->sheets.at[i], first, true);
     if (!t->lead) {
-        EACH (i, t->sheets) stage(t, &t->sheets.at[i], first);
+        EACH (i, t->sheets) sheet_stage(t, &t->sheets.at[i], first);
         gen_barrier(b, FENCE_LOCAL);
         run_plane(t, first);
         return;
     }
     GEN_ROLLED (b, step, first, t->extents[AXIS_PLANE].count, NULL) {
-        EACH (i, t->sheets) stage(t, &t->sheets.at[i], step);
+        EACH (i, t->sheets) sheet_stage(t, &t->sheets.at[i], step);
         gen_barrier(b, FENCE_LOCAL);
-        EACH (i, t->sheets) fetch(t, &t->sheets.at[i], imp_add(b, step, imp_i32(b, 1)), false);
+        EACH (i, t->sheets)
+            sheet_fetch(t, &t->sheets.at[i], imp_add(b, step, imp_i32(b, 1)), false);
         GEN_IF (b, exceeds(b, step, -1)) run_plane(t, step);
     }
 }
@@ -566,7 +331,7 @@ static void launch_tiles(Tiler *t) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
     if (t->lead) size_walk(t);
-    EACH (i, t->sheets) size_sheet(t, &t->sheets.at[i]);
+    EACH (i, t->sheets) sheet_size(t, &t->sheets.at[i]);
     ImpExps tiles = exps_copy(k->arena, t->s->n->widths);
     for (Axis axis = 0; axis < AXIS_COUNT && t->extents[axis].is_tiled; axis++)
         tiles.at[t->extents[axis].level] = gen_let(b, "tiles", tiles_along(t, axis));

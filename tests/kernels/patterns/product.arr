@@ -4,7 +4,7 @@
 -- compiled random input { [3][4]i32 [4][5]i32 } auto output
 -- compiled random input { [64][0]i32 [0][64]i32 } auto output
 -- compiled random input { [63][8]i32 [8][70]i32 } auto output
--- compiled random input { [7][261]i32 [261][9]i32 } auto output
+-- compiled random input { [17][261]i32 [261][29]i32 } auto output
 -- compiled random input { [129][17]i32 [17][127]i32 } auto output
 -- compiled random input { [130][20]i32 [20][132]i32 } auto output
 
