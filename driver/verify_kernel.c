@@ -11,7 +11,13 @@
 #include "driver/verify.h"
 #include "libarrc/kernel/kernel.h"
 
-enum { WARP = 32, LARGEST_BLOCK = 1024, LARGEST_SQUARE = 130, LARGEST_INDEX = 127 };
+enum {
+    WARP = 32,
+    LARGEST_BLOCK = 1024,
+    LARGEST_SQUARE = 130,
+    LARGEST_CUBE = 33,
+    LARGEST_INDEX = 127
+};
 
 typedef struct {
     Verifier *v;
@@ -36,14 +42,14 @@ static const char *take_message(Arena *arena, const ArrcError *error) {
     return message;
 }
 
-// Every array has n elements, or n rows of n for a kernel with two axes, and every integer is n.
+// Every array has n elements along each of the kernel's axes, and every integer is n.
 static const char *usual_input(const KernelVerifier *k) {
     Text text = {.arena = k->v->arena};
     for (size_t i = 0; i < k->entry->param_count; i++) {
         ArrcLeafType type = *k->entry->params[i].type.leaves;
         if (type.element == ARRC_ANY_ELEMENT) return NULL;
         if (i > 0) text_char(&text, ' ');
-        if (type.rank) text_put(&text, k->info->uses_second_axis ? "[n][n]" : "[n]");
+        for (int axis = 0; type.rank && axis < k->info->axes; axis++) text_put(&text, "[n]");
         if (type.rank && k->info->lanes[i] > 1) text_format(&text, "[%d]", k->info->lanes[i]);
         bool is_size = type.rank == 0 && type.element <= ARRC_U64;
         text_put(&text, is_size ? "n" : arr_prim_name((ArrPrim)type.element));
@@ -124,11 +130,11 @@ static bool suits_launch(const KernelVerifier *k, ValueList values, const ArrcLa
         const ArrValue *array = &values.at[i];
         if (array->type.rank == 0 || i >= k->entry->param_count) continue;
         if (array->count == 0) return false;
-        int64_t width =
-            k->info->uses_second_axis ? array->shape[array->type.rank - 1] : array->count;
+        ArrcShape shape = {.rank = array->type.rank, .sizes = array->shape};
+        int64_t extent[3];
         return k->info->knows_length || launch->grid[0] ||
-               (width / k->info->lanes[i] % launch->block[0] == 0 &&
-                array->count / width % launch->block[1] == 0);
+               !kernel_extent(k->info, i, shape, extent) ||
+               (extent[0] % launch->block[0] == 0 && extent[1] % launch->block[1] == 0);
     }
     return true;
 }
@@ -166,7 +172,7 @@ static ExitStatus try_block_size(KernelVerifier *k, int64_t threads) {
     block[0] = threads;
     block[1] = block[2] = 1;
     // The nearest to a square, as 16 x 16 is of 256.
-    while (k->info->uses_second_axis && block[0] % 2 == 0 && block[0] >= 4 * block[1]) {
+    while (k->info->has_rows_of_threads && block[0] % 2 == 0 && block[0] >= 4 * block[1]) {
         block[0] /= 2;
         block[1] *= 2;
     }
@@ -175,11 +181,12 @@ static ExitStatus try_block_size(KernelVerifier *k, int64_t threads) {
     v->reach = (Reach){0};
     PUSH(v->arena, &v->reach.sizes, edge);
     SizesList sizes = plan_sizes(v, block[0]);
-    bool is_square = strstr(v->family.text, "[n][n]");
+    int64_t largest = strstr(v->family.text, "[n][n][n]") ? LARGEST_CUBE
+                      : strstr(v->family.text, "[n][n]")  ? LARGEST_SQUARE
+                                                          : 0;
     ExitStatus status = EXIT_DONE;
     for (size_t i = 0; i < sizes.len && status == EXIT_DONE; i++)
-        if (!is_square || sizes.at[i].at[0] <= LARGEST_SQUARE)
-            status = try_input(k, &sizes.at[i], trial);
+        if (!largest || sizes.at[i].at[0] <= largest) status = try_input(k, &sizes.at[i], trial);
     return status;
 }
 

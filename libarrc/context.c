@@ -46,7 +46,11 @@ static const ArrcError *open_runtime(ArrcContext *context, const char *device) {
     arr_config_free(config);
     if (status != ARR_OK) return error_of_status(context->runtime, status);
     ArrDevice *opened = context->runtime->device;
-    if (opened) opened->reloads_often = true;
+    if (opened) {
+        opened->reloads_often = true;
+        // Callers put work of their own on the queue, and so do producers of DLPack.
+        context->runtime->queue_is_known = true;
+    }
     context->device.name = opened ? opened->info.name : "one CPU core";
     context->device.ordinal = opened ? opened->info.ordinal : 0;
     context->device.queue = arr_queue(context->runtime);

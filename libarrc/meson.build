@@ -17,6 +17,8 @@ embedding_lib = static_library(
     'error.c',
     'generator.c',
     'host_call.c',
+    'kernel/axes.c',
+    'kernel/cuda_prologue.c',
     'kernel/device_text.c',
     'kernel/launch.c',
     'kernel/load.c',

@@ -1,6 +1,7 @@
 // module.c: a module's life. It is built on a thread with a large stack, since the compiler and the
 // devices' compilers all recurse, and within compilation_run, so that any step can give up.
 #include <dlfcn.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,14 +15,14 @@ void build_fail(Build *build, const ArrcError *error) {
 }
 
 void build_configure(Build *build, const ArrProgram *program) {
-    build->config = arr_config_new(program);
-    if (!build->config) build_fail(build, error_of_memory());
+    build->module->config = arr_config_new(program);
+    if (!build->module->config) build_fail(build, error_of_memory());
 }
 
 const ArrcError *build_start_runtime(Build *build) {
     ArrcModule *module = build->module;
     ArrStatus status =
-        arr_context_new_beside(build->config, module->context->runtime, &module->runtime);
+        arr_context_new_beside(module->config, module->context->runtime, &module->runtime);
     return error_of_status(module->runtime, status);
 }
 
@@ -41,8 +42,7 @@ static void report_diagnostics(Compilation *c, void *data) {
     ((Build *)data)->error = error_of_diagnostics(c);
 }
 
-static int run_build(void *data) {
-    Build *build = data;
+static void run_build(Build *build) {
     Compilation *c = build->c = compilation_new();
     Unwind unwind = c ? compilation_run(c, build_module, build) : UNWIND_EXHAUSTED;
     if (unwind == UNWIND_REJECTED && !build->error) compilation_run(c, report_diagnostics, build);
@@ -52,9 +52,22 @@ static int run_build(void *data) {
                       build->path, c->fault);
     if (unwind != UNWIND_NONE && !build->error) build->error = error_of_memory();
     build->module->arena.escape = NULL;
-    arr_config_free(build->config);
     arr_buffer_free(&build->bytes);
     compilation_free(c);
+}
+
+// The application's locale may write 2.5 as "2,5", which means something else in C.
+static int run_build_in_c_locale(void *data) {
+    Build *build = data;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) {
+        build->error = error_of_memory();
+        return 0;
+    }
+    locale_t before = uselocale(plain);
+    run_build(build);
+    uselocale(before);
+    freelocale(plain);
     return 0;
 }
 
@@ -84,7 +97,7 @@ const ArrcError *module_build(ArrcContext *context, const ArrcSource *source, Ar
     if (!build.module) return error_of_memory();
     build.module->context = context;
     build.module->manifest.is_kernels = is_kernels;
-    if (!arr_on_large_stack(run_build, &build)) build.error = error_of_memory();
+    if (!arr_on_large_stack(run_build_in_c_locale, &build)) build.error = error_of_memory();
     if (build.error)
         module_destroy(build.module);
     else
@@ -95,6 +108,7 @@ const ArrcError *module_build(ArrcContext *context, const ArrcSource *source, Ar
 void module_destroy(ArrcModule *module) {
     if (!module) return;
     arr_context_free(module->runtime);
+    arr_config_free(module->config);
     if (module->library) dlclose(module->library);
     arena_release(&module->arena);
     free(module);

@@ -54,6 +54,7 @@ struct ArrcModule {
     ArrcContext *context;
     Arena arena;
     ArrcManifest manifest;
+    ArrConfig *config;
     ArrContext *runtime;
     void *library;       // An arr program's host code, from dlopen.
     HostCall **calls;    // For each of its entry points.
@@ -100,12 +101,11 @@ typedef struct {
     const ArrcSource *source;
     const char *path;
     ArrcModule *module;
-    ArrConfig *config;
     ArrBuffer bytes;        // Scratch that is freed even after unwinding.
     const ArrcError *error; // One that is no diagnostic.
 } Build;
 
-// Gives the module a runtime context for `build->config`, and returns any error.
+// Gives the module a runtime context for its configuration, and returns any error.
 const ArrcError *build_start_runtime(Build *build);
 void build_configure(Build *build, const ArrProgram *program);
 _Noreturn void build_fail(Build *build, const ArrcError *error);

@@ -9,6 +9,7 @@
 #include "runtime/cache.h"
 #include "runtime/cause.h"
 #include "runtime/file.h"
+#include "runtime/large_stack.h"
 
 static void compile_host_code(Build *build, const Request *request, ImpProgram *imp) {
     Arena *arena = build->c->arena;
@@ -128,6 +129,8 @@ void build_program(Build *build) {
     const ProgramExports *exports = load_host_code(build);
     prepare_entries(build, products.imp, exports);
     build_configure(build, exports->program);
+    build->module->config->builds_late = true;
+    build->module->config->run_late_build = arr_on_large_stack;
     const ArrcError *error = build_start_runtime(build);
     if (error) build_fail(build, error);
 }

@@ -1,6 +1,7 @@
 // context.c: a context's life, its error message and its log.
 #include "runtime/context.h"
 
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,10 +36,14 @@ void arr_log(ArrContext *ctx, const char *format, ...) {
 
 void arr_trace(ArrContext *ctx, const char *format, ...) {
     if (ctx->hides_traces) return;
+    // The application's locale may write a fraction with a comma. Using NULL changes nothing.
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(plain);
     va_list args;
     va_start(args, format);
     vfprintf(ctx->log, format, args);
     va_end(args);
+    uselocale(before);
+    if (plain) freelocale(plain);
 }
 
 ArrStatus arr_settle(ArrContext *ctx, ArrStatus status) {

@@ -42,7 +42,9 @@ struct ArrConfig {
     bool ignores_built_in_tuning;
     // If set, no other entry point is called, and the configuration outlives the context.
     const ArrEntry *only_entry;
-    bool builds_late; // With `only_entry`: a launch may stop to build its kernel.
+    bool builds_late; // A launch may stop to build its kernel. The configuration outlives that.
+    // If set, it gives such a build more stack than the caller may have. False if it cannot.
+    bool (*run_late_build)(int (*work)(void *), void *data);
     ArrLiveSizes *live_sizes;
     ArrBuffer tuning_files; // Of each, the path and the text, both ended by a zero byte.
     int64_t class_sizes[ARR_CLASS_USER + 1]; // 0 if unset.

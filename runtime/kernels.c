@@ -2,8 +2,8 @@
 // code, or from the code that --cubin built in.
 //
 // A context builds them all when it is made, unless it is to run one entry point. It then leaves
-// out the others' kernels. With NVRTC, where a build costs no more than one kernel does, it also
-// leaves out each version that a threshold chooses until that is launched.
+// out the others' kernels. With NVRTC, where a build costs no more than one kernel does, it can
+// also leave out each entry point, and each version that a threshold chooses, until its launch.
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,16 +109,38 @@ static int kernels_select(ArrContext *ctx, const int *listed, int version) {
 static ArrStatus kernels_compile_for_entry(ArrContext *ctx, int version) {
     const ArrConfig *config = ctx->lasting_config;
     for (int i = 0; i < ctx->program->kernel_count; i++) ctx->kernels[i].is_left_out = true;
+    const ArrEntry *entry = config->only_entry ? config->only_entry : ctx->running;
     int count = kernels_select(ctx, ctx->program->init_kernels, version) +
-                kernels_select(ctx, config->only_entry->kernels, version);
+                kernels_select(ctx, entry ? entry->kernels : NULL, version);
     return count > 0 ? kernels_compile(ctx, config) : ARR_OK;
 }
 
+typedef struct {
+    ArrContext *ctx;
+    int version;
+    ArrStatus status;
+} KernelsLateBuild;
+
+// A driver's current context is the thread's own.
+static int kernels_compile_on_other_thread(void *data) {
+    KernelsLateBuild *late = data;
+    ArrDevice *device = late->ctx->device;
+    if ((late->status = device->ops->enter(device)) != ARR_OK) return 0;
+    ArrStatus status = kernels_compile_for_entry(late->ctx, late->version);
+    late->status = arr_first_failure(status, device->ops->leave(device));
+    return 0;
+}
+
 ArrStatus arr_kernels_supply(ArrContext *ctx, int kernel) {
-    if (!ctx->lasting_config) return arr_error(ctx, ARR_SYSTEM_ERROR, "the kernels are not built");
+    const ArrConfig *config = ctx->lasting_config;
+    if (!config) return arr_error(ctx, ARR_SYSTEM_ERROR, "the kernels are not built");
     bool is_partial = ++ctx->partial_builds < KERNELS_MOST_PARTIAL_BUILDS;
-    return kernels_compile_for_entry(ctx, is_partial ? ctx->program->kernels[kernel].version
-                                                     : KERNELS_ANY_VERSION);
+    KernelsLateBuild late = {
+        ctx, is_partial ? ctx->program->kernels[kernel].version : KERNELS_ANY_VERSION, ARR_OK};
+    if (!config->run_late_build) return kernels_compile_for_entry(ctx, late.version);
+    return config->run_late_build(kernels_compile_on_other_thread, &late)
+               ? late.status
+               : arr_complain_of_memory(&ctx->error);
 }
 
 // The simulator runs only PTX. A CUBIN runs on later members of its own generation.
@@ -174,9 +196,9 @@ static ArrStatus kernels_start(ArrContext *ctx, const ArrConfig *config) {
     bool is_altered = config->build_options.len || config->kernel_text.len ||
                       config->load_path.len || config->dump_path.len;
     if (ctx->program->image_count > 0 && !is_altered) return kernels_load_built_in(ctx, config);
-    if (!config->only_entry) return kernels_compile(ctx, config);
-    ctx->lasting_config = config;
     bool can_wait = config->builds_late && ctx->program->backend == ARR_BACKEND_CUDA;
+    if (!config->only_entry && !can_wait) return kernels_compile(ctx, config);
+    ctx->lasting_config = config;
     return can_wait ? ARR_OK : kernels_compile_for_entry(ctx, KERNELS_ANY_VERSION);
 }
 

@@ -4,39 +4,12 @@
 #include <stdlib.h>
 
 #include "compiler/base/diag.h"
+#include "libarrc/kernel/cuda_prologue.h"
 #include "runtime/value.h"
-
-// NVRTC has no standard headers, but what kernels use from these is built in or in our prologue.
-static const char built_in_headers[] =
-    " assert.h cassert math.h cmath stddef.h cstddef stdint.h cstdint stdio.h cstdio stdlib.h "
-    "cstdlib cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h ";
 
 static void blank_out(char *text, Span span) {
     for (uint32_t i = span.begin; i < span.end; i++)
         if (text[i] != '\n') text[i] = ' ';
-}
-
-static bool defines_name(const CFile *file, const char *name) {
-    CTokens tokens = file->text.tokens;
-    for (size_t i = 0; i + 1 < tokens.len; i++)
-        if (c_token_is(tokens.at[i], name) && c_token_is_among(tokens.at[i + 1], " ; = "))
-            return true;
-    return false;
-}
-
-static void put_cuda_prologue(Text *out, const CFile *file) {
-    static const char *const integers[][2] = {
-        {"int8_t", "signed char"}, {"uint8_t", "unsigned char"},
-        {"int16_t", "short"},      {"uint16_t", "unsigned short"},
-        {"int32_t", "int"},        {"uint32_t", "unsigned"},
-        {"int64_t", "long"},       {"uint64_t", "unsigned long"},
-    };
-    for (size_t i = 0; i < COUNT_OF(integers); i++)
-        if (!defines_name(file, integers[i][0]))
-            text_format(out, "typedef %s %s;\nnamespace std { using ::%s; }\n", integers[i][1],
-                        integers[i][0], integers[i][0]);
-    text_put(out, "#define INFINITY __int_as_float(0x7f800000)\n"
-                  "#define NAN __int_as_float(0x7fffffff)\n");
 }
 
 // OpenCL C has no static assertion, but an array of -1 elements is an error that names it.
@@ -73,16 +46,16 @@ static void put_before_kernel(Text *out, const CFile *file, const CKernel *kerne
 DeviceText device_text_of(Compilation *c, const CFile *file) {
     const Source *source = source_of(&c->sources, file->file);
     char *text = arena_string(c->arena, source->text, source->length);
+    blank_out(text, (Span){.end = c_byte_order_mark_length(text)});
     DeviceText result = {0};
     EACH (i, file->text.includes) {
         CInclude include = file->text.includes.at[i];
-        bool is_built_in = file->backend == BACKEND_CUDA && *include.file &&
-                           c_token_is_among((CToken){.text = include.file}, built_in_headers);
+        bool is_built_in = file->backend == BACKEND_CUDA && cuda_prologue_replaces(include.file);
         if (is_built_in) blank_out(text, include.span);
         result.includes_files |= !is_built_in;
     }
     Text out = {.arena = c->arena};
-    if (file->backend == BACKEND_CUDA) put_cuda_prologue(&out, file);
+    if (file->backend == BACKEND_CUDA) cuda_prologue_put(&out, file);
     text_put(&out, "#line 1 ");
     text_c_string(&out, source->path);
     text_char(&out, '\n');

@@ -9,7 +9,8 @@ struct KernelInfo {
     const char *params;  // As in ArrKernel, so with the __local pointers.
     int64_t shared_item; // The default shared memory for each thread, in bytes.
     int64_t most_threads, required_block[3];
-    bool uses_second_axis;
+    int axes; // These two are as in CKernel.
+    bool has_rows_of_threads;
     bool knows_length; // It takes an integer, so it may be able to stop at an array's end.
 };
 
@@ -21,9 +22,13 @@ typedef struct {
     const KernelInfo *info;
     ArrcValue *values;
     const void **pointers; // For arr_launch.
-    int64_t extent[2];     // What the grid covers by default; -1 if there is no array.
+    int64_t extent[3];     // What the grid covers by default; -1 if no array tells.
 } KernelCall;
 
+// What the default grid covers if that parameter is the first array, in vectors if the kernel
+// points to those. False, with nothing set, if the array has fewer dimensions than the kernel has
+// axes.
+bool kernel_extent(const KernelInfo *info, size_t param, ArrcShape shape, int64_t extent[3]);
 // Enters the module's runtime, unless it fails; kernel_call_end leaves it.
 const ArrcError *kernel_call_begin(KernelCall *call, ArrcModule *module, const char *name,
                                    const ArrcValue *arguments, size_t count);

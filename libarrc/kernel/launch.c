@@ -7,31 +7,61 @@
 #include "libarrc/kernel/kernel.h"
 #include "runtime/value.h"
 
-enum { USUAL_BLOCK = 256, USUAL_SQUARE_SIDE = 16 };
+enum { USUAL_BLOCK = 256, USUAL_SQUARE_SIDE = 16, WIDEST_ACCESS = 16 };
 
 static bool is_integer(const ArrcField *param) {
     return param->type.leaves->rank == 0 && param->type.leaves->element <= ARRC_U64;
 }
 
-// In vectors, if the kernel points to those. A kernel with two axes has the last size along x.
-static int64_t measure_first_array(KernelCall *call, size_t count) {
-    call->extent[0] = call->extent[1] = -1;
-    for (size_t i = 0; i < count; i++) {
-        const ArrcArray *array = call->values[i].array;
-        if (!array) continue;
-        int64_t width = array->sizes[array->rank - 1];
-        bool has_rows = call->info->uses_second_axis && width > 0;
-        call->extent[0] = (has_rows ? width : array->count) / call->info->lanes[i];
-        call->extent[1] = has_rows ? array->count / width : 1;
-        return array->count / call->info->lanes[i];
+// The last size lies along x, and the kernel's last axis takes all the sizes that are left.
+bool kernel_extent(const KernelInfo *info, size_t param, ArrcShape shape, int64_t extent[3]) {
+    int axes = info->axes, rank = shape.rank, lanes = info->lanes[param];
+    if (rank < axes) return false;
+    if (rank > axes && lanes > 1 && shape.sizes[rank - 1] == lanes) {
+        rank--;
+        lanes = 1;
     }
-    return -1;
+    bool is_empty = false; // The other sizes may then be too large to multiply.
+    for (int i = 0; i < rank; i++) is_empty |= shape.sizes[i] == 0;
+    extent[0] = extent[1] = extent[2] = !is_empty;
+    for (int i = 0; i < rank; i++) extent[i < axes ? i : axes - 1] *= shape.sizes[rank - 1 - i];
+    extent[0] /= lanes;
+    return true;
 }
 
-static const ArrcError *fill_in_length(KernelCall *call, int64_t length) {
+static void measure_first_array(KernelCall *call, size_t count) {
+    call->extent[0] = call->extent[1] = call->extent[2] = -1;
+    size_t i = 0;
+    while (i < count && !call->values[i].array) i++;
+    if (i < count)
+        kernel_extent(call->info, i, arrc_array_shape(call->values[i].array), call->extent);
+}
+
+// A GPU does not survive a misaligned access, and only another library's memory can cause one.
+static const ArrcError *check_alignment(const KernelCall *call, size_t count) {
+    for (size_t i = 0; i < count && call->module->context->device.backend == ARRC_CUDA; i++) {
+        const ArrcArray *array = call->values[i].array;
+        if (!array) continue;
+        size_t lanes = (size_t)call->info->lanes[i];
+        size_t bytes = arr_prim_bytes((ArrPrim)array->element) * (lanes == 3 ? 1 : lanes);
+        if (bytes > WIDEST_ACCESS) bytes = WIDEST_ACCESS;
+        if (array->block->device % bytes != 0)
+            return error_new(ARRC_VALUE_ERROR, "%s: parameter `%s` must be aligned to %zu bytes",
+                             call->entry->name, call->entry->params[i].name, bytes);
+    }
+    return NULL;
+}
+
+static const ArrcError *fill_in_length(KernelCall *call) {
     const ArrcField *param = &call->entry->params[call->entry->param_count - 1];
     ArrPrim prim = (ArrPrim)param->type.leaves->element;
     size_t bits = 8 * arr_prim_bytes(prim) - arr_prim_is_signed(prim);
+    int64_t length = call->extent[0];
+    if (call->info->axes > 1)
+        return error_new(
+            ARRC_TYPE_ERROR,
+            "%s: parameter `%s` is missing, and a kernel with %d axes has no one length",
+            call->entry->name, param->name, call->info->axes);
     if (length < 0)
         return error_new(ARRC_TYPE_ERROR, "%s: parameter `%s` is missing, and there is no array",
                          call->entry->name, param->name);
@@ -63,8 +93,9 @@ const ArrcError *kernel_call_begin(KernelCall *call, ArrcModule *module, const c
         return error;
     }
     error = arguments_check(module, entry, arguments, count);
-    int64_t length = measure_first_array(call, count);
-    if (!error && lacks_length) error = fill_in_length(call, length);
+    if (!error) error = check_alignment(call, count);
+    measure_first_array(call, count);
+    if (!error && lacks_length) error = fill_in_length(call);
     if (error) kernel_call_end(call, error);
     return error;
 }
@@ -90,7 +121,7 @@ static void choose_block(const KernelCall *call, const ArrcLaunch *wanted, int64
     if (info->most_threads > 0 && info->most_threads < most) most = info->most_threads;
     if (threads > most) threads = most;
     bool covers = !wanted->grid[0];
-    if (info->uses_second_axis && threads >= USUAL_SQUARE_SIDE) {
+    if (info->has_rows_of_threads && threads >= USUAL_SQUARE_SIDE) {
         block[1] = default_block_size(call, threads / USUAL_SQUARE_SIDE, covers * call->extent[1]);
         threads = USUAL_SQUARE_SIDE;
     }
@@ -124,11 +155,11 @@ const ArrcError *kernel_call_shape(const KernelCall *call, const ArrcLaunch *wan
 
     bool has_grid = wanted->grid[0] || wanted->grid[1] || wanted->grid[2];
     if (!has_grid && call->extent[0] < 0)
-        return error_new(ARRC_VALUE_ERROR, "%s takes no array, so it needs a grid", name);
+        return error_new(ARRC_VALUE_ERROR, "%s needs a grid, or a first array of rank %d or more",
+                         name, call->info->axes);
     for (int axis = 0; axis < 3; axis++) {
         int64_t block = shape->block[axis], given = wanted->grid[axis] ? wanted->grid[axis] : 1;
-        shape->grid[axis] =
-            has_grid || axis == 2 ? given : (call->extent[axis] + block - 1) / block;
+        shape->grid[axis] = has_grid ? given : (call->extent[axis] + block - 1) / block;
     }
 
     bool has_shared = wanted->shared_bytes || wanted->shared_bytes_per_thread;

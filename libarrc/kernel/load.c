@@ -40,7 +40,8 @@ static ArrcEntry describe_kernel(Arena *arena, const CFile *file, const CKernel 
     Text codes = {.arena = arena};
     *info = (KernelInfo){.shared_item = file->extern_shared_bytes,
                          .most_threads = kernel->most_threads,
-                         .uses_second_axis = kernel->uses_second_axis};
+                         .axes = kernel->axes,
+                         .has_rows_of_threads = kernel->has_rows_of_threads};
     memcpy(info->required_block, kernel->required_block, sizeof info->required_block);
     EACH (i, kernel->params) {
         CType type = kernel->params.at[i].type;
@@ -99,17 +100,21 @@ static ArrProgram *describe_program(Build *build, const CFile *file, const char 
 // OpenCL takes its options as one line, so a folder with a space in its name cannot be passed.
 static void add_include_folder(Build *build, Backend backend, const char *folder) {
     if (access(folder, F_OK) == 0 && !strpbrk(folder, backend == BACKEND_CUDA ? "\n" : " \t\n\""))
-        arr_config_add_build_option(build->config, arena_format(build->c->arena, "-I%s", folder));
+        arr_config_add_build_option(build->module->config,
+                                    arena_format(build->c->arena, "-I%s", folder));
 }
 
 static void allow_includes(Build *build, Backend backend) {
     Arena *arena = build->c->arena;
-    arr_config_set_cache_dir(build->config, "");
+    arr_config_set_cache_dir(build->module->config, "");
     add_include_folder(build, backend, path_beside(arena, build->path, "."));
     const char *const toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    for (size_t i = 0; backend == BACKEND_CUDA && i < COUNT_OF(toolkits); i++)
-        if (toolkits[i])
-            add_include_folder(build, backend, arena_format(arena, "%s/include", toolkits[i]));
+    for (size_t i = 0; backend == BACKEND_CUDA && i < COUNT_OF(toolkits); i++) {
+        if (!toolkits[i]) continue;
+        add_include_folder(build, backend, arena_format(arena, "%s/include", toolkits[i]));
+        // From CUDA 13, the headers of libcu++, CUB and Thrust lie apart.
+        add_include_folder(build, backend, arena_format(arena, "%s/include/cccl", toolkits[i]));
+    }
 }
 
 static void report_uncallable(Compilation *c, const CFile *file, bool has_callable) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "compiler/base/map.h"
+#include "libarrc/kernel/axes.h"
 #include "runtime/value.h"
 
 typedef struct {
@@ -34,20 +35,10 @@ static const char attributes[] =
 
 int64_t c_type_bytes(CType type) { return (int64_t)arr_prim_bytes(type.prim) * type.lanes; }
 
-// The bracket that closes the one at `open`, or `end`.
-static const CToken *closer_of(const CToken *open, const CToken *end) {
-    size_t depth = 0;
-    for (const CToken *at = open; at < end; at++) {
-        depth += c_token_is_among(*at, " ( [ { ");
-        if (c_token_is_among(*at, " ) ] } ") && --depth == 0) return at;
-    }
-    return end;
-}
-
 // The first of `stops` outside brackets, or `end`.
 static const CToken *find_outside(const CToken *at, const CToken *end, const char *stops) {
     for (; at < end && !c_token_is_among(*at, stops); at += at < end)
-        if (c_token_is_among(*at, " ( [ { ")) at = closer_of(at, end);
+        if (c_token_is_among(*at, " ( [ { ")) at = c_token_closer(at, end);
     return at;
 }
 
@@ -121,7 +112,7 @@ static Declarator read_declarator(const Reader *r, const CToken *at, const CToke
         bool is_scope =
             at + 1 < end && c_token_is(at[1], "::") && c_token_is_among(token, " std cuda ");
         if (is_call_of(at, end, attributes)) {
-            at = closer_of(at + 1, end);
+            at = c_token_closer(at + 1, end);
         } else if (is_scope || take_qualifier(r, &d, token)) {
             continue;
         } else if (c_token_is(token, "*")) {
@@ -129,13 +120,13 @@ static Declarator read_declarator(const Reader *r, const CToken *at, const CToke
         } else if (c_token_is(token, "[")) {
             d.type.pointers += !d.has_brackets;
             d.has_brackets = true;
-            at = closer_of(at, end);
+            at = c_token_closer(at, end);
         } else if (c_token_is_among(token, " unsigned signed char short int long ")) {
             take_integer_word(r, &d, token);
         } else if (c_token_is_among(token, " struct union ")) {
             d.has_type = true;
             at += at + 1 < end && c_token_is_name(at[1]);
-            if (at + 1 < end && c_token_is(at[1], "{")) at = closer_of(at + 1, end);
+            if (at + 1 < end && c_token_is(at[1], "{")) at = c_token_closer(at + 1, end);
         } else if (!d.has_type && (map_get(&r->types, token.text) || c_token_is(token, "void") ||
                                    find_builtin_type(r, token.text, &d.type))) {
             take_type_name(r, &d, token);
@@ -203,7 +194,7 @@ static void read_parameters(Reader *r, CKernel *kernel, const CToken *at, const 
 }
 
 static void read_numbers(const CToken *open, const CToken *end, int64_t *numbers, size_t count) {
-    end = closer_of(open, end);
+    end = c_token_closer(open, end);
     const CToken *at = open + 1;
     for (size_t i = 0; i < count && at < end; i++) {
         const CToken *comma = find_outside(at, end, " , ");
@@ -226,32 +217,22 @@ static void read_head(Reader *r, CKernel *kernel, const CToken *at, const CToken
                     "it is a template; make it a __device__ function, and call it from a kernel");
 }
 
-static bool uses_second_axis(const CToken *at, const CToken *end) {
-    for (; at + 2 < end; at++) {
-        if (c_token_is(at[0], "threadIdx") && c_token_is(at[2], "y")) return true;
-        if (is_call_of(at, end, " get_global_id get_local_id ") && c_token_is(at[2], "1"))
-            return true;
-    }
-    return false;
-}
-
 // Returns the last token of the kernel's signature.
 static const CToken *read_kernel(Reader *r, const CToken *keyword) {
     const CToken *start = keyword, *name = keyword + 1;
     while (start > r->first && !c_token_is_among(start[-1], " ; { } ")) start--;
     while (name + 1 < r->end && !c_token_is(name[1], "(")) name++;
     while (is_call_of(name, r->end, attributes)) {
-        name = closer_of(name + 1, r->end);
+        name = c_token_closer(name + 1, r->end);
         while (name + 1 < r->end && !c_token_is(name[1], "(")) name++;
     }
     if (name + 1 >= r->end) return r->end - 1;
-    const CToken *close = closer_of(name + 1, r->end);
+    const CToken *close = c_token_closer(name + 1, r->end);
     const CToken *body = find_outside(name, r->end, " ; { ");
     if (body == r->end) return r->end - 1;
     CKernel kernel = {.name = name->text, .span = name->span, .has_body = c_token_is(*body, "{")};
     read_head(r, &kernel, start, name);
     read_parameters(r, &kernel, name + 2, close);
-    kernel.uses_second_axis = kernel.has_body && uses_second_axis(body, closer_of(body, r->end));
     PUSH(r->c->arena, &r->file->kernels, kernel);
     return body;
 }
@@ -264,5 +245,6 @@ CFile c_file_read(Compilation *c, uint32_t source, Backend backend) {
     const char *keywords = backend == BACKEND_CUDA ? " __global__ " : " __kernel kernel ";
     for (const CToken *at = r.first; at < r.end; at++)
         at = c_token_is_among(*at, keywords) ? read_kernel(&r, at) : note_declaration(&r, at);
+    c_file_find_axes(c, &file);
     return file;
 }

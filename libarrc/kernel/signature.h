@@ -30,7 +30,8 @@ typedef struct {
     VEC(CParameter) params;
     int64_t most_threads;      // From __launch_bounds__, or 0.
     int64_t required_block[3]; // From reqd_work_group_size, or zeros.
-    bool uses_second_axis;
+    int axes;                  // 3 if it reads an index along z, else 2 if along y, else 1.
+    bool has_rows_of_threads;  // It reads its thread's y, and not only its block's.
 } CKernel;
 
 typedef struct {

@@ -40,6 +40,15 @@ bool c_token_is_among(CToken token, const char *words) {
     return false;
 }
 
+const CToken *c_token_closer(const CToken *open, const CToken *end) {
+    size_t depth = 0;
+    for (const CToken *at = open; at < end; at++) {
+        depth += c_token_is_among(*at, " ( [ { ");
+        if (c_token_is_among(*at, " ) ] } ") && --depth == 0) return at;
+    }
+    return end;
+}
+
 static size_t continuation_length(const char *at) {
     if (at[0] != '\\') return 0;
     return at[1] == '\n' ? 2 : at[1] == '\r' && at[2] == '\n' ? 3 : 0;
@@ -226,6 +235,8 @@ static void define_macro(Lexer *l, CTokens line) {
     macro->has_parameters = l->text[line.at[2].span.end] == '(';
     for (size_t i = 3; i < line.len; i++) PUSH(l->c->arena, &macro->body, line.at[i]);
     map_put(l->c->arena, &l->macros, line.at[2].text, macro);
+    CTokens definition = {.at = line.at + 2, .len = line.len - 2};
+    if (macro->has_parameters) PUSH(l->c->arena, &l->result.macros_with_parameters, definition);
 }
 
 static void note_include(Lexer *l, CTokens line) {
@@ -245,7 +256,8 @@ static void follow_directive(Lexer *l, CTokens line) {
 }
 
 static void read_lines(Lexer *l, const char *text) {
-    for (l->text = l->at = text; *l->at;) {
+    l->text = text;
+    for (l->at = text + c_byte_order_mark_length(text); *l->at;) {
         CTokens line = read_line(l);
         if (line.len > 0 && c_token_is(line.at[0], "#"))
             follow_directive(l, line);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     CTokens tokens;
     VEC(CInclude) includes;
+    VEC(CTokens) macros_with_parameters; // Each is its name and all that follows.
 } CText;
 
 CText c_text_read(Compilation *c, uint32_t file, Backend backend);
@@ -37,5 +38,11 @@ static inline bool c_token_is(CToken token, const char *text) {
 // `words` has a space before and after each.
 bool c_token_is_among(CToken token, const char *words);
 bool c_token_is_name(CToken token);
+// The bracket that closes the one at `open`, or `end`.
+const CToken *c_token_closer(const CToken *open, const CToken *end);
+
+static inline uint32_t c_byte_order_mark_length(const char *text) {
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
 
 #endif

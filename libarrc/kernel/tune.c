@@ -52,7 +52,7 @@ static ArrStatus race(Tuner *t, const ArrLaunch *candidate, ArrLaunch *best) {
 
 static bool shape_candidate(const Tuner *t, ArrcLaunch wanted, int64_t threads, ArrLaunch *shape) {
     const KernelCall *call = &t->call;
-    wanted.block[0] = call->info->uses_second_axis ? ROW_OF_THREADS : threads;
+    wanted.block[0] = call->info->has_rows_of_threads ? ROW_OF_THREADS : threads;
     wanted.block[1] = threads / wanted.block[0];
     const ArrcError *error = kernel_call_shape(call, &wanted, shape);
     arrc_error_free(error);

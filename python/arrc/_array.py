@@ -79,10 +79,12 @@ class Array:
             if dl_device[0] != DLPACK_CPU or copy is False:
                 raise BufferError(f"{self!r} can only stay where it is, or be copied to the CPU")
             return np.asarray(self).__dlpack__()
-        array = upload(self.context, np.asarray(self)) if copy else self
         is_versioned = max_version is not None and max_version[0] >= 1
-        if not array._is_writable and not is_versioned:
-            raise BufferError("a read-only array needs DLPack 1.0")
+        if not self._is_writable and not is_versioned:  # JAX, for one, knows no later version.
+            if copy is False:
+                raise BufferError("sharing a read-only array needs DLPack 1.0")
+            copy = True
+        array = upload(self.context, np.asarray(self)) if copy else self
         memory = _native.array_share(array._handle)
         if self.context.backend != "cuda":
             self.context.wait()

@@ -92,6 +92,16 @@ def _three_sizes(what: str, extent: Extent) -> tuple[int, ...]:
     return (*sizes, 1, 1)[:3]
 
 
+def _host_view(value: Any) -> HostArray | None:
+    if isinstance(value, np.ndarray):
+        return value
+    return None if type(value) is Array or not _foreign.is_on_host(value) else np.from_dlpack(value)
+
+
+def _layout(host: HostArray) -> object:
+    return host.ctypes.data, host.dtype, host.shape, host.strides
+
+
 class Kernel(_Function):
     """A hand-written kernel."""
 
@@ -100,28 +110,39 @@ class Kernel(_Function):
         self._pointers = [i for i, field in enumerate(entry[1]) if field[1][3][0][1] == ANY_RANK]
         self._tuned: dict[object, tuple[int, ...]] = {}
 
-    def _leaves(self, arguments: tuple[Any, ...]) -> list[Leaf]:
+    def _leaves(self, arguments: tuple[Any, ...]) -> tuple[list[Leaf], dict[int, HostArray]]:
+        """With the host arrays to copy back afterwards, by position."""
         if not 0 <= len(self._writers) - len(arguments) <= 1:
             raise self._miscount(len(arguments))
         leaves: list[Leaf] = []
         for write, argument in zip(self._writers, arguments, strict=False):
             write(argument, leaves)
-        return leaves
+        hosts = {
+            position: host
+            for position in self._pointers
+            if position < len(arguments) and (host := _host_view(arguments[position])) is not None
+        }
+        outputs = {i: host for i, host in hosts.items() if self.parameters[i].is_overwritten}
+        for position, host in outputs.items():
+            if not host.flags.writeable:
+                raise self._misuse(position, "is a read-only array, but the pointer is not const")
+            self._join_aliases(position, hosts, leaves)
+        return leaves, outputs
 
-    def _host_outputs(self, arguments: tuple[Any, ...]) -> Iterator[tuple[int, HostArray]]:
-        for position, (value, parameter) in enumerate(
-            zip(arguments, self.parameters, strict=False)
-        ):
-            if not parameter.is_overwritten or isinstance(value, Array):
+    def _misuse(self, position: int, problem: str) -> ValueError:
+        return ValueError(f"{self.name}: parameter `{self.parameters[position].name}` {problem}")
+
+    def _join_aliases(self, output: int, hosts: dict[int, HostArray], leaves: list[Leaf]) -> None:
+        """With a copy for each parameter, the last to come back would undo the others."""
+        written = hosts[output]
+        for position, host in hosts.items():
+            if position == output or not np.may_share_memory(host, written):
                 continue
-            if isinstance(value, np.ndarray) or _foreign.is_on_host(value):
-                host = value if isinstance(value, np.ndarray) else np.from_dlpack(value)
-                if not host.flags.writeable:
-                    raise ValueError(
-                        f"{self.name}: parameter `{parameter.name}` is a read-only array, "
-                        "but the pointer is not const"
-                    )
-                yield position, host
+            if _layout(host) == _layout(written):
+                leaves[position] = leaves[output]
+            elif self.parameters[position].is_overwritten and np.shares_memory(host, written):
+                other = self.parameters[position].name
+                raise self._misuse(output, f"overlaps `{other}`, and neither pointer is const")
 
     def _tuned_block(
         self, leaves: list[Leaf], grid: tuple[int, ...], shared: tuple[int, int]
@@ -141,7 +162,7 @@ class Kernel(_Function):
         self, *arguments: Any, grid: Extent = None, shared: int = 0, shared_per_thread: int = 0
     ) -> tuple[int, ...]:
         """The fastest block for such a call. It leaves the arguments as they are."""
-        leaves = self._leaves(arguments)
+        leaves, _ = self._leaves(arguments)
         return self._tuned_block(leaves, _three_sizes("grid", grid), (shared, shared_per_thread))
 
     def __call__(
@@ -153,8 +174,7 @@ class Kernel(_Function):
         shared_per_thread: int = 0,
     ) -> None:
         """Queues the kernel. Host arrays that it may write are copied back, which waits for it."""
-        leaves = self._leaves(arguments)
-        outputs = list(self._host_outputs(arguments))
+        leaves, outputs = self._leaves(arguments)
         blocks = _three_sizes("grid", grid)
         if not isinstance(block, str):
             threads = _three_sizes("block", block)
@@ -165,7 +185,7 @@ class Kernel(_Function):
         _native.launch(
             self._module, self.name, leaves, blocks, threads, shared, shared_per_thread, False
         )
-        for position, host in outputs:
+        for position, host in outputs.items():
             host[...] = np.asarray(Array(self.context, leaves[position], element_of(host.dtype)))
 
 
@@ -200,6 +220,12 @@ class Module:
         return f"<arrc.Module with {', '.join(self._functions)} on {self.context.device_name}>"
 
 
+def _as_text(source: object) -> str:
+    if not isinstance(source, str):
+        raise TypeError(f"the source must be a str, not {type(source).__name__}; load reads a file")
+    return source
+
+
 def compile(
     source: str,
     backend: Backend | None = None,
@@ -210,7 +236,7 @@ def compile(
     strict_fp: bool = False,
 ) -> Module:
     """Compiles arr. `path` names the text in messages, and its imports are relative to that."""
-    return Module(choose(context, backend, device), source, path, False, strict_fp)
+    return Module(choose(context, backend, device), _as_text(source), path, False, strict_fp)
 
 
 def load(
@@ -238,6 +264,7 @@ def kernels(
     strict_fp: bool = False,
 ) -> Module:
     """Compiles hand-written kernels: by default as CUDA C if `__global__` occurs, else OpenCL C."""
+    source = _as_text(source)
     if context is None and backend is None:
         backend = "cuda" if re.search(r"\b__global__\b", source) else "opencl"
     return Module(choose(context, backend, device), source, path, True, strict_fp)

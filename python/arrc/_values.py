@@ -15,6 +15,7 @@ from . import _foreign, _native
 from ._array import Array, empty, plain
 from ._context import Context
 from ._elements import ANY_ELEMENT, DTYPES, NAMES, STRUCT_CODES, HostArray, element_of
+from ._errors import Error
 
 if TYPE_CHECKING:
     from ._native import Leaf, Type
@@ -134,12 +135,17 @@ def _array_writer(place: Place, element: int, rank: int) -> Writer:
             return of_host_array(_array_of_list(place, value, element))
         if not _foreign.is_foreign(value):
             raise place.mismatch(wanted, value)
-        if _foreign.is_on_host(value):
-            return of_host_array(np.from_dlpack(value))
         try:
-            return _foreign.of_device_array(context, value, not place.is_written_in_place)._handle
-        except TypeError as error:
+            if not _foreign.is_on_host(value):
+                may_copy = not place.is_written_in_place
+                return _foreign.of_device_array(context, value, may_copy)._handle
+            host = np.from_dlpack(value)
+        except Error:
+            raise
+        # Each library has its own way to refuse, say, bfloat16 or a tensor that has a gradient.
+        except (TypeError, ValueError, BufferError, RuntimeError) as error:
             raise TypeError(place.says(f": {error}")) from None
+        return of_host_array(host)
 
     def write(value: Any, leaves: list[Leaf]) -> None:
         if type(value) is Array:

@@ -37,6 +37,13 @@ static const Case cases[] = {
      "t! p! v! l! r!"},
     {BACKEND_CUDA, "__global__ void f(int *global, int local, float kernel) {}",
      "f(i32* global, i32 local, f32 kernel)"},
+    {BACKEND_CUDA, "\xef\xbb\xbf__global__ void flat(float2 *v) { v[threadIdx.x].y = 0; }\n"
+                   "#define ROW(skip) (threadIdx.y + skip)\n__device__ int later();\n"
+                   "template <int n> __device__ int deep() { return n ? deep<0>() : blockIdx.z; }\n"
+                   "__global__ void __launch_bounds__(8) a() { later(); }\n"
+                   "__device__ int later() { return ROW(1); }\n"
+                   "__global__ void b() { deep<1>(); }\n__global__ void c() { blockIdx.y; }",
+     "flat(f32x2* v) a() <= 8 2d b() 3d of blocks c() 2d of blocks"},
     {BACKEND_OPENCL, "__kernel __attribute__((reqd_work_group_size(8, 4, 1)))\n"
                      "void f(__global uchar *restrict a, constant float3 *b, local long *c, const ulong n) {}\n"
                      "kernel void g(global const half *h) { get_global_id(1); }",
@@ -65,7 +72,8 @@ static void put_kernel(Text *out, const CKernel *kernel) {
     if (kernel->required_block[0])
         text_format(out, " = %dx%d", (int)kernel->required_block[0],
                     (int)kernel->required_block[1]);
-    if (kernel->uses_second_axis) text_put(out, " 2d");
+    if (kernel->axes > 1) text_format(out, " %dd", kernel->axes);
+    if (kernel->axes > 1 && !kernel->has_rows_of_threads) text_put(out, " of blocks");
 }
 
 static CFile read_text(Compilation *c, Backend backend, const char *text) {

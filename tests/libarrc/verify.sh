@@ -30,6 +30,10 @@ __global__ void transpose(const float *in, float *out, int rows, int columns) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < columns && y < rows) out[x * rows + y] = in[y * columns + x];
 }
+__global__ void cube(float *xs, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < n && y < n) xs[(blockIdx.z * n + y) * n + x] = 0;
+}
 END
 arrc verify --skip-without-device -e reverse_blocks -n 4 kernels.cu >out 2>err
 [ $? -ne 77 ] || skip "$(cat out)"
@@ -44,6 +48,7 @@ holds grep -q 'kernels.cu:12' out
 holds grep -qF 'FAIL one_too_far with [1]f32 1i64' out
 holds grep -qF 'FAIL small_tile with [256]f32, block size 256' out
 holds grep -q 'PASS transpose' out
+holds grep -q 'PASS cube' out
 
 says 0 'PASS small_tile' arrc verify -e small_tile -b 64,128 kernels.cu
 says 0 'PASS transpose' arrc verify -e transpose -n 3 -b 256 -s 1 --input '[n][m]f32 [m][n]f32 n m' kernels.cu

@@ -154,6 +154,8 @@ class Errors(DeviceTest):
                 arrc.load(Path(folder, "absent.arr"), context=self.context)
 
     def test_bad_choices(self):
+        with self.assertRaisesRegex(TypeError, "must be a str, not NoneType"):
+            self.compile(None)
         with self.assertRaisesRegex(ValueError, "backend"):
             arrc.compile("", "metal")
         with self.assertRaisesRegex(arrc.Error, "no such thing"):

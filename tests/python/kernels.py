@@ -1,6 +1,9 @@
 """Hand-written kernels, in CUDA C or OpenCL C as the device takes."""
 
+import math
+import os
 import tempfile
+import unittest
 from pathlib import Path
 
 import arrc
@@ -18,6 +21,8 @@ DIALECT = {
 #define BARRIER __syncthreads()
 #define X (blockIdx.x * blockDim.x + threadIdx.x)
 #define Y (blockIdx.y * blockDim.y + threadIdx.y)
+#define Z (blockIdx.z * blockDim.z + threadIdx.z)
+#define BLOCK_Y blockIdx.y
 #define LANE threadIdx.x
 #define BLOCK blockDim.x
 #define GRID gridDim.x
@@ -31,6 +36,8 @@ typedef uchar uint8_t;
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define X get_global_id(0)
 #define Y get_global_id(1)
+#define Z get_global_id(2)
+#define BLOCK_Y get_group_id(1)
 #define LANE get_local_id(0)
 #define BLOCK get_local_size(0)
 #define GRID get_num_groups(0)
@@ -53,6 +60,11 @@ KERNEL fours(GLOBAL float4 *xs, int n) { if (X < n) xs[X].w = n; }
 KERNEL rows(GLOBAL int *out, int height, int width) {
     if (X < width && Y < height) out[Y * width + X] = Y;
 }
+KERNEL row_per_block(GLOBAL int *out, int width) { if (X < width) out[BLOCK_Y * width + X] += 1; }
+KERNEL box(GLOBAL int *out, int height, int width) {
+    if (X < width && Y < height) out[(Z * height + Y) * width + X] += 1;
+}
+KERNEL add(GLOBAL int *out, GLOBAL int *xs, GLOBAL int *ys) { out[X] = xs[X] + ys[X]; }
 KERNEL reverse(GLOBAL float *xs, LOCAL_PARAMETER int n) {
     LOCAL_DECLARATION
     tile[LANE] = xs[X];
@@ -93,7 +105,7 @@ class Kernels(DeviceTest):
             ),
         )
         self.assertEqual([p.name for p in self.k.reverse.parameters], ["xs", "n"])
-        self.assertEqual(len(list(self.k)), 8)
+        self.assertEqual(len(list(self.k)), 11)
         self.assertIn("cannot call `by_value`", self.k.warnings[0].message)
 
     def test_scalars_of_every_width(self):
@@ -135,6 +147,67 @@ class Kernels(DeviceTest):
         table = np.zeros((35, 20), np.int32)
         self.k.rows(table, 35, 20)
         self.assert_holds(table, np.indices(table.shape)[0])
+
+    def test_the_grid_covers_every_axis_that_is_read(self):
+        table, box = np.zeros((35, 300), np.int32), np.zeros((3, 18, 20), np.int32)
+        self.k.row_per_block(table, 300)
+        self.k.box(box, 18, 20)
+        self.assert_holds(table, 1)
+        self.assert_holds(box, 1)
+
+    def test_nothing_is_guessed_for_several_axes(self):
+        flat = np.zeros(35 * 20, np.int32)
+        with self.assertRaisesRegex(ValueError, "needs a grid, or a first array of rank 2"):
+            self.k.rows(flat, 35, 20)
+        with self.assertRaisesRegex(TypeError, "`width` is missing"):
+            self.k.rows(flat.reshape(35, 20), 35)
+        self.k.rows(flat, 35, 20, grid=(2, 3))
+        self.assert_holds(flat, np.arange(35).repeat(20))
+
+    def test_one_host_array_for_several_pointers(self):
+        xs = np.arange(4, dtype=np.int32)
+        self.k.add(xs, xs[:], xs)
+        self.assert_holds(xs, [0, 2, 4, 6])
+        self.k.add(xs[::2], xs[1::2], xs[1::2])
+        self.assert_holds(xs, [4, 2, 12, 6])
+        with self.assertRaisesRegex(ValueError, "`out` overlaps `xs`"):
+            self.k.add(xs[1:], xs[:3], xs[:3])
+
+    @unittest.skipUnless(BACKEND == "cuda", "OpenCL C has no standard headers")
+    def test_standard_headers(self):
+        values = {
+            "M_PI": math.pi,
+            "M_SQRT1_2": math.sqrt(0.5),
+            "std::sqrt(2.0)": math.sqrt(2),
+            "FLT_MAX": np.finfo(np.float32).max,
+            "DBL_EPSILON": np.finfo(np.float64).eps,
+            "INT_MIN": -(2**31),
+            "UINT32_MAX": 2**32 - 1,
+            "sizeof(uintptr_t) + sizeof(std::size_t) + sizeof(uint)": 20,
+        }
+        source = "\ufeff" + "".join(
+            f"#include <{name}>\n" for name in ("cmath", "float.h", "climits", "stdint.h")
+        )
+        body = "".join(f"out[{i}] = {text};" for i, text in enumerate(values))
+        kernel = arrc.kernel(
+            f"{source}__global__ void k(double *out) {{{body}}}", context=self.context
+        )
+        out = np.zeros(len(values))
+        kernel(out, grid=1, block=1)
+        self.assertEqual(list(out), list(values.values()))
+
+    @unittest.skipUnless(BACKEND == "cuda", "only CUDA has a toolkit")
+    def test_the_toolkits_headers(self):
+        if not Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cuda.h").exists():
+            self.skipTest("the CUDA toolkit's headers are not installed")
+        source = """#include <stdint.h>
+            #include <cooperative_groups.h>
+            __global__ void k(int64_t *xs) {
+                xs[threadIdx.x] = cooperative_groups::this_thread_block().thread_rank();
+            }"""
+        xs = np.zeros(3, np.int64)
+        arrc.kernel(source, context=self.context)(xs)
+        self.assert_holds(xs, [0, 1, 2])
 
     def test_shared_memory(self):
         for shared in ({}, {"shared": 256}, {"shared": 128, "shared_per_thread": 2}):

@@ -3,14 +3,16 @@ python_tests = {
   'calls.Values': ['c', 'opencl', 'sim', 'gpu'],
   'calls.Errors': ['c', 'sim', 'gpu'],
   'calls.Threads': ['c'],
+  'host.DecimalCommas': ['c', 'sim'],
+  'host.LateBuilds': ['sim', 'gpu'],
   'kernels': ['opencl', 'sim', 'gpu'],
   'generators.Distributions': ['c', 'opencl', 'sim', 'gpu'],
   'generators.AgainstCurand': ['c', 'opencl', 'sim', 'gpu'],
   'protocols.WithNumPy': ['c'],
   'protocols.WithTheSimulator': ['sim'],
-  'frameworks.PyTorch': ['gpu'],
+  'frameworks.PyTorch': ['c', 'gpu'],
   'frameworks.CuPy': ['gpu'],
-  'frameworks.Jax': ['gpu'],
+  'frameworks.Jax': ['c', 'gpu'],
   'readme': ['c'],
 }
 

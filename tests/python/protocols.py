@@ -75,6 +75,16 @@ class WithNumPy(DeviceTest):
         array = arrc.from_dlpack(host, context=self.context)
         self.assertFalse(np.from_dlpack(array).flags.writeable)
         self.assertNotEqual(np.from_dlpack(array, copy=True).ctypes.data, host.ctypes.data)
+        # Before 1.0, DLPack cannot say that memory is read-only.
+        _keeper, address, *_ = _native.dlpack_import(array.__dlpack__())
+        self.assertNotEqual(address, host.ctypes.data)
+        self.assertEqual((ctypes.c_int32 * 3).from_address(address)[:], [0, 1, 2])
+        with self.assertRaises(BufferError):
+            array.__dlpack__(copy=False)
+
+    def test_a_refused_export_names_the_parameter(self):
+        with self.assertRaisesRegex(TypeError, "double: parameter `xs`"):
+            self.m.double(OnlyDLPack(np.zeros(2, "datetime64[s]")))
 
 
 class OtherLibrary:
@@ -185,6 +195,21 @@ class WithTheSimulator(DeviceTest):
             add(Interface(self.other, (24,), is_read_only=True))
         with self.assertRaisesRegex(TypeError, "`x`.*contiguous"):
             add(Interface(self.other, (12,), (8,)))
+
+    def test_a_misaligned_vector_is_refused(self):
+        clear = arrc.kernel("__global__ void k(int4 *x) { *x = {}; }", context=self.context)
+        with self.assertRaisesRegex(ValueError, "`x` must be aligned to 16 bytes"):
+            clear(Interface(self.other, (4,), offset=4))
+
+    def test_wait_covers_other_work_on_our_queue(self):
+        array = arrc.from_dlpack(Interface(self.other, (24,)), context=self.context)
+        self.context.wait()
+        self.other.write(self.NUMBERS)
+        self.other.order_before(self.context.queue)  # As a producer of DLPack does.
+        third = OtherLibrary()
+        self.addCleanup(third.close)
+        third.copy_from(array.__cuda_array_interface__["data"][0], 24)
+        self.assert_holds(third.read(24), self.NUMBERS)
 
     def test_strided_and_unaligned(self):
         self.other.write(self.NUMBERS)
