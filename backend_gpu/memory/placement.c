@@ -61,6 +61,8 @@ bool row_nest_of(Program *p, const Value *row, RowNest *nest) {
     while (par && value_position(row) < par->par.row_count) {
         // A device may make several passes for a scan.
         if (par->par.level != outermost->par.level || (stm_is_grid(par) && par_scan(par))) break;
+        // Each thread of a row's team reads for itself, while another may already store.
+        if (par->attributes & ATTR_WHOLE_ROWS) break;
         bool is_single = value_is_int(par->par.width, 1);
         PUSH(p->c->scratch, &nest->indices, is_single ? core_i64(p, 0) : par_index(par));
         const Block *body = par->par.body;

@@ -117,7 +117,7 @@ static Values build_element_loop(Builder *b, Stm *loop, const Shape *shape, Valu
     Value *index = build_param(b, loop->loop.count->type, LAST(body->params)->name);
     rename_all(b, &renaming, VALUES(LAST(body->params)), VALUES(index));
     const Block *block = body;
-    EACH (level, shape->levels) {
+    EACH (level, indices) {
         for (size_t i = 0; i + 1 < block->stms.len; i++)
             build_clone(b, &renaming, block->stms.at[i]);
         const Stm *par = shape->levels.at[level];

@@ -45,8 +45,11 @@ static Combiner lifted(Program *p, Span span, Combiner combiner) {
     Values left = values_slice(op->params, 0, width),
            right = values_slice(op->params, width + 1, width);
     Value *has_left = op->params.at[width], *has_right = LAST(op->params);
-    Values alone = values_copy(b->arena, left);
-    EACH (k, alone) alone.at[k] = build_select(b, has_left, left.at[k], right.at[k]);
+    Values alone = {0};
+    EACH (k, left) {
+        Value *present = build_select(b, has_left, left.at[k], right.at[k]);
+        PUSH(b->arena, &alone, present);
+    }
     Value *both = build_binary(b, OP_AND, has_left, has_right);
     Values combined = combine_if(b, both, combiner.op, left, right, alone);
     Value *either = build_binary(b, OP_OR, has_left, has_right);

@@ -161,13 +161,17 @@ static void add_digits(Ranker *r, Value *v, size_t depth) {
 // The digit that `v`, of the par `within`, equals; else NULL.
 static const Digit *digit_of(Ranker *r, const Stm *within, Value *v) {
     const void *known = map_get(&r->matched, v);
-    for (size_t i = 0; !known && i < r->digits.len; i++) {
-        Value *digit = r->digits.at[i].value;
-        if (v == digit || (within != r->par && computes_same(r, within, v, digit, 0)))
-            known = &r->digits.at[i];
+    if (known) return known == r ? NULL : known;
+    EACH (i, r->digits) {
+        const Digit *digit = &r->digits.at[i];
+        if (v != digit->value &&
+            (within == r->par || !computes_same(r, within, v, digit->value, 0)))
+            continue;
+        map_put(r->arena, &r->matched, v, digit);
+        return digit;
     }
-    map_put(r->arena, &r->matched, v, known ? known : r);
-    return known == r ? NULL : known;
+    map_put(r->arena, &r->matched, v, r);
+    return NULL;
 }
 
 // The constant that `v`, of the par `within`, is in this case; else NULL.
@@ -197,7 +201,9 @@ static bool is_count(const Ranker *r, Value *v) {
     return v == par_index(r->par) || v == r->par->par.width || summand(r, v);
 }
 
-static bool is_small_factor(uint64_t factor) { return factor + MOST_FACTOR <= 2 * MOST_FACTOR; }
+static bool is_small_factor(uint64_t factor) {
+    return factor + MOST_FACTOR <= 2 * (uint64_t)MOST_FACTOR;
+}
 
 // What one item of a case adds to a count; false unless that is a small constant.
 static bool increment(Ranker *r, Value *count, size_t which, int64_t *n) {

@@ -28,3 +28,16 @@ test(
 )
 
 test('moved checks', find_program('moved_checks.py'), args: arrc, suite: 'programs')
+
+# Results in place exist only once a program is lowered.
+lowered = find_program('lowered.sh')
+foreach way, how : {'c': ['programs', '40', []], 'cuda': ['sim', '6', ['--device=sim']]}
+  test(
+    'optimise and lower for ' + way,
+    lowered,
+    args: [optimise_test, how[1], arrc, '--backend=' + way, how[2]],
+    env: {'CFLAGS': '-O0'},
+    suite: how[0],
+    timeout: 600,
+  )
+endforeach

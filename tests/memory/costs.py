@@ -176,7 +176,9 @@ def check_traffic(sim):
         sim.expect(f"{entry}: words moved", moved, words, words * (1 + percent / 100))
         sim.expect(f"{entry}: words held", cost["peak_device_bytes"] / 4, held, held * 1.15)
         waits[entry] = cost["host_syncs"]
-    sim.expect("siblings: waits beyond those of no read", waits["siblings"] - waits["consumed"], 0, 1)
+    sim.expect(
+        "siblings: waits beyond those of no read", waits["siblings"] - waits["consumed"], 0, 1
+    )
 
 
 def check_workloads(sim):
@@ -188,7 +190,9 @@ def check_workloads(sim):
         words = search_words(values, sim.results) if fixed_words is None else fixed_words
         share = cold["peak_device_bytes"] / (array_bytes(values) + 4 * words)
         sim.expect(f"{name}: peak over a hand-written version's", share, 0.5, 1.25)
-        sim.expect(f"{name}: allocations when warm", warm["allocations"] - cold["allocations"], 0, 0)
+        sim.expect(
+            f"{name}: allocations when warm", warm["allocations"] - cold["allocations"], 0, 0
+        )
 
 
 def check_polybench(sim):

@@ -1,7 +1,7 @@
 -- Results that are built in existing memory.
 -- ==
--- structure { home 13 }
--- structure gpu { home 13 }
+-- structure { home 15 }
+-- structure gpu { home 14 }
 
 -- ==
 -- entry: row
@@ -66,3 +66,14 @@ entry start_is_kept (steps: i32) (xs: []i32) =
     loop (ys, zs) = (xs, xs) for _step < steps do
       let total = i32.sum zs in (map (+ total) ys, map2 (-) zs ys)
   in (xs, ys, zs)
+
+-- The version that gives a row to a team must not store its scalar over `scales`.
+-- ==
+-- entry: read_by_a_team
+-- input { [2, 3] [[1, 2, 3], [4, 5, 6]] } output { [8, 18] [[-4, 0, 6], [-3, 12, 30]] }
+entry read_by_a_team [n] [m] (scales: *[n]i32) (a: [n][m]i32) =
+  unzip (map2 (\scale row ->
+                 let sums = scan (+) 0 row
+                 let top = i32.maximum sums
+                 in (scale + top, map (\x -> x * scale - top) sums))
+              scales (opaque a))
