@@ -210,6 +210,15 @@ static Value *decide_remainder(Interior *in, PrimOp op, Value *x, Value *y) {
     return build_binary(b, OP_SUB, x, multiple);
 }
 
+// A remainder by a constant power of two has become a mask by now.
+static Value *decide_mask(Interior *in, Value *x, const Value *mask) {
+    int64_t bits = 0;
+    if (!value_as_int(mask, &bits) || bits <= 0 || bits >= INT32_MAX || (bits & (bits + 1)))
+        return NULL;
+    Value *modulus = core_int(in->builder.program, x->type.elem, bits + 1);
+    return decide_remainder(in, OP_MOD, x, modulus);
+}
+
 // What the operation gives throughout the box, or NULL.
 static Value *decide(Interior *in, PrimOp op, Value *x, Value *y) {
     Program *p = in->builder.program;
@@ -227,6 +236,7 @@ static Value *decide(Interior *in, PrimOp op, Value *x, Value *y) {
         if (try_ordered(in, x, 0, y)) return op == OP_MIN ? x : y;
         return try_ordered(in, y, 0, x) ? (op == OP_MIN ? y : x) : NULL;
     case OP_ABS: return try_ordered(in, core_int(p, x->type.elem, 0), 0, x) ? x : NULL;
+    case OP_AND: return decide_mask(in, x, y);
     case OP_MOD:
     case OP_REM: return decide_remainder(in, op, x, y);
     default: return NULL;
@@ -482,6 +492,14 @@ bool interior_can_copy(Stms stms) {
     Visitor visitor = {.block = block_visit, .stm = note_uncopyable, .data = &copyable};
     block_visit(&visitor, &(Block){.stms = stms});
     return copyable;
+}
+
+Block item_code(const Nest *n) {
+    Block code = {.params = n->indices, .yields = stage_output_values(n, &n->body)};
+    PUSH_ALL(n->l->arena, &code.stms, n->prologue);
+    PUSH_ALL(n->l->arena, &code.stms, n->hoisted);
+    PUSH_ALL(n->l->arena, &code.stms, n->body.stms);
+    return code;
 }
 
 Stms stms_needed(Arena *arena, Stms stms, Values wanted, const Map *given, Map *reached) {

@@ -57,6 +57,8 @@ Values interior_combine(Interior *in, Combiners combiners, Values left, Values r
 // A new input of the copy, which is no function of the indices.
 Value *interior_input(Interior *in, const Value *like);
 
+// All that an item of a map runs. It yields the outputs.
+Block item_code(const Nest *n);
 // The statements that `wanted` depend on, in order. The search stops at `given`, which may be NULL,
 // and every value that it reaches is added to `reached`.
 Stms stms_needed(Arena *arena, Stms stms, Values wanted, const Map *given, Map *reached);

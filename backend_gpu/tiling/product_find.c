@@ -277,7 +277,7 @@ static bool walks_own_row(const Product *p) {
 
 static bool choose_sides(Finder *f) {
     Product *p = f->p;
-    if (!f->reads.len || f->reads.len > MOST_READS) return false;
+    if (!p->rank || !f->reads.len || f->reads.len > MOST_READS) return false;
     if (choose_matrix(f)) {
         p->kind = PRODUCT_MATRIX;
         return true;

@@ -17,6 +17,10 @@ static bool is_integral(const Value *v) {
     return v->type.kind == CORE_SCALAR && !prim_is_float(v->type.elem);
 }
 
+static bool divides(PrimOp op) {
+    return op == OP_DIV || op == OP_QUOT || op == OP_ASHR || op == OP_LSHR;
+}
+
 static void note_size(Samples *s, const Value *v, size_t depth) {
     if (v->is_constant || !depth || !map_add(s->arena, &s->sizes, v)) return;
     for (size_t axis = 0; axis < v->type.rank; axis++) note_size(s, v->type.dims[axis], depth - 1);
@@ -28,7 +32,7 @@ static void note_size(Samples *s, const Value *v, size_t depth) {
     if (!value_def(v, STM_PRIM)) return;
     // What is taken off a size, or divides it, is a radius or a factor.
     PrimOp op = v->def->prim.op;
-    bool only_first = op == OP_SUB || op == OP_DIV || op == OP_QUOT || op == OP_ASHR;
+    bool only_first = op == OP_SUB || divides(op);
     for (size_t i = op == OP_SELECT; i < (only_first ? 1 : prim_info(op)->arity); i++)
         note_size(s, v->def->prim.args[i], depth - 1);
 }
@@ -48,7 +52,11 @@ static Scalar evaluate_definition(Samples *s, const Value *v, size_t depth) {
         if (!is_integral(v->def->prim.args[i])) return made_up;
         args[i] = evaluate(s, v->def->prim.args[i], depth - 1);
     }
-    return prim_eval(v->def->prim.op, args, v->type.elem);
+    PrimOp op = v->def->prim.op;
+    Scalar value = prim_eval(op, args, v->type.elem);
+    // A size that comes from dividing another is large all the same.
+    bool shrank = divides(op) && scalar_to_int(value) < 4 * (int64_t)SAMPLE_EDGE;
+    return shrank && map_get(&s->sizes, v) ? made_up : value;
 }
 
 static Scalar evaluate(Samples *s, const Value *v, size_t depth) {

@@ -52,10 +52,7 @@ static void note_checks(Arena *arena, Stms stms, Values *kept) {
 static bool copy_interior(Stencil *s) {
     Nest *n = s->n;
     Arena *arena = n->l->arena;
-    Block code = {.params = n->indices, .yields = stage_output_values(n, &n->body)};
-    PUSH_ALL(arena, &code.stms, n->prologue);
-    PUSH_ALL(arena, &code.stms, n->hoisted);
-    PUSH_ALL(arena, &code.stms, n->body.stms);
+    Block code = item_code(n);
     EACH (i, code.yields)
         if (value_is_array(code.yields.at[i])) return false;
     if (!code.yields.len || !interior_can_copy(code.stms)) return false;

@@ -5,6 +5,7 @@
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/memory/facts.h"
 #include "backend_gpu/plan/plan.h"
+#include "backend_gpu/tiling/interior.h"
 #include "backend_gpu/tiling/skew.h"
 
 enum {
@@ -94,10 +95,7 @@ static bool has_rows(const Nest *n, ArrayRef array) {
 static bool find_staged(Stager *stager) {
     Nest *n = stager->n;
     Arena *arena = n->l->arena;
-    Block code = {.params = n->indices, .yields = stage_output_values(n, &n->body)};
-    PUSH_ALL(arena, &code.stms, n->prologue);
-    PUSH_ALL(arena, &code.stms, n->hoisted);
-    PUSH_ALL(arena, &code.stms, n->body.stms);
+    Block code = item_code(n);
     search_block(&(Search){{.use = note_use, .block = search_block}, stager, NULL}.visitor, &code);
     Values inputs = block_free_values(arena, &code);
     EACH (i, inputs) {

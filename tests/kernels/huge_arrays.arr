@@ -1,6 +1,6 @@
 -- Stored arrays of more than 2^31 elements. They take 5 GB.
 -- ==
--- entry: mapped scanned kept counted sorted rows
+-- entry: mapped scanned kept counted sorted rows neighbours turned multiplied
 -- compiled input { 2147549184i64 } output { true }
 
 import "std/sort"
@@ -32,3 +32,25 @@ entry rows (n: i64) =
   let height = n / 3
   let table = tabulate_2d height 3 (\i j -> u8.i64 (i >> 22) + u8.i64 j)
   in holds_for (\flat x -> x == u8.i64 (flat / 3 >> 22) + u8.i64 (flat % 3)) (flatten (opaque table))
+
+def matrix (n: i64) = unflatten (bytes (n / 65536 * 65536))
+
+def holds_at [h] [w] 'a (test: i64 -> i64 -> a -> bool) (xss: [h][w]a) =
+  holds_for (\flat x -> test (flat / w) (flat % w) x) (flatten (opaque xss))
+
+entry neighbours (n: i64) =
+  let h = n / 65536
+  let a = matrix n
+  let cell at i j = at (i64.max 0 (i - 1)) j + 3 * at i ((j + 1) % 65536) : u8
+  in holds_at (\i j x -> x == cell (\i j -> expected (i * 65536 + j)) i j)
+              (tabulate_2d h 65536 (cell (\i j -> a[i, j])))
+
+entry turned (n: i64) =
+  holds_at (\j i x -> x == expected (i * 65536 + j) + 1) (map (map (+ 1)) (transpose (matrix n)))
+
+entry multiplied (n: i64) =
+  let depth = opaque 2
+  let operand count = opaque (tabulate_2d count depth (\i k -> u8.i64 (i >> 8 * k)))
+  let columns = operand 65536
+  let product = map (\xs -> map (\ys -> u8.sum (map2 (*) xs ys)) columns) (operand (n / 65536))
+  in holds_at (\i j x -> x == u8.i64 (i * j + (i >> 8) * (j >> 8))) product

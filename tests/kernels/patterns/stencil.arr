@@ -80,3 +80,13 @@ entry batched (a: [][][]i32) = map bordered a
 -- compiled random input { [40][500]i32 } error: out of bounds
 
 entry overrun [n] [m] (a: [n][m]i32) = tabulate_2d n m (\i j -> a[i, j] + a[i, j + 1])
+
+-- The rows' length is a constant, so the remainder becomes a mask.
+-- ==
+-- entry: masked
+-- compiled random input { [64]i32 } auto output
+-- compiled random input { [2570]i32 } auto output
+
+entry masked [n] (xs: [n]i32) =
+  let a = unflatten (take (n / 64 * 64) xs)
+  in tabulate_2d (n / 64) 64 (\i j -> mix a[i, (j - 1) % 64] a[i64.max 0 (i - 1), j] a[i, (j + 2) % 64])
