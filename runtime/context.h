@@ -12,6 +12,7 @@
 #define ARR_KNOWS_DEVICES 1
 #define ARR_KNOWS_SIZES 1
 #define ARR_KNOWS_CONSUMPTION 1
+#define ARR_KNOWS_OPAQUES 1
 #endif
 #define ARR_HAS_DEVICE(ctx) (ARR_KNOWS_DEVICES && (ctx)->device)
 

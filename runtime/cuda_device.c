@@ -171,7 +171,7 @@ static ArrStatus cuda_release(ArrDevice *device, uint64_t memory) {
 static ArrStatus cuda_knows(ArrCuda *cuda, uint64_t address, bool *knows) {
     unsigned type = 0;
     unsigned result = cuda->api.pointer_info(&type, ARR_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
-    *knows = result == 0;
+    *knows = result == 0 && type != 0;
     return result == ARR_CUDA_ERROR_INVALID_VALUE ? ARR_OK
                                                   : cuda_status(cuda, result, "pointer_info");
 }

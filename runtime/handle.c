@@ -32,7 +32,7 @@ ArrStatus arr_handle_check(ArrContext *ctx, const ArrType *type, const ArrHandle
         problem = "NULL was given";
     else if (value->home != ctx->common)
         problem = "a value of another context was given";
-    else if (value->type != type && !arr_types_agree(value->type, type))
+    else if (value->type != type && !(ARR_KNOWS_OPAQUES && arr_types_agree(value->type, type)))
         problem = "a value of another type was given";
     else if (value->is_consumed)
         problem = "a value that an entry point has consumed was given";
@@ -53,7 +53,8 @@ ArrStatus arr_handle_allocate(ArrContext *ctx, ArrHandle *value, bool zeroed) {
         int64_t bytes = arr_leaf_bytes(value->type->leaves[i], leaf);
         if (bytes < 0) return arr_misuse(ctx, "the shape is negative or too large", value->type);
         status = arr_alloc(ctx, &leaf->block, ARR_DEVICE, bytes, 1);
-        if (status == ARR_OK && zeroed) status = arr_zero(ctx, leaf->block, 0, bytes);
+        if (ARR_KNOWS_OPAQUES && status == ARR_OK && zeroed)
+            status = arr_zero(ctx, leaf->block, 0, bytes);
     }
     return status;
 }

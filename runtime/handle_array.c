@@ -91,6 +91,11 @@ ArrStatus arr_array_index(ArrContext *ctx, const ArrHandle *array, const int64_t
     int64_t place = 0;
     ArrStatus status = array_locate(ctx, array, indices, &place);
     if (status == ARR_OK) status = arr_handle_new(ctx, type, made);
+    if (status == ARR_OK && (!ARR_KNOWS_OPAQUES || arr_type_is_scalar(type))) {
+        int64_t bytes = (int64_t)arr_prim_bytes(type->leaves->prim);
+        return arr_read(ctx, &(*made)->leaves->scalar, array->leaves->block, place * bytes, bytes);
+    }
+    if (!ARR_KNOWS_OPAQUES) return status;
     for (int i = 0; status == ARR_OK && i < type->leaf_count; i++)
         memcpy((*made)->leaves[i].shape, array->leaves[i].shape + array->type->rank,
                (size_t)type->leaves[i].rank * sizeof(int64_t));
@@ -136,8 +141,8 @@ ArrStatus arr_array_assemble(ArrContext *ctx, const ArrType *type, const void *e
     int64_t count = 0;
     ArrStatus status = array_new(ctx, type, shape, made);
     if (status == ARR_OK) arr_shape_count((ArrLeafType){ARR_U8, type->rank}, shape, &count);
-    if (count > 0)
-        status = array_shape_rows(ctx, *made, elements ? array_element_at(elements, 0) : NULL);
+    if (count > 0 && !elements) return arr_misuse(ctx, "NULL was given as the elements", type);
+    if (count > 0) status = array_shape_rows(ctx, *made, array_element_at(elements, 0));
     if (status == ARR_OK) status = arr_handle_allocate(ctx, *made, false);
     for (int64_t place = 0; status == ARR_OK && place < count; place++) {
         const ArrHandle *element = array_element_at(elements, place);

@@ -5,7 +5,7 @@
 #include "runtime/handle.h"
 #include "runtime/value.h"
 
-enum { HANDLE_LEAVES_ON_STACK = 32 };
+enum { HANDLE_LEAVES_ON_STACK = 16 };
 
 // Lends the arguments' leaves, and says whether the call can run on them as they are.
 static ArrStatus call_gather(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
@@ -58,8 +58,8 @@ static ArrStatus call_on_own_blocks(ArrContext *ctx, const ArrEntry *entry,
 ArrStatus arr_handle_call(ArrContext *ctx, const ArrEntry *entry, const void *const *parts,
                           ArrHandle *result) {
     int count = arr_leaf_count(entry->params, entry->param_count);
-    ArrLeaf room[HANDLE_LEAVES_ON_STACK];
-    ArrLeaf *params = count <= HANDLE_LEAVES_ON_STACK ? room : malloc((size_t)count * sizeof *room);
+    ArrLeaf room[HANDLE_LEAVES_ON_STACK] = {0};
+    ArrLeaf *params = count <= HANDLE_LEAVES_ON_STACK ? room : calloc((size_t)count, sizeof *room);
     if (!params) return arr_complain_of_memory(&ctx->error);
     bool is_simple = true;
     ArrStatus status = call_gather(ctx, entry, parts, params, &is_simple);

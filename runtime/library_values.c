@@ -21,7 +21,7 @@ static int api_end_in_parts(ArrLibrary *library, ArrStatus status, ArrHandle *tu
                             void *const *outs) {
     if (!library) return ARR_PROGRAM_ERROR;
     ArrContext *ctx = library->ctx;
-    int count = status == ARR_OK ? tuple->type->field_count : 0;
+    int count = status == ARR_OK && tuple ? tuple->type->field_count : 0;
     ArrHandle **parts = count > 0 ? calloc((size_t)count, sizeof(ArrHandle *)) : NULL;
     if (count > 0 && !parts) status = arr_complain_of_memory(&ctx->error);
     for (int i = 0; parts && status == ARR_OK && i < count; i++) {

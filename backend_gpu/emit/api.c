@@ -48,7 +48,8 @@ void api_comment(Text *out, const char *text) {
     for (const char *at = text; at && *at; at += *at == '\n') at = put_comment_line(out, at);
 }
 
-const char *api_open(Api *api, const char *result, const char *name, const char *parameters) {
+// Starts a line of the source with the signature.
+static const char *declare(Api *api, const char *result, const char *name, const char *parameters) {
     name = namer_fresh(&api->functions, name);
     PUSH(api->arena, &api->declared, name);
     const char *full_name = api_text(api, "%s_%s", api->prefix, name);
@@ -56,8 +57,21 @@ const char *api_open(Api *api, const char *result, const char *name, const char 
     put_with_prefix(&signature, api_text(api, "%s%s(%s)", result, full_name, parameters),
                     api->prefix);
     text_format(&api->prototypes, "%s;\n", signature.at);
-    line_open(&api->source, "\n%s", signature.at);
+    line(&api->source, "\n%s", signature.at);
     return full_name;
+}
+
+const char *api_open(Api *api, const char *result, const char *name, const char *parameters) {
+    const char *full_name = declare(api, result, name, parameters);
+    put(&api->source, " {");
+    api->source.depth++;
+    return full_name;
+}
+
+void api_define_as(Api *api, const char *result, const char *name, const char *parameters,
+                   const char *other) {
+    declare(api, result, name, parameters);
+    put(&api->source, "\n    __attribute__((alias(%q)));", other);
 }
 
 const char *api_define(Api *api, const char *result, const char *name, const char *parameters,

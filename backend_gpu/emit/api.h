@@ -37,6 +37,9 @@ void api_comment(Text *out, const char *text);
 const char *api_open(Api *api, const char *result, const char *name, const char *parameters);
 const char *api_define(Api *api, const char *result, const char *name, const char *parameters,
                        const char *body);
+// A function that is another under a second name, which the C compiler need not compile again.
+void api_define_as(Api *api, const char *result, const char *name, const char *parameters,
+                   const char *other);
 // A function of the context that returns what the runtime's `callee` does.
 const char *api_forward(Api *api, const char *result, const char *name, const char *parameters,
                         const char *callee, const char *arguments);

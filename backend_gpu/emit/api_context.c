@@ -1,5 +1,7 @@
 // api_context.c: the functions that every library has, whatever its program. All but those that
 // name a driver's own types exist on every backend, so that one caller links with any of them.
+#include <string.h>
+
 #include "backend_gpu/emit/api.h"
 
 #define CONFIG "struct $_context_config *cfg"
@@ -8,7 +10,8 @@
 // A configuration that could not be allocated is NULL, which context_new reports.
 #define SET(statement)                                                                             \
     "ArrConfig *config = arr_api_settings((ArrLibraryConfig *)cfg);\nif (config) " statement ";"
-#define SET_FOR_DEVICE(statement) "if (!ARR_KNOWS_DEVICES) return;\n" SET(statement)
+#define FOR_DEVICE "if (!ARR_KNOWS_DEVICES) return;\n"
+#define SET_FOR_DEVICE(statement) FOR_DEVICE SET(statement)
 #define SET_TEXT(member, value)                                                                    \
     SET_FOR_DEVICE("arr_config_set_text(config, &config->" #member ", " #value ")")
 #define SET_CLASS(name) SET_FOR_DEVICE("arr_config_set_class(config, ARR_CLASS_" #name ", size)")
@@ -102,14 +105,29 @@ static const struct {
 };
 // clang-format on
 
+// Functions with the same key do the same. Without a device, many do nothing.
+static Name behaviour_of(Api *api, const char *parameters, const char *body) {
+    bool is_empty =
+        !api->e->target.has_device && strncmp(body, FOR_DEVICE, strlen(FOR_DEVICE)) == 0;
+    return intern(api->e->c, !is_empty ? body : strstr(parameters, "char") ? "text" : "number");
+}
+
 void api_write_context(Api *api) {
+    Map defined = {0};
     for (size_t i = 0; i < COUNT_OF(context_functions); i++) {
         unsigned backends = context_functions[i].backends;
         if (backends != ALL && !(backends & 1u << api->e->options->backend)) continue;
         if (context_functions[i].comment)
             text_format(&api->prototypes, "\n// %s\n", context_functions[i].comment);
-        api_define(api, context_functions[i].result, context_functions[i].name,
-                   context_functions[i].parameters, context_functions[i].body);
+        const char *result = context_functions[i].result, *name = context_functions[i].name,
+                   *parameters = context_functions[i].parameters, *body = context_functions[i].body;
+        Name behaviour = behaviour_of(api, parameters, body);
+        const char *same = map_get(&defined, behaviour);
+        if (same)
+            api_define_as(api, result, name, parameters, same);
+        else
+            map_put(api->arena, &defined, behaviour,
+                    api_define(api, result, name, parameters, body));
     }
     text_put(&api->prototypes, "\n// Waits for all queued work.\n");
     api_forward_early(api, "context_sync", "", "arr_api_sync", "");

@@ -91,6 +91,13 @@ static bool has_consuming_entry(const ImpProgram *p) {
     return false;
 }
 
+static bool has_opaque_type(Emitter *e) {
+    TypeList list = type_list_of(e);
+    EACH (i, list.types)
+        if (list.types.at[i]->type->kind != ENTRY_PLAIN) return true;
+    return false;
+}
+
 static RuntimeParts put_runtime_and_program(Text *source, Emitter *e) {
     Text program = {.arena = e->arena};
     write_program(e, &program);
@@ -102,9 +109,14 @@ static RuntimeParts put_runtime_and_program(Text *source, Emitter *e) {
     text_format(source,
                 "// " GENERATED_MARK ".\n#define ARR_PRIVATE_RUNTIME\n"
                 "#define ARR_KNOWS_DEVICES %d\n#define ARR_KNOWS_SIZES %d\n"
-                "#define ARR_KNOWS_CONSUMPTION %d\n",
-                e->target.has_device, knows_sizes, has_consuming_entry(e->program));
+                "#define ARR_KNOWS_CONSUMPTION %d\n#define ARR_KNOWS_OPAQUES %d\n",
+                e->target.has_device, knows_sizes, has_consuming_entry(e->program),
+                has_opaque_type(e));
     text_append(source, runtime.headers, (size_t)(runtime.code - runtime.headers));
+    // With a device, host code does little but launch kernels, as in an executable.
+    if (e->target.has_device)
+        text_put(source, "#if !defined(__clang__) && defined(__OPTIMIZE__)\n"
+                         "#pragma GCC optimize(\"O1\")\n#endif\n");
     text_append(source, program.at, program.len);
     return runtime;
 }

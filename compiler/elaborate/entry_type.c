@@ -220,8 +220,9 @@ static void describe_sizes(Elaborator *el, Seen t, EntryType *sum) {
 // Each level of arrays is described twice, so elements below this many lose their names.
 enum { DEEPEST_DESCRIBED_ELEMENT = 4 };
 
-// Describes an array of `t`, of this rank, within `depth` elements of other arrays.
-static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth) {
+// Describes an array of `t`, of this rank, within `depth` elements of other arrays. Within a sum
+// the tag carries those dimensions, so a part with no leaves needs no stand-in.
+static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth, bool in_sum) {
     EntryType *described = NEW(el->c->arena, EntryType);
     Static *shape = skeleton_of_type(el, t.frame, t.type);
     if (static_contains(shape, STATIC_FUNCTION) || static_contains(shape, STATIC_ACCUMULATOR)) {
@@ -229,11 +230,11 @@ static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth) {
                    "an entry point cannot take or return a function or an accumulator");
         compilation_reject(el->c);
     }
-    for (size_t d = 0; d < rank; d++) shape = static_array(el, NULL, shape);
+    for (size_t d = 0; d < rank && !in_sum; d++) shape = static_array(el, NULL, shape);
     described->name = name_of(el, t, rank, false);
     described->former_name = name_of(el, t, rank, true);
     if (rank == 0) quote_abbreviation(el, t, described);
-    add_leaves(el, described, shape, 0);
+    add_leaves(el, described, shape, in_sum ? rank : 0);
 
     for (; t.type->kind == TYPE_ARRAY; t = see_element(el, t)) rank++;
     if (t.type->kind == TYPE_PRIM) return described;
@@ -241,7 +242,8 @@ static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth) {
     described->rank = rank;
     size_t leaves = described->kind == ENTRY_SUM;
     EACH (i, t.type->fields) {
-        const EntryType *part = describe(el, see_field(el, t, i), rank, depth);
+        const EntryType *part =
+            describe(el, see_field(el, t, i), rank, depth, in_sum || described->kind == ENTRY_SUM);
         PUSH(el->c->arena, &described->fields, (EntryField){t.type->fields.at[i].name, part});
         leaves += part->leaves.len;
     }
@@ -251,7 +253,7 @@ static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth) {
         described->rank = described->fields.len = 0;
     }
     if (described->rank && depth < DEEPEST_DESCRIBED_ELEMENT) {
-        EntryType *element = describe(el, t, 0, depth + 1);
+        EntryType *element = describe(el, t, 0, depth + 1, false);
         if (described->former_name[0] != '[')
             element->former_name = arena_format(el->c->arena, "%s_element", described->former_name);
         described->element = element;
@@ -261,5 +263,5 @@ static EntryType *describe(Elaborator *el, Seen t, size_t rank, size_t depth) {
 }
 
 const EntryType *describe_type(Elaborator *el, Frame *frame, Type *type, Annotation written) {
-    return describe(el, see(el, frame, type, written), 0, 0);
+    return describe(el, see(el, frame, type, written), 0, 0, false);
 }

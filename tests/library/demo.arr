@@ -35,6 +35,8 @@ type signal [n] = #colour ([3]f32) | #levels ([n]i32) | #off | #weights ([n]f32)
 entry origin (r: route) = r.from.x
 entry strength [n] (s: signal [n]) : i64 =
   match s case #colour c -> length c case #off -> -1 case _ -> n
+type answer = #no | #yes i32
+entry count_yes (answers: []answer) = i32.sum (map (\a -> match a case #yes k -> k case #no -> 0) answers)
 entry add (class: i32) (out: i32) = class + out
 entry divide (x: i32) (y: i32) = x / y
 entry dot [n] (xs: [n]i32) (ys: [n]i32) = i32.sum (map2 (*) xs ys)

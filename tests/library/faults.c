@@ -103,6 +103,7 @@ static uintptr_t call_driver(const char *name, DriverFunction *real, const uintp
     bool is_allocation = NAMED(name, "cuMemAlloc", "clCreateBuffer");
     if (!releases && !NAMED(name, "cuGetError") && must_fail(name, is_allocation))
         return failure_of(name, is_allocation, words);
+    if (!real) abort();
     uintptr_t result = real(WORDS(LISTED));
     bool succeeded = status_parameter(name) >= 0 ? result != 0 : (int32_t)result == 0;
     bool gives_event = NAMED(name, "clEnqueue") && words[8]; // Each of ours has it there.
@@ -113,7 +114,7 @@ static uintptr_t call_driver(const char *name, DriverFunction *real, const uintp
 #define ALL_FUNCTIONS(X) ARR_CUDA_FUNCTIONS(X) ARR_NVRTC_FUNCTIONS(X) ARR_OPENCL_FUNCTIONS(X)
 #define DEFINE_STAND_IN(field, symbol, ...)                                                        \
     static DriverFunction **real_##symbol(void) {                                                  \
-        static DriverFunction *real;                                                               \
+        static DriverFunction *real; /* NOLINT: no stand-in has another way to find it. */         \
         return &real;                                                                              \
     }                                                                                              \
     static uintptr_t stand_in_##symbol(WORDS(PARAMETER)) {                                         \

@@ -182,6 +182,23 @@ static void test_sizes_of_other_variants(Tally *t, Context *ctx) {
     demo_free_f32_1d(ctx, weights);
 }
 
+static void test_arrays_of_sums(Tally *t, Context *ctx) {
+    struct demo_opaque_answer *no = NULL, *yes = NULL, *found = NULL;
+    struct demo_opaque_arr1d_answer *answers = NULL;
+    int32_t count = 0;
+    EXPECT(t, !demo_new_opaque_answer_no(ctx, &no) && !demo_new_opaque_answer_yes(ctx, &yes, 4));
+    EXPECT(t, !demo_new_opaque_arr1d_answer(ctx, &answers,
+                                            (struct demo_opaque_answer *[]){no, yes, no}, 3));
+    EXPECT(t, demo_set_opaque_arr1d_answer(ctx, answers, yes, 0) == DEMO_SUCCESS);
+    EXPECT(t, demo_entry_count_yes(ctx, &count, answers) == DEMO_SUCCESS && count == 8);
+    EXPECT(t, demo_index_opaque_arr1d_answer(ctx, &found, answers, 2) == DEMO_SUCCESS);
+    EXPECT(t, demo_variant_opaque_answer(ctx, found) == 0);
+    demo_free_opaque_answer(ctx, no);
+    demo_free_opaque_answer(ctx, yes);
+    demo_free_opaque_answer(ctx, found);
+    demo_free_opaque_arr1d_answer(ctx, answers);
+}
+
 // A field has its abbreviation's name, and still the spelt-out one of arrc 0.1.
 static void test_names_of_fields(Tally *t, Context *ctx) {
     struct demo_opaque_x_f32_y_f32 *from = NULL;
@@ -215,7 +232,8 @@ int main(void) {
                                                  test_checked_arguments,
                                                  test_consumption,
                                                  test_sizes_of_other_variants,
-                                                 test_names_of_fields};
+                                                 test_names_of_fields,
+                                                 test_arrays_of_sums};
     for (size_t i = 0; ctx && i < sizeof tests / sizeof *tests; i++) tests[i](&tally, ctx);
     EXPECT(&tally, demo_context_sync(ctx) == DEMO_SUCCESS &&
                        demo_context_clear_caches(ctx) == DEMO_SUCCESS);
