@@ -29,3 +29,13 @@ foreach way, how : {'sim': [15, 300], 'opencl': [3, 100]}
     )
   endforeach
 endforeach
+
+foreach suite, seeds : {'programs': [0, 100], 'long': [100, 2000]}
+  test(
+    'random derivatives from seed @0@'.format(seeds[0]),
+    find_program('gradients.py'),
+    args: [arrc, seeds[0].to_string(), seeds[1].to_string(), faults],
+    suite: suite,
+    timeout: 3600,
+  )
+endforeach

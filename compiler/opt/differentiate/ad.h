@@ -60,6 +60,10 @@ void inline_calls(Program *p, Block *block);
 Block *inlined_copy(Builder *b, const Block *block);
 // An empty function that `made_so_far` lists under the original.
 Function *start_derived_function(Program *p, Map *made_so_far, const Function *original);
+// Calls a function whose results begin with `copies` of those of `original`, a call. They get its
+// types, since a callee may name a size by a value that only it can see.
+Values build_derived_call(Builder *b, Function *callee, Values args, const Stm *original,
+                          const Map *renaming, size_t copies);
 void strip_custom_derivatives(Program *p, Block *block);
 bool stm_uses(Builder *b, Stm *s, const Value *v);
 // The arrays from outside `s` that it may kill.

@@ -27,7 +27,7 @@ Values scatter_logged(Builder *b, Values arrays, EmitLog log);
 Values keep_logged_extrema(Builder *b, Value *array, EmitLog log, Combiner combiner);
 
 // logged_histogram.c
-// Each bin becomes `op old histogram`, where the histogram starts from the neutral element.
+// Each bin that the log names becomes `op old values`.
 Values combine_logged(Builder *b, Values arrays, EmitLog log, Combiner combiner);
 
 #endif

@@ -234,7 +234,8 @@ static void forward_compound(Forward *f, Stm *s) {
     }
     default: {
         Function *callee = forward_function(b->program, f->derivatives, s->call.callee, f->partial);
-        bind_paired(f, s->results, build_call(b, callee, paired(f, s->call.args)).at);
+        Values args = paired(f, s->call.args);
+        bind_paired(f, s->results, build_derived_call(b, callee, args, s, &f->primal, 2).at);
     }
     }
     Stm *made = LAST(b->block->stms);

@@ -1,11 +1,5 @@
 // logged_histogram.c: a histogram with any operator, as a sort by bin and a segmented scan.
-//
-// Each bin gets the neutral element as its first value, so even one that the log does not name goes
-// through the operator. Where bins far outnumber values that would cost more than the histogram,
-// and it is left out: that makes no difference if the element is neutral for what the bin holds.
 #include "compiler/opt/differentiate/emit_log.h"
-
-enum { MOST_BINS_PER_VALUE = 4, FEW_BINS = 64 };
 
 typedef struct {
     Builder *b;
@@ -14,34 +8,18 @@ typedef struct {
     const Block *op;
     Values neutral; // With the shape of a bin.
     Value *bins;    // Their number, which is also the key of an entry that is out of range.
-    Value *padding; // How many neutral entries come before the log's.
-    Value *count;   // Of both kinds of entry.
+    Value *count;   // Of entries.
 } Histogram;
 
 static Value *number(const Histogram *h, int64_t n) { return core_i64(h->b->program, n); }
 
-static void measure(Histogram *h) {
-    Builder *b = h->b;
-    Value *logged = emit_log_length(h->log);
-    h->bins = number(h, 1);
-    EACH (d, h->log.keys) h->bins = build_binary(b, OP_MUL, h->bins, h->arrays.at[0]->type.dims[d]);
-    Value *most = build_binary(b, OP_MUL, logged, number(h, MOST_BINS_PER_VALUE));
-    most = build_binary(b, OP_ADD, most, number(h, FEW_BINS));
-    h->padding = build_select(b, build_binary(b, OP_LE, h->bins, most), h->bins, number(h, 0));
-    h->count = build_binary(b, OP_ADD, h->padding, logged);
-}
-
 // Each entry's bin, as one number.
 static Value *build_keys(const Histogram *h) {
     Builder *b = h->b;
-    Value *entry = build_open_par(b), *is_padding = build_binary(b, OP_LT, entry, h->padding);
-    build_open(b);
-    Values bin = rows_at(b, h->log.keys, build_binary(b, OP_SUB, entry, h->padding));
+    Values bin = rows_at(b, h->log.keys, build_open_par(b));
     Value *flat = build_flat_position(b, h->arrays.at[0], bin);
-    Value *inside = build_in_range(b, h->arrays.at[0], bin);
-    Block *logged = build_close(b, VALUES(build_select(b, inside, flat, h->bins)));
-    Values key = build_or_else(b, build_unary(b, OP_NOT, is_padding), logged, VALUES(entry));
-    return build_map(b, h->count, build_close(b, key)).at[0];
+    Value *key = build_select(b, build_in_range(b, h->arrays.at[0], bin), flat, h->bins);
+    return build_map(b, h->count, build_close(b, VALUES(key))).at[0];
 }
 
 // Whether the entry `step` away from entry `i` has another key, or does not exist.
@@ -56,12 +34,11 @@ static Value *is_edge(const Histogram *h, Value *keys, Value *i, int64_t step) {
 static Values build_segments(const Histogram *h, Value *order, Value *sorted_keys) {
     Builder *b = h->b;
     Value *i = build_open_par(b), *begins = is_edge(h, sorted_keys, i, -1);
-    Value *entry = build_binary(b, OP_SUB, build_index(b, order, VALUES(i)), h->padding);
+    Value *entry = build_index(b, order, VALUES(i));
     Value *in_range = build_binary(b, OP_LT, build_index(b, sorted_keys, VALUES(i)), h->bins);
-    Value *counts = build_binary(b, OP_AND, in_range, build_binary(b, OP_LE, number(h, 0), entry));
     build_open(b);
     Block *logged = build_close(b, rows_at(b, h->log.values, entry));
-    Values values = build_or_else(b, counts, logged, h->neutral);
+    Values values = build_or_else(b, in_range, logged, h->neutral);
     return build_map(b, h->count, build_close(b, values_concat(b->arena, VALUES(begins), values)));
 }
 
@@ -116,6 +93,36 @@ static Values write_bins(const Histogram *h, Values new_bins) {
     return build_finish(b, accumulator);
 }
 
+// NaN does not differ from itself here.
+static Value *differs(Builder *b, Value *x, Value *y) {
+    if (!value_is_array(x)) {
+        Value *has_number =
+            build_binary(b, OP_OR, build_binary(b, OP_EQ, x, x), build_binary(b, OP_EQ, y, y));
+        return build_binary(b, OP_AND, has_number, build_binary(b, OP_NE, x, y));
+    }
+    Combiner any = sum_combiner(b, PRIM_BOOL);
+    Values rows = rows_at(b, VALUES(x, y), build_open_par(b));
+    Block *body = build_close(b, VALUES(differs(b, rows.at[0], rows.at[1])));
+    return build_par(b, x->type.dims[0], body, (CoreTypes){0}, combiners_of(&any)).at[0];
+}
+
+// Each bin becomes `op bin neutral` if that is another value, and so never for a true neutral
+// element, whatever the operator's slope is there.
+static Values settle_bins(const Histogram *h) {
+    Builder *b = h->b;
+    Values bin = {0}, old = {0};
+    EACH (d, h->log.keys) PUSH(b->arena, &bin, build_open_par(b));
+    EACH (k, h->arrays) PUSH(b->arena, &old, build_row(b, h->arrays.at[k], bin));
+    Values tried = combine_with(b, h->op, old, h->neutral);
+    Value *moves = core_bool(b->program, false);
+    EACH (k, old) moves = build_binary(b, OP_OR, moves, differs(b, old.at[k], tried.at[k]));
+    build_open(b);
+    Block *moved = build_close(b, combine_with(b, h->op, old, h->neutral));
+    Values bins = build_or_else(b, moves, moved, old);
+    EACH_REVERSE (d, bin) bins = build_map(b, h->arrays.at[0]->type.dims[d], build_close(b, bins));
+    return bins;
+}
+
 Values combine_logged(Builder *b, Values arrays, EmitLog log, Combiner combiner) {
     Histogram h = {.b = b, .arrays = arrays, .log = log, .op = combiner.op};
     EACH (k, arrays) {
@@ -123,7 +130,12 @@ Values combine_logged(Builder *b, Values arrays, EmitLog log, Combiner combiner)
         CoreType bin = core_row_type(arrays.at[k]->type, log.keys.len);
         PUSH(b->arena, &h.neutral, value_is_array(neutral) ? neutral : build_fill(b, bin, neutral));
     }
-    measure(&h);
+    h.count = emit_log_length(log);
+    h.bins = number(&h, 1);
+    EACH (d, log.keys) h.bins = build_binary(b, OP_MUL, h.bins, arrays.at[0]->type.dims[d]);
+    // Futhark's derivative sends every bin through the operator. That takes time for each bin,
+    // which is in proportion only if the function has just copied them.
+    if (arrays.at[0]->def && arrays.at[0]->def->kind == STM_COPY) h.arrays = settle_bins(&h);
     Value *keys = build_keys(&h), *order = build_sorted_order(b, keys, h.bins);
     Values key = rows_at(b, VALUES(keys), rows_at(b, VALUES(order), build_open_par(b)).at[0]);
     Value *sorted_keys = build_map(b, h.count, build_close(b, key)).at[0];

@@ -99,7 +99,8 @@ static Value *adjoint_by_forward_mode(Reverse *r, const Stm *s, Values seeds, si
         PUSH(b->arena, &args, build_fill(b, args.at[i]->type, unit));
     }
     Function *callee = partial_function(b->program, r->derivatives, s->call.callee);
-    Values tangents = values_slice(build_call(b, callee, args), seeds.len, seeds.len);
+    Values both = build_derived_call(b, callee, args, s, &r->primal, 2);
+    Values tangents = values_slice(both, seeds.len, seeds.len);
     keep_guards(r, s);
     Value *sum = NULL;
     EACH (k, seeds) {
@@ -163,10 +164,10 @@ static bool has_taped_call(Builder *b, const Threading *t, Stm *s) {
 static Function *recording_function(Program *p, Derivatives *d, const Function *original);
 
 // Gives the callee's results, then the tape.
-static Values call_recording(Builder *b, Derivatives *d, const Stm *call, Values args,
-                             Values tape) {
+static Values call_recording(Builder *b, Derivatives *d, const Stm *call, const Map *renaming,
+                             Values args, Values tape) {
     Function *callee = recording_function(b->program, d, call->call.callee);
-    Values results = build_call(b, callee, values_concat(b->arena, args, tape));
+    Values results = build_derived_call(b, callee, values_concat(b->arena, args, tape), call, renaming, 1);
     LAST(b->block->stms)->call.calls = call->call.calls;
     return results;
 }
@@ -175,7 +176,7 @@ static bool record_call(Builder *b, Threading *t, Stm *s) {
     if (s->kind != STM_CALL) return false;
     const Taping *taping = t->data;
     Values tape = call_tape_begin_record(b, t->state);
-    Values all = call_recording(b, taping->derivatives, s, s->call.args, tape);
+    Values all = call_recording(b, taping->derivatives, s, &(Map){0}, s->call.args, tape);
     add_guards(b->program, LAST(b->block->stms), s->guards);
     Values results = values_slice(all, 0, s->results.len);
     t->state = call_tape_end_record(b, values_slice(all, results.len, TAPE_PARTS),
@@ -291,7 +292,7 @@ static Function *reverse_function(Program *p, Derivatives *d, const Function *or
 static Values record_calls_below(Reverse *r, const Stm *s, Values args) {
     Builder *b = r->b;
     args = expendable_args(b, s->call.callee, args);
-    Values all = call_recording(b, r->derivatives, s, args, call_tape_start(b));
+    Values all = call_recording(b, r->derivatives, s, &r->primal, args, call_tape_start(b));
     keep_guards(r, s);
     Values tape = values_copy(b->arena, values_slice(all, s->results.len, TAPE_PARTS));
     tape.at[TAPE_POSITION] = core_i64(b->program, 0);

@@ -148,3 +148,17 @@ Function *start_derived_function(Program *p, Map *made_so_far, const Function *o
     map_put(p->c->scratch, made_so_far, original, made);
     return made;
 }
+
+Values build_derived_call(Builder *b, Function *callee, Values args, const Stm *original,
+                          const Map *renaming, size_t copies) {
+    Values results = build_call(b, callee, args), models = original->results;
+    for (size_t i = 0; i < copies * models.len; i++) {
+        Values dims = value_dims(models.at[i % models.len]);
+        EACH (d, dims) {
+            Value *dim = dims.at[d];
+            results.at[i]->type.dims[d] =
+                dim->def == original ? results.at[value_position(dim)] : renamed(renaming, dim);
+        }
+    }
+    return results;
+}

@@ -65,10 +65,22 @@ entry second_order (xs: [6]f64) =
            in weighed (vjp f xs 1))
         xs
 
--- A bin goes through the operator even if it gets no value: 12 is above what this one gives.
+-- A bin that gets no value keeps its derivative, however many there are. This operator has slope 0
+-- at 10, where its neutral element still holds.
 -- ==
--- entry: untouched_bins
--- input { [1.0, 12.0, 3.0] } output { [1.0, 0.0, 1.0] }
-entry untouched_bins (start: [3]f64) =
-  let capped (x: f64) y = if x + y > 10 then 10 else x + y
-  in vjp (\start -> reduce_by_index (copy start) capped 0 [0] [2]) start [1, 1, 1]
+-- entry: full_bins
+-- input { 3i64 } output { 2.0 }
+-- input { 200i64 } output { 199.0 }
+def capped (x: f64) y = if x + y >= 10 then 10 else x + y
+
+entry full_bins (n: i64) =
+  f64.sum (vjp (\start -> reduce_by_index (copy start) capped 0 [0] [2]) (replicate n 10) (rep 1))
+
+-- It does not hold for 12, and then the bin goes through the operator, as in Futhark.
+-- ==
+-- entry: overfull_bins
+-- input { 3i64 } output { [1.0, 0.0, 1.0] }
+-- input { 200i64 } output { [1.0, 0.0, 1.0] }
+entry overfull_bins (n: i64) =
+  let start = replicate n 1 with [1] = 12
+  in take 3 (vjp (\start -> reduce_by_index (copy start) capped 0 [0] [2]) start (rep 1))

@@ -64,3 +64,14 @@ def doubled (times: i64) (x: f64, c: f64) : f64 =
   if times == 0 then x + f64.sqrt c else 2 * doubled (times - 1) (x, c)
 
 entry steep (x: f64) (c: f64) = vjp (doubled 2) (x, c) 1
+
+-- The arms of the `if` have sizes that are equal, but not evidently so.
+-- ==
+-- entry: keeps_size
+-- input { [1.0, 2.0] } output { [4.0, 32.0] [12.0, 48.0] [12.0, 48.0] }
+def squarings [n] (k: i64) (xs: [n]f64) : [n]f64 =
+  if k <= 0 then xs else map (\x -> x * x) (squarings (k - 1) xs)
+
+entry keeps_size [n] (xs: [n]f64) =
+  let slopes (xs: [n]f64) = jvp (squarings 2) xs (rep 1)
+  in (slopes xs, jvp slopes xs (rep 1), vjp slopes xs (rep 1))
