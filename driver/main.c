@@ -1,4 +1,5 @@
 // main.c: the arrc command. The first word may name a tool; otherwise arrc compiles.
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -59,6 +60,7 @@ static int dispatch_or_unwind(void *data) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); // A file that grows past its limit is then like a full disk.
     Arena arena = {0};
     Command command = {&arena, "arrc", .args = {.next = argv + 1, .end = argv + argc}};
     int status = arr_with_large_stack(dispatch_or_unwind, &command,

@@ -301,6 +301,9 @@ ARR_API int64_t arr_get_size_max(ArrContext *ctx, ArrLimit limit);
 
 // Reports a failed check on the host, or the earlier failure of a kernel. Never returns ARR_OK.
 ARR_API ArrStatus arr_fail(ArrContext *ctx, int site, const int64_t *values);
+// As arr_alloc, with a source position for when memory runs out.
+ARR_API ArrStatus arr_alloc_at(ArrContext *ctx, ArrBlock **block, ArrSpace space, int64_t count,
+                               int64_t element_bytes, const char *where);
 // Adds callers, spelt as in ArrFailureSite, to the failure that a called function returned.
 ARR_API void arr_fail_called_from(ArrContext *ctx, const char *where);
 // Waits, and reports the first failure, if a kernel that can fail was launched since the last

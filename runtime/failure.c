@@ -32,6 +32,13 @@ ArrStatus arr_fail(ArrContext *ctx, int site_number, const int64_t *values) {
     return ARR_PROGRAM_ERROR;
 }
 
+ArrStatus arr_alloc_at(ArrContext *ctx, ArrBlock **block, ArrSpace space, int64_t count,
+                       int64_t element_bytes, const char *where) {
+    ArrStatus status = arr_alloc(ctx, block, space, count, element_bytes);
+    if (status == ARR_OUT_OF_MEMORY) failure_add_places(&ctx->error, where, "at");
+    return status;
+}
+
 void arr_fail_called_from(ArrContext *ctx, const char *where) {
     // Deep recursion would bury the message under its own callers.
     if (ctx->error.len < 4096) failure_add_places(&ctx->error, where, "called from");

@@ -79,9 +79,14 @@ ArrStatus arr_pool_refuse(ArrContext *ctx, ArrSpace space, int64_t count, int64_
     if (count < 0 || element_bytes < 0)
         return arr_error(ctx, ARR_PROGRAM_ERROR, "cannot make an array of %" PRId64 " elements",
                          count);
-    arr_error(ctx, ARR_OUT_OF_MEMORY,
-              "out of %s memory: cannot allocate %" PRId64 " x %" PRId64 " bytes, with %zu in use",
-              space == ARR_HOST ? "host" : "device", count, element_bytes, pool->live_bytes);
+    arr_error(ctx, ARR_OUT_OF_MEMORY, "out of %s memory: cannot allocate ",
+              space == ARR_HOST ? "host" : "device");
+    if (count == INT64_MAX) // What generated code makes of a product that is too large.
+        arr_buffer_put(&ctx->error, "over 2^62");
+    else
+        arr_buffer_format(&ctx->error, "%" PRId64, count);
+    arr_buffer_format(&ctx->error, " x %" PRId64 " bytes, with %zu in use", element_bytes,
+                      pool->live_bytes);
     if (pool->limit) arr_buffer_format(&ctx->error, " and a limit of %zu", pool->limit);
     return ARR_OUT_OF_MEMORY;
 }

@@ -67,7 +67,9 @@ static void write_function(Writer *w, ImpFunction *f, const char *name) {
     put(w, " {");
     w->depth++;
     declare_locals(w, f, &locals);
-    if (locals.calls) line(w, "ARR_CHECK_STACK();");
+    // A device's driver may take over the signal by which an executable notices an overflow.
+    if (locals.calls)
+        line(w, w->e->target.has_device ? "ARR_TRY(arr_check_stack(ctx));" : "ARR_CHECK_STACK();");
     write_block(w, &f->body);
     return_results(w, f);
     text_put(&w->out, "\nout:");

@@ -3,6 +3,7 @@
 // kept beside it, so that loops see a plain array.
 #include "backend_gpu/emit/writer.h"
 #include "backend_gpu/imp/builder.h"
+#include "compiler/base/diag.h"
 
 static void write_share(Writer *w, const ImpVar *to, const ImpVar *from) {
     line(w, "arr_assign(ctx, &%b, %b);", to, from);
@@ -11,8 +12,9 @@ static void write_share(Writer *w, const ImpVar *to, const ImpVar *from) {
 
 static void write_allocate(Writer *w, const ImpStm *s) {
     const ImpVar *var = s->var;
-    line(w, "ARR_TRY(arr_alloc(ctx, &%b, %s, %e, sizeof(%T)));", var,
-         var->space == SPACE_HOST ? "ARR_HOST" : "ARR_DEVICE", s->extent.count, s->extent.type);
+    line(w, "ARR_TRY(arr_alloc_at(ctx, &%b, %s, %e, sizeof(%T), %q));", var,
+         var->space == SPACE_HOST ? "ARR_HOST" : "ARR_DEVICE", s->extent.count, s->extent.type,
+         diag_location(w->e->c, s->span));
     if (writer_addresses(w, var)) line(w, "%v = %b->host;", var, var);
 }
 

@@ -49,6 +49,7 @@ static void render_excerpt(Renderer *r, const Diagnostic *diagnostic, Position a
     const char *text = source_of(&r->c->sources, diagnostic->span.file)->text;
     const char *line_end = at.line_text + at.line_length;
     const char *begin = text + diagnostic->span.begin, *end = text + diagnostic->span.end;
+    if (begin < at.line_text) begin = at.line_text;
     if (begin > line_end) begin = line_end;
     const char *first = begin - at.line_text > SHOWN_BEFORE ? begin - SHOWN_BEFORE : at.line_text;
     const char *last = line_end - begin > SHOWN_FROM ? begin + SHOWN_FROM : line_end;

@@ -32,8 +32,12 @@ uint32_t source_load(Arena *arena, Sources *sources, const char *path) {
     return source_add(arena, sources, kept_path, text_string(&text), text.len);
 }
 
+uint32_t source_start(const Source *source) {
+    return strncmp(source->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 static void find_line_starts(Arena *arena, Source *source) {
-    PUSH(arena, &source->line_starts, 0);
+    PUSH(arena, &source->line_starts, source_start(source));
     for (uint32_t i = 0; i < source->length; i++)
         if (source->text[i] == '\n') PUSH(arena, &source->line_starts, i + 1);
 }

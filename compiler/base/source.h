@@ -40,6 +40,8 @@ uint32_t source_load(Arena *arena, Sources *sources, const char *path);
 static inline Source *source_of(const Sources *sources, uint32_t file) {
     return sources->at[file - 1];
 }
+// Where the text begins, after any byte-order mark.
+uint32_t source_start(const Source *source);
 // Where the span begins.
 Position source_position(Arena *arena, const Sources *sources, Span span);
 // The name of the definition in which the span begins, or NULL.

@@ -69,6 +69,15 @@ size_t utf8_sequence_length(const unsigned char *s) {
     return length;
 }
 
+uint32_t utf8_read(const char **cursor) {
+    uint32_t code = (unsigned char)*(*cursor)++;
+    int following = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
+    if (following) code &= 0x3fu >> following;
+    for (; following > 0 && (**cursor & 0xc0) == 0x80; following--)
+        code = code << 6 | (uint32_t)(*(*cursor)++ & 0x3f);
+    return code;
+}
+
 void text_json_string(Text *t, const char *string) {
     text_char(t, '"');
     for (const unsigned char *s = (const unsigned char *)string; *s; s++) {

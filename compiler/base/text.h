@@ -26,6 +26,8 @@ const char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 // The length of the well-formed UTF-8 sequence of several bytes at `s`, or 0.
 size_t utf8_sequence_length(const unsigned char *s);
+// The code point at the cursor, which moves past it.
+uint32_t utf8_read(const char **cursor);
 // `string` in double quotes, escaped so that it stays text in JSON, or in C source.
 void text_json_string(Text *t, const char *string);
 void text_c_string(Text *t, const char *string);

@@ -403,7 +403,7 @@ static Type *infer_by_kind(Checker *k, Exp *exp) {
     case EXP_HOLE: return variable_new(k, exp->span);
     case EXP_NAME: return infer_name(k, exp);
     case EXP_RECORD: return limit_type(k, infer_record(k, exp), exp->span);
-    case EXP_ARRAY: return infer_array(k, exp);
+    case EXP_ARRAY: return limit_type(k, infer_array(k, exp), exp->span);
     case EXP_RANGE: return infer_range(k, exp);
     case EXP_CONSTRUCTOR: return infer_constructor_exp(k, exp);
     case EXP_PROJECT: return infer_field(k, infer_exp(k, exp->project.record), exp->project.field);

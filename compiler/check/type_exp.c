@@ -114,7 +114,8 @@ static WrittenType read_array(Reader r, TypeExp *exp) {
                    "an array element cannot be of this type, which may hide %s",
                    lifted_part(element.lift));
     }
-    return (WrittenType){type_array(r.k, size, element.type), LIFT_NONE};
+    return (WrittenType){limit_type(r.k, type_array(r.k, size, element.type), exp->span),
+                         LIFT_NONE};
 }
 
 static Type *read_part(Reader r, TypeExp *exp, Lift *lift) {

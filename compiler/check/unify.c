@@ -5,6 +5,9 @@
 // when the whole definition has been inferred.
 #include "compiler/check/infer.h"
 
+// The formats of values have one byte for an array's rank.
+enum { MOST_TYPE_PARTS = 100000, MOST_DIMENSIONS = 255 };
+
 Type *variable_new(Checker *k, Span span) {
     TypeVariable *facts = NEW(k->arena, TypeVariable);
     *facts = (TypeVariable){.stamp = tick(k), .span = span, .lift = LIFT_FULL};
@@ -31,6 +34,7 @@ Type *variable_with_field(Checker *k, Span span, TypeKind kind, TypeField field)
 typedef struct {
     TypeMap map;
     const Type *variable;
+    size_t parts;
     bool refused;
 } Admission;
 
@@ -38,6 +42,11 @@ static Type *admit_type(TypeMap *map, Type *type) {
     Admission *admission = (Admission *)map;
     Mismatch *mismatch = &map->k->current.mismatch;
     uint32_t stamp = admission->variable->variable.facts->stamp;
+    if (++admission->parts > (size_t)2 * MOST_TYPE_PARTS) {
+        mismatch->reason = "the type would have too many parts";
+        admission->refused = true;
+        return type;
+    }
     if (type == admission->variable) {
         mismatch->reason = "the type would have to contain itself";
         admission->refused = true;
@@ -53,7 +62,7 @@ static Type *admit_type(TypeMap *map, Type *type) {
 }
 
 static bool admits(Checker *k, const Type *variable, Type *type) {
-    Admission admission = {{k, admit_type, NULL}, variable, false};
+    Admission admission = {{k, admit_type, NULL}, variable, 0, false};
     admit_type(&admission.map, type);
     return !admission.refused;
 }
@@ -213,22 +222,33 @@ bool expect_among(Checker *k, Span span, PrimSet prims, Type *found) {
     return expect_type(k, span, variable_among(k, span, prims), found);
 }
 
-enum { MOST_TYPE_PARTS = 100000 };
-
 typedef struct {
     TypeMap map;
-    size_t parts;
+    size_t parts, rank;
+    bool too_deep, has_error;
 } PartCount;
 
 static Type *count_parts(TypeMap *map, Type *type) {
-    return ++((PartCount *)map)->parts > MOST_TYPE_PARTS ? type : type_map_parts(map, type);
+    PartCount *count = (PartCount *)map;
+    if (++count->parts > MOST_TYPE_PARTS) return type;
+    bool is_array = type->kind == TYPE_ARRAY;
+    count->rank += is_array;
+    count->too_deep |= count->rank > MOST_DIMENSIONS;
+    count->has_error |= type->kind == TYPE_ERROR;
+    type = type_map_parts(map, type);
+    count->rank -= is_array;
+    return type;
 }
 
 Type *limit_type(Checker *k, Type *type, Span span) {
-    PartCount count = {{k, count_parts, NULL}, 0};
-    count_parts(&count.map, type);
-    if (count.parts <= MOST_TYPE_PARTS) return type;
-    diag_error(k->c, span, "the type of this has more than %d parts", MOST_TYPE_PARTS);
+    PartCount count = {.map = {k, count_parts, NULL}};
+    count_parts(&count.map, type_resolve(type));
+    if (count.parts > MOST_TYPE_PARTS)
+        diag_error(k->c, span, "the type of this has more than %d parts", MOST_TYPE_PARTS);
+    else if (!count.too_deep)
+        return type;
+    else if (!count.has_error)
+        diag_error(k->c, span, "an array can have at most %d dimensions", MOST_DIMENSIONS);
     return k->error;
 }
 
@@ -316,6 +336,11 @@ void finish_inference(Checker *k, Binder *binder) {
     Definition *current = &k->current;
     // After an error, what is still unknown is most likely its consequence.
     if (definition_failed(k)) return;
+    EACH (i, current->variables) {
+        // A solution grows when the variables in it are solved in their turn.
+        Type *variable = current->variables.at[i];
+        if (limit_type(k, variable, variable->variable.facts->span) != variable) return;
+    }
     EACH (i, current->variables) {
         if (!current->variables.at[i]->variable.link) apply_default(k, current->variables.at[i]);
     }

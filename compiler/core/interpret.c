@@ -64,7 +64,14 @@ static bool fail(Interpreter *in, const char *message, const Stm *check) {
 }
 
 static bool has_memory(Interpreter *in) {
-    return !in->heap.exhausted || fail(in, "out of memory", NULL);
+    const Heap *heap = &in->heap;
+    if (!heap->exhausted) return true;
+    const char *count = heap->refused_count == INT64_MAX
+                            ? "over 2^62"
+                            : arena_format(in->arena, "%zu", heap->refused_count);
+    const char *message = arena_format(in->arena, "out of memory: cannot allocate %s x %zu bytes",
+                                       count, heap->refused_size);
+    return fail(in, message, NULL);
 }
 
 static inline Cell cell_of(const Interpreter *in, const Value *v) {

@@ -6,8 +6,11 @@
 
 static void *allocate(Heap *heap, size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
-    if (!memory) heap->exhausted = true;
-    return memory;
+    if (memory) return memory;
+    heap->exhausted = true;
+    heap->refused_count = count;
+    heap->refused_size = size;
+    return NULL;
 }
 
 static HeapArray *describe(Heap *heap, PrimType elem, size_t rank) {

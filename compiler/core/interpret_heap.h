@@ -22,7 +22,8 @@ struct HeapArray {
 typedef struct {
     HeapArray *first;
     bool exhausted;
-    uint64_t copied; // Elements, ever.
+    size_t refused_count, refused_size; // Of the items that there was no room for.
+    uint64_t copied;                    // Elements, ever.
 } Heap;
 
 // A scalar, or a reference to an array. Blankness spreads to whatever is computed from it, because

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/base/diag.h"
+#include "compiler/base/text.h"
 
 typedef struct {
     char text[8];
@@ -115,11 +116,38 @@ static bool at_character(const Lexer *l) {
     return *after == '\'';
 }
 
+// What word processors and web pages put in the place of ASCII.
+static const char *lookalike_name(uint32_t code) {
+    static const struct {
+        uint32_t first, last;
+        char name[48];
+    } lookalikes[] = {
+        {0xa0, 0xa0, "a no-break space; use a plain space"},
+        {0xd7, 0xd7, "a multiplication sign; use `*`"},
+        {0x2000, 0x200a, "a typographic space; use a plain space"},
+        {0x200b, 0x200f, "an invisible character; remove it"},
+        {0x2010, 0x2015, "a dash; use `-`"},
+        {0x2018, 0x201b, "a curly quote; use `'`"},
+        {0x201c, 0x201f, "a curly quote; use `\"`"},
+        {0x202f, 0x202f, "a no-break space; use a plain space"},
+        {0x2192, 0x2192, "an arrow; use `->`"},
+        {0x2212, 0x2212, "a minus sign; use `-`"},
+        {0xfeff, 0xfeff, "a byte-order mark; remove it"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        if (lookalikes[i].first <= code && code <= lookalikes[i].last) return lookalikes[i].name;
+    return "which is not ASCII; only a string or a comment may hold it";
+}
+
 static TokenKind lex_stray(Lexer *l) {
     const char *begin = l->at++;
     while (*begin & *l->at & 0x80) l->at++;
+    uint32_t code = utf8_read(&(const char *){begin}); // Latin-1's no-break space reads as itself.
     if (*begin > ' ' && *begin < 0x7f)
         diag_error(l->c, span_from(l, begin), "unexpected character `%c`", *begin);
+    else if (utf8_sequence_length((const unsigned char *)begin) || *begin == '\xa0')
+        diag_error(l->c, span_from(l, begin), "unexpected character U+%04X, %s", (unsigned)code,
+                   lookalike_name(code));
     else
         diag_error(l->c, span_from(l, begin),
                    "unexpected byte 0x%02x; outside strings and comments, a program is ASCII text",
@@ -153,7 +181,11 @@ Tokens lex_file(Compilation *c, Arena *arena, uint32_t file) {
     enum { MAX_STRAYS = 10 }; // More than this, and the file is not a program at all.
     const Source *source = source_of(&c->sources, file);
     Lexer l = {c, file, source->text, source->text, source->text + source->length};
-    if (strncmp(l.at, "\xef\xbb\xbf", 3) == 0) l.at += 3; // A byte-order mark.
+    l.at += source_start(source);
+    if (!strncmp(l.at, "\xff\xfe", 2) || !strncmp(l.at, "\xfe\xff", 2)) {
+        diag_error(c, (Span){file, 0, 0}, "this file is in UTF-16; save it as UTF-8");
+        compilation_reject(c);
+    }
     Tokens tokens = {0};
     size_t strays = 0;
     for (TokenKind kind = TOKEN_INVALID; kind != TOKEN_END;) {

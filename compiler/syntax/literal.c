@@ -142,20 +142,11 @@ static void put_utf8(Text *out, uint32_t code) {
     while (following-- > 0) text_char(out, (char)(0x80 | ((code >> (6 * following)) & 0x3f)));
 }
 
-static uint32_t read_utf8(const char **cursor) {
-    uint32_t code = (unsigned char)*(*cursor)++;
-    int following = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
-    if (following) code &= 0x3fu >> following;
-    for (; following > 0 && (**cursor & 0xc0) == 0x80; following--)
-        code = code << 6 | (uint32_t)(*(*cursor)++ & 0x3f);
-    return code;
-}
-
 static Literal read_character(Parser *p, Span span) {
     const char *cursor = p->text + span.begin + 1;
     bool escaped = *cursor == '\\';
     cursor += escaped;
-    uint32_t code = escaped ? read_escape(p, &cursor) : read_utf8(&cursor);
+    uint32_t code = escaped ? read_escape(p, &cursor) : utf8_read(&cursor);
     if (cursor != p->text + span.end - 1)
         syntax_error(p, span, "a character literal holds exactly one character");
     return (Literal){.kind = LITERAL_INT, .integer = code, .real = code};

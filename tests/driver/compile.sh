@@ -72,14 +72,4 @@ given "[$(seq -s, 201)]"
 prints '[201i32]' arrc run --backend=interpreter tails.arr
 given "[$(seq -s, 100)]"
 says 1 'tails.arr:102:' arrc run --backend=interpreter tails.arr
-
-# Generated programs nest deeply. Beyond what the stack allows, that is an error and not a crash.
-repeated() { seq "$1" | sed "s/.*/$2/"; }
-{ echo 'entry main (x: i32) ='; repeated 10000 '(1 +'; echo x; repeated 10000 ')'; } >brackets.arr
-given 5
-prints 10005i32 arrc run --backend=interpreter brackets.arr
-{ echo 'entry main (x: i32) ='; repeated 10000 'if x == & then -& else'; echo 0; } >cases.arr
-prints '' arrc check cases.arr
-{ echo 'entry main (x: i32) ='; repeated 100000 '('; echo x; repeated 100000 ')'; } >brackets.arr
-says 1 'nested too deeply' arrc check brackets.arr
 finish

@@ -66,5 +66,5 @@ refuses 1 'not "-1"' ./program --param width=-1
 echo 'def main (n: i64) : [n][n]i8 = replicate n (replicate n 1)' >square.arr
 holds arrc --backend=c square.arr
 given '4294967296i64'
-refuses 1 'out of host memory' ./square
+says 1 'out of host memory' ./square
 finish

@@ -12,7 +12,9 @@ foreach name, suite : {
   'dataset': 'programs',
   'executable': 'programs',
   'failures': 'programs',
+  'limits': 'programs',
   'run': 'programs',
+  'source_text': 'programs',
   'server': 'programs',
   'test': 'programs',
   'devices': 'opencl',
@@ -20,6 +22,16 @@ foreach name, suite : {
   'simulated': 'sim',
 }
   test('arrc ' + name, find_program(name + '.sh'), args: arrc, suite: suite, timeout: 300)
+endforeach
+
+foreach backend, suite : {'interpreter': 'programs', 'c': 'programs', 'cuda': 'sim', 'opencl': 'opencl'}
+  test(
+    'arrc exhausted on ' + backend,
+    find_program('exhausted.sh'),
+    args: [arrc, backend],
+    suite: suite,
+    timeout: 300,
+  )
 endforeach
 
 test('NumPy reads and writes our files', find_program('npy.py'), args: arrc, suite: 'programs', timeout: 120)

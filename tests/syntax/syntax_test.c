@@ -67,7 +67,7 @@ static void errors_name_the_cause_and_the_place(Tally *t) {
         {"def x = \"\\1114112\"", "1:10: this escape is not a Unicode code point"},
         {"def x = '\\nn'", "1:9: a character literal holds exactly one character"},
         {"def x = 1 @ 2", "1:11: unexpected character `@`"},
-        {"def \xc3\xa5 = 1", "1:5: unexpected byte 0xc3"},
+        {"def \xc3\xa5 = 1", "1:5: unexpected character U+00E5"},
         {"def x = y.01", "1:11: a field is a name, or a whole number"},
         {"import \"no/such/file\"", "1:1: cannot find the import \"no/such/file\""},
     };

@@ -1,0 +1,65 @@
+#!/bin/sh
+# Generated programs are deep and large. Past the limits that is an error, and not a crash or a hang.
+# shellcheck source=tests/driver/expect.sh
+. "$(dirname "$0")/expect.sh"
+
+# A sanitizer reserves more address space than the cap allows.
+# shellcheck disable=SC3045 # Both dash and bash have it.
+nm "$arrc" | grep -q '__[at]san' || ulimit -v 1048576
+
+repeated() { seq "$1" | sed "s/.*/$2/"; }
+
+# nested COUNT START OPEN MIDDLE CLOSE END: writes deep.arr.
+nested() { { echo "$2"; repeated "$1" "$3"; echo "$4"; repeated "$1" "$5"; echo "$6"; } >deep.arr; }
+main='entry main (x: i32) ='
+
+given 5
+nested 10000 "$main" '(1 +' x ')' ''
+prints 10005i32 arrc run --backend=interpreter deep.arr
+nested 10000 "$main" 'if x == & then -& else' 0 '' ''
+prints '' arrc check deep.arr
+
+too_deep() {
+    nested 200000 "$@"
+    says 1 'nested too deeply' arrc --emit=core deep.arr
+}
+too_deep "$main" '(' x ')' ''
+too_deep "$main" '[' x ']' ''
+too_deep "$main" 'x +' x '' ''
+too_deep 'entry main' '(' 'x: i32' ')' '= x'
+too_deep 'type t =' '(' i32 ')' ''
+too_deep '' 'module m = {' '' '}' ''
+
+nested 255 "$main" '[' x ']' ''
+says 0 '[[5i32]]' arrc run --backend=interpreter deep.arr
+nested 256 "$main" '[' x ']' ''
+says 1 'deep.arr:2:1: error: an array can have at most 255 dimensions' arrc check deep.arr
+nested 5000 'entry main (x:' '[]' 'i32' '' ') = x'
+says 1 'at most 255 dimensions' arrc check deep.arr
+holds [ "$(grep -c error: err)" = 1 ]
+
+# Each `id` has a type twice as large as the next one's.
+nested 100 "$main" id x '' ''
+says 1 'more than 100000 parts' arrc check deep.arr
+{
+    echo 'def same x y = [x, y]'
+    echo 'def f x0' "$(repeated 60 'x&')" '='
+    seq 60 | awk '{ print "let _ = same x" $1, "(x" $1 - 1 ", x" $1 - 1 ")" }'
+    echo 'in 0'
+} >doubling.arr
+says 1 parts arrc check doubling.arr
+
+# A disk that is full, or fills up, costs none of the earlier outputs.
+write_sum sum.arr
+prints '' arrc --library sum.arr
+cat sum.c sum.h sum.json >before
+echo 'entry other (x: i32) = x' >>sum.arr
+with_small_files() (ulimit -f 16 && "$@")
+refuses 1 'cannot write sum.c' with_small_files arrc --library sum.arr
+cat sum.c sum.h sum.json >after
+holds cmp -s before after
+holds [ "$(echo sum*)" = 'sum.arr sum.c sum.h sum.json' ]
+if [ -c /dev/full ]; then
+    refuses 1 'cannot write /dev/full: No space left' arrc --emit=c sum.arr -o /dev/full
+fi
+finish
