@@ -50,9 +50,9 @@ def link_caller(backend: str, folder: Path) -> None:
 
 
 def call_nanoseconds(folders: list[Path], prefix: list[str]) -> list[dict[str, float]]:
-    """The least of three turns each."""
+    """The least of nine turns each."""
     least: list[dict[str, float]] = [{} for _ in folders]
-    for _ in range(3):
+    for _ in range(9):
         for folder, figures in zip(folders, least, strict=True):
             for line in run([*prefix, "./caller"], folder).splitlines():
                 name, value = line.split()
