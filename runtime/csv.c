@@ -65,14 +65,14 @@ static size_t find_named(const Reading *r, int param, size_t *found) {
 }
 
 static void choose_named_columns(Reading *r) {
-    size_t column;
+    size_t column = 0;
     while ((int)r->column_count < r->vector_count && r->column_count < r->table->column_count &&
            find_named(r, (int)r->column_count, &column) == 1)
         r->columns[r->column_count++] = column;
 }
 
 static bool check_column_order(const Reading *r) {
-    for (size_t param = 0, column; param < r->column_count; param++)
+    for (size_t param = 0, column = 0; param < r->column_count; param++)
         if (find_named(r, (int)param, &column) > 0 && column != param)
             return arr_table_reject(r->error, r->table->header->line,
                                     "column %zu is named after argument %s but stands in another's "
