@@ -12,7 +12,7 @@ round_trips() {
         cmp first.imp second.imp &&
         arrc --backend="$1" --emit=c second.imp >second.c
 }
-for program in "$root"/bench/workloads/*.arr "$here/library.arr" "$here/programs/host.imp"; do
+for program in "$root"/bench/workloads/*.arr "$root/tests/library/demo.arr" "$here/programs/host.imp"; do
     for backend in c opencl cuda; do holds round_trips "$backend" "$program"; done
 done
 for program in "$root"/examples/*.imp "$here"/programs/*.imp; do holds round_trips cuda "$program"; done
