@@ -242,7 +242,8 @@ static size_t open_for_cpu(Nest *n, Abreast *a) {
     ImpExp *pays = turning_pays(n, a->turned, a->abreast, imp_quot(b, limit, imp_i64(b, 2)));
     GEN_IF (b, imp_and(b, enough, pays)) launch(a);
     gen_open_else(b);
-    program_remark(n->l->program, n->span, "plan", "has a version for a CPU with rows side by side");
+    program_remark(n->l->program, n->span, "plan",
+                   "has a version for a CPU with rows side by side");
     return 1;
 }
 

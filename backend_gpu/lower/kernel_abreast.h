@@ -4,8 +4,8 @@
 
 #include "backend_gpu/lower/kernel_nest.h"
 
-// Launches each that suits the nest under a host `if`, and opens the `else`. Returns how many blocks
-// that leaves open.
+// Launches each that suits the nest under a host `if`, and opens the `else`. Returns how many
+// blocks that leaves open.
 size_t kernel_abreast_open(Nest *n);
 
 // What the CPU's version and the GPU's share. A matrix is *turned* if each item goes through its

@@ -1,7 +1,7 @@
-// kernel_jam.c: a GPU's version of a reduction whose every item is itself a reduction over its row's
-// part of a matrix, as in a search for the nearest centre. A block transposes its rows' parts into
-// shared memory. Each thread then runs the inner loops of a few items of a few rows as one loop, in
-// which the device's compiler finds that most reads are the same.
+// kernel_jam.c: a GPU's version of a reduction whose every item is itself a reduction over its
+// row's part of a matrix, as in a search for the nearest centre. A block transposes its rows' parts
+// into shared memory. Each thread then runs the inner loops of a few items of a few rows as one
+// loop, in which the device's compiler finds that most reads are the same.
 #include "backend_gpu/lower/kernel_abreast.h"
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/lower/sequential.h"
@@ -35,8 +35,8 @@ static bool emits(const Stm *s, const void *unused) {
     return s->kind == STM_EMIT;
 }
 
-// Rows past the end repeat the last, and the last items overlap the ones before, so only what follows
-// the loop may have effects.
+// Rows past the end repeat the last, and the last items overlap the ones before, so only what
+// follows the loop may have effects.
 static bool find_inner_reduction(Nest *n, Jam *jam) {
     size_t position = 0;
     Stms stms = n->body.stms;
@@ -52,7 +52,8 @@ static bool find_inner_reduction(Nest *n, Jam *jam) {
     const Stms lists[] = {n->prologue, n->hoisted, jam->before};
     for (size_t i = 0; i < COUNT_OF(lists); i++) PUSH_ALL(n->l->arena, &code.stms, lists[i]);
     code.yields = values_copy(n->l->arena, VALUES(inner->par.width));
-    EACH (i, inner->par.reductions) PUSH_ALL(n->l->arena, &code.yields, inner->par.reductions.at[i].neutral);
+    EACH (i, inner->par.reductions)
+        PUSH_ALL(n->l->arena, &code.yields, inner->par.reductions.at[i].neutral);
     Map host = values_set(n->l->arena, block_free_values(n->l->arena, &code));
     EACH (i, code.yields)
         if (!code.yields.at[i]->is_constant && !map_get(&host, code.yields.at[i])) return false;
@@ -99,7 +100,8 @@ static ImpExp *at_most_last(ImpBuilder *b, ImpExp *index, ImpExp *count) {
 static void enter_item(const Jam *jam, ImpExp *which, ImpExp *item) {
     Nest *n = jam->k->nest;
     ImpBuilder *b = n->b;
-    nest_enter_row(n, EXPS(at_most_last(b, own_row(jam, which), n->widths.at[0])), imp_bool(b, true));
+    nest_enter_row(n, EXPS(at_most_last(b, own_row(jam, which), n->widths.at[0])),
+                   imp_bool(b, true));
     nest_enter_item(n, item);
     bind_matrices(jam, jam->staged);
     nest_replay_views(n);
@@ -137,7 +139,8 @@ static Columns run_inner_loops(const Jam *jam, ImpExp *first) {
 }
 
 // Of the items from `first` on, those before `fresh` are finished already.
-static void finish_items(const Jam *jam, ImpExp *first, ImpExp *fresh, Columns sums, Columns totals) {
+static void finish_items(const Jam *jam, ImpExp *first, ImpExp *fresh, Columns sums,
+                         Columns totals) {
     Nest *n = jam->k->nest;
     ImpBuilder *b = n->b;
     Stage rest = {n->body.block, jam->after, n->body.outputs};
@@ -148,7 +151,8 @@ static void finish_items(const Jam *jam, ImpExp *first, ImpExp *fresh, Columns s
             GEN_IF (b, imp_and(b, imp_lt(b, own_row(jam, which), n->widths.at[0]),
                                imp_le(b, fresh, item))) {
                 enter_item(jam, which, item);
-                ImpExps own = columns_read(b, sums, imp_add(b, imp_mul(b, which, jam->at_once), next));
+                ImpExps own =
+                    columns_read(b, sums, imp_add(b, imp_mul(b, which, jam->at_once), next));
                 EACH (i, own) lower_bind_scalar(n->l, jam->inner->results.at[i], own.at[i]);
                 combine_at(&jam->op, totals, which, nest_run(n, &rest, operands, jam->op.neutral));
                 bind_matrices(jam, jam->matrices);
@@ -164,7 +168,8 @@ static void run_block(Jam *jam) {
     gen_barrier(b, FENCE_LOCAL);
     Columns totals = neutral_columns(&jam->op, jam->rows_each);
     GEN_FOR_STEP (b, fresh, imp_i64(b, 0), LAST(n->widths), jam->at_once) {
-        ImpExp *first = gen_let(b, "first", imp_min(b, fresh, imp_sub(b, LAST(n->widths), jam->at_once)));
+        ImpExp *first =
+            gen_let(b, "first", imp_min(b, fresh, imp_sub(b, LAST(n->widths), jam->at_once)));
         finish_items(jam, first, fresh, run_inner_loops(jam, first), totals);
     }
     GEN_UNROLLED (b, which, jam->rows_each)

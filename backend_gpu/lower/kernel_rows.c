@@ -66,7 +66,8 @@ ImpExp *core_rows_are_enough(Kernel *k, ImpExp *work) {
     ImpBuilder *b = k->b;
     ImpExp *rows = imp_div_up(b, nest_size(k->nest, k->nest->indices.len), units);
     if (work)
-        rows = imp_select(b, exceeds(b, work, LIGHT_WORK), rows, at_least(b, rows, CORE_ROWS_PER_UNIT));
+        rows = imp_select(b, exceeds(b, work, LIGHT_WORK), rows,
+                          at_least(b, rows, CORE_ROWS_PER_UNIT));
     return kernel_reaches(k, "rows_per_unit", INT64_MAX, CORE_ROWS_PER_UNIT, rows);
 }
 
@@ -168,8 +169,10 @@ static TeamVersion plan_register_rows(const RowLayout *layout, ImpExp *work) {
     v.registers.slots = gen_let(b, "slots", imp_mul(b, imp_div_up(b, wanted, step), step));
     v.registers.even = gen_let(b, "even", is_zero(b, low_part(b, width, step)));
     // Rows that start anywhere waste the ends of each request, so their requests should be long.
-    ImpExp *uneven = imp_min(b, imp_div_up(b, width, imp_i64(b, FEWEST_ITEMS)), imp_i64(b, WARP_SIZE));
-    ImpExp *coalesced = imp_select(b, v.registers.even, imp_i64(b, FEWEST_LANES / (int64_t)vector), uneven);
+    ImpExp *uneven =
+        imp_min(b, imp_div_up(b, width, imp_i64(b, FEWEST_ITEMS)), imp_i64(b, WARP_SIZE));
+    ImpExp *coalesced =
+        imp_select(b, v.registers.even, imp_i64(b, FEWEST_LANES / (int64_t)vector), uneven);
     ImpExp *pieces = imp_div_up(b, width, step);
     ImpExp *useful = imp_min(b, imp_max(b, coalesced, team_size_to_fill(&v.team)), pieces);
     team_set_size(&v.team, imp_max(b, imp_div_up(b, width, v.registers.slots), useful));
@@ -200,12 +203,10 @@ static TeamVersion plan_shared_rows(const RowLayout *layout, ImpExp *work) {
     TeamVersion v = {.team = team_new(k)};
     ImpExp *share =
         kernel_size(k, "items_per_lane", SIZE_ITEMS, SHARED_ITEMS_PER_LANE, SHARED_ITEMS_PER_LANE);
-    ImpExp *useful =
-        imp_min(b, at_least(b, team_size_to_fill(&v.team), FEWEST_LANES), width);
+    ImpExp *useful = imp_min(b, at_least(b, team_size_to_fill(&v.team), FEWEST_LANES), width);
     ImpExp *to_fit =
         imp_div_up(b, imp_mul(b, k->block_size, row_bytes), imp_i64(b, RESIDENT_BYTES));
-    team_set_size(&v.team,
-                  imp_max(b, imp_max(b, imp_div_up(b, width, share), useful), to_fit));
+    team_set_size(&v.team, imp_max(b, imp_max(b, imp_div_up(b, width, share), useful), to_fit));
     ImpExp *room_bytes = imp_add(b, imp_mul(b, imp_quot(b, k->block_size, v.team.size), row_bytes),
                                  imp_mul(b, k->block_size, imp_i64(b, padding)));
     room_bytes = imp_add(b, room_bytes, imp_i64(b, VECTOR_BYTES * (int64_t)layout->rooms.len));
@@ -264,7 +265,8 @@ static Versions plan_versions(Nest *n, RowLayout *layout, ImpExp *work) {
     }
     if (columns) layout->obstacle = "its rows are columns in memory";
     if (layout->obstacle && imp_is_int(nest_size(n, n->indices.len), 1)) {
-        program_remark(n->l->program, n->span, "plan", "cannot run in one block: %s", layout->obstacle);
+        program_remark(n->l->program, n->span, "plan", "cannot run in one block: %s",
+                       layout->obstacle);
         return versions;
     }
     if (layout->obstacle) {
@@ -274,7 +276,7 @@ static Versions plan_versions(Nest *n, RowLayout *layout, ImpExp *work) {
         remark(n, "a thread for each row", layout->obstacle);
         return versions;
     }
-        if (layout->register_width) {
+    if (layout->register_width) {
         versions.teams[versions.team_count++] = plan_register_rows(layout, work);
         remark(n, "each row in the registers of a team", NULL);
     }
@@ -297,7 +299,8 @@ void kernel_whole_rows(Nest *n) {
     for (size_t i = 0; i < versions.team_count; i++) any = imp_or(b, any, versions.teams[i].taken);
     if (n->par->attributes & ATTR_SMALL_ROWS) {
         Family family = family_new(n->l, n->span, "small_products");
-        ImpExp *tiled = family_reaches(n->l, &family, "tiled_work", TILED_WORK, CPU_TILED_WORK, work);
+        ImpExp *tiled =
+            family_reaches(n->l, &family, "tiled_work", TILED_WORK, CPU_TILED_WORK, work);
         any = imp_and(b, any, imp_not(b, tiled));
     }
     gen_set(b, choice->whole, any);

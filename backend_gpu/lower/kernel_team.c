@@ -90,8 +90,9 @@ void team_open(Team *t, const char *suffix, bool block_per_chunk) {
     // With fewer rows than teams, the spare threads come last, and are the last lane of no row.
     ImpExp *teams = as_i64(b, high_part(b, k->threads, t->lanes));
     t->spacing = gen_let(b, "teams", as_i32(b, at_least(b, imp_min(b, teams, t->rows), 1)));
-    ImpExp *line = gen_let(b, "line", as_i32(b, imp_quot(b, imp_convert(b, PRIM_U32, k->thread),
-                                                         imp_convert(b, PRIM_U32, t->spacing))));
+    ImpExp *line = gen_let(b, "line",
+                           as_i32(b, imp_quot(b, imp_convert(b, PRIM_U32, k->thread),
+                                              imp_convert(b, PRIM_U32, t->spacing))));
     t->lane = gen_let(b, "lane", imp_min(b, line, imp_sub(b, t->lanes, imp_i32(b, 1))));
     t->number = gen_let(b, "team", imp_sub(b, k->thread, imp_mul(b, t->lane, t->spacing)));
     ImpExp *in_block = imp_add(b, imp_mul(b, t->number, t->lanes), t->lane);

@@ -18,9 +18,9 @@ struct Room {
     Values extents;     // The largest, which the host knows.
     size_t first, last; // The statements between which it is live, numbered in order.
     bool read_in_step, written_in_step; // Only ever at the index of the par around the access.
-    Room *slab;         // The first of the rooms that take turns with this one's memory.
-    ImpExp *size;       // For the generator, on a slab: in elements, on the host.
-    ImpVar *memory;     // Likewise, in the kernel, with the start of the team's own part.
+    Room *slab;     // The first of the rooms that take turns with this one's memory.
+    ImpExp *size;   // For the generator, on a slab: in elements, on the host.
+    ImpVar *memory; // Likewise, in the kernel, with the start of the team's own part.
     ImpExp *start;
 };
 

@@ -79,7 +79,8 @@ static ImpExp *heaviest_in(const RowLayout *layout, const Block *block, ImpExp *
         if (s->kind == STM_LOOP)
             most = heaviest_in(layout, s->loop.body, most);
         else if (s->kind == STM_IF)
-            most = heaviest_in(layout, s->branch.arms[1], heaviest_in(layout, s->branch.arms[0], most));
+            most = heaviest_in(layout, s->branch.arms[1],
+                               heaviest_in(layout, s->branch.arms[0], most));
         else
             most = capped(b, imp_max(b, most, work_of(layout, s)));
     }

@@ -1,5 +1,6 @@
-// vector_par.c: lowers an innermost par, in a thread that has a CPU's core, to loops that its vector
-// units can run. A scan goes through tiles, in which only the operator takes one item at a time.
+// vector_par.c: lowers an innermost par, in a thread that has a CPU's core, to loops that its
+// vector units can run. A scan goes through tiles, in which only the operator takes one item at a
+// time.
 #include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/lower/vector_fold.h"
 #include "backend_gpu/plan/traits.h"
@@ -64,10 +65,11 @@ static void scan_in_tiles(const InnerPar *inner, const Operator *op, Values kept
         ImpExp *count = gen_let(b, "count", imp_min(b, imp_sub(b, width, start), tile));
         Columns prefixes = columns_new(b, "prefixes", SPACE_PRIVATE, total, imp_add(b, tile, one));
         Columns held = columns_new(b, "held", SPACE_PRIVATE, tuple_like(b, kept), tile);
-        GEN_INDEPENDENT(b, slot, NULL, count, NULL) {
+        GEN_INDEPENDENT (b, slot, NULL, count, NULL) {
             bind_index(inner, imp_add(b, slot, start));
             lower_block(l, &before);
-            columns_write(b, prefixes, imp_add(b, slot, one), lower_scalars(l, scan->scan.operands));
+            columns_write(b, prefixes, imp_add(b, slot, one),
+                          lower_scalars(l, scan->scan.operands));
             columns_write(b, held, slot, lower_scalars(l, kept));
         }
         columns_write(b, prefixes, imp_i64(b, 0), total);
@@ -75,11 +77,12 @@ static void scan_in_tiles(const InnerPar *inner, const Operator *op, Values kept
             operator_append(op, total, columns_read(b, prefixes, imp_add(b, slot, one)));
             columns_write(b, prefixes, imp_add(b, slot, one), total);
         }
-        GEN_INDEPENDENT(b, slot, NULL, count, NULL) {
+        GEN_INDEPENDENT (b, slot, NULL, count, NULL) {
             ImpExp *index = bind_index(inner, imp_add(b, slot, start));
             bind_all(l, kept, columns_read(b, held, slot));
             bind_all(l, scan->results, columns_read(b, prefixes, imp_add(b, slot, one)));
-            bind_all(l, values_slice(scan->results, total.len, total.len), columns_read(b, prefixes, slot));
+            bind_all(l, values_slice(scan->results, total.len, total.len),
+                     columns_read(b, prefixes, slot));
             lower_block(l, &after);
             store_rows(inner, index);
         }
@@ -126,9 +129,10 @@ bool lower_par_in_vectors(Lowering *l, Stm *par) {
     if (scan)
         scan_in_tiles(&inner, &op, kept, total);
     else if (total.len)
-        vector_fold(&op, run_item, &inner, cost_of(par->par.body->stms), imp_i64(l->b, 0), width, total);
+        vector_fold(&op, run_item, &inner, cost_of(par->par.body->stms), imp_i64(l->b, 0), width,
+                    total);
     else
-        GEN_INDEPENDENT(l->b, item, NULL, width, NULL) run_item(&inner, item);
+        GEN_INDEPENDENT (l->b, item, NULL, width, NULL) run_item(&inner, item);
     bind_all(l, values_slice(par->results, par->par.row_count, total.len), total);
     return true;
 }

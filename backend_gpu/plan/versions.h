@@ -4,8 +4,8 @@
 
 #include "backend_gpu/plan/distribute.h"
 
-// `distributed` is the plan of a map or a loop, which yields its results. Appends that, or a choice between it
-// and a kernel that keeps each row whole, and returns the results.
+// `distributed` is the plan of a map or a loop, which yields its results. Appends that, or a choice
+// between it and a kernel that keeps each row whole, and returns the results.
 Values versions_of(Distributor *d, Stm *s, Block *distributed);
 
 // Whether the map is sure of such a kernel for rows of every size, so that its loops need none.

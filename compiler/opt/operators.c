@@ -86,7 +86,8 @@ static bool commutes(Tidier *t, Combiner combiner) {
 }
 
 // The other positions are given their neutral elements, and their code dies.
-static Combiner extract_part(Tidier *t, Builder *b, Combiner whole, const size_t *parts, size_t part) {
+static Combiner extract_part(Tidier *t, Builder *b, Combiner whole, const size_t *parts,
+                             size_t part) {
     size_t width = whole.neutral.len;
     Combiner combiner = {.commutes = whole.commutes};
     Values args = {0}, kept = {0};

@@ -38,9 +38,9 @@ static const char *const opencl_source[] = {opencl_dialect, kernel_text, NULL};
 
 static const ArrKernel kernels[] = {
     [SAMPLE_KERNEL_DIVIDE] = {"divide", "mm84", ARR_KERNEL_CAN_FAIL, "main.divide0", "main.divide0",
-                              "a.arr:1:2", NULL},
-    [SAMPLE_KERNEL_REVERSE] = {"reverse", "m", ARR_KERNEL_DYNAMIC_SHARED, "reverse", "reverse", "",
-                               NULL},
+                              .where = "a.arr:1:2"},
+    [SAMPLE_KERNEL_REVERSE] = {"reverse", "m", ARR_KERNEL_DYNAMIC_SHARED, "reverse", "reverse",
+                               .where = ""},
 };
 
 static const ArrSize sizes[] = {

@@ -167,7 +167,8 @@ static Function *recording_function(Program *p, Derivatives *d, const Function *
 static Values call_recording(Builder *b, Derivatives *d, const Stm *call, const Map *renaming,
                              Values args, Values tape) {
     Function *callee = recording_function(b->program, d, call->call.callee);
-    Values results = build_derived_call(b, callee, values_concat(b->arena, args, tape), call, renaming, 1);
+    Values results =
+        build_derived_call(b, callee, values_concat(b->arena, args, tape), call, renaming, 1);
     LAST(b->block->stms)->call.calls = call->call.calls;
     return results;
 }
