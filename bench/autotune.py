@@ -12,7 +12,6 @@ import itertools
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,21 +19,32 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ["saxpy", "dot", "scan", "rowsums", "softmax", "matmul"]
 LEAST_GAIN = 2.0
 MOST_SECONDS = 120
-NOISE = 1.05
-ROUNDS, RUNS = 4, 10
+LEAST_LOSS, MOST_CHANCE = 1.1, 0.05
+ROUNDS, RUNS = 8, 5
 NEVER = 2**63 - 1
 
 Times = dict[str, list[float]]  # By dataset, the median microseconds in each process.
 
 
+def chance_of_ranks(times: list[float], rival: list[float]) -> float:
+    """The exact rank-sum test: how often a random split ranks the first side at least so slow."""
+    pooled = times + rival
+    ranks = [sum((other < time) + (other <= time) for other in pooled) for time in pooled]
+    seen = sum(ranks[: len(times)])
+    splits = [sum(split) for split in itertools.combinations(ranks, len(times))]
+    return sum(split >= seen for split in splits) / len(splits)
+
+
 def is_slower(times: list[float], rival: list[float]) -> bool:
-    """The same sizes can differ by a third between processes, so every process must agree."""
-    return min(times) > max(rival) and min(times) > NOISE * min(rival)
+    """Now and then a whole process is far slower than the rest, so ranks and medians decide."""
+    loss = median(times) / median(rival)
+    return loss > LEAST_LOSS and chance_of_ranks(times, rival) < MOST_CHANCE
 
 
 @dataclass
@@ -63,7 +73,8 @@ class Workload:
         for _, (options, mine) in itertools.product(
             range(rounds), zip(rivals, samples, strict=True)
         ):
-            self.run("bench", "--tag=cpu", f"--runs={RUNS}", f"--json={record}", *options)
+            counts = ["--warm-up=2", f"--runs={RUNS}"]
+            self.run("bench", "--tag=cpu", *counts, f"--json={record}", *options)
             (entry,) = json.loads(record.read_text()).values()
             self.device = entry["device"]
             for name, dataset in entry["datasets"].items():
@@ -100,15 +111,15 @@ def measure(title: str, workloads: list[Workload], budget: float | None) -> tupl
         before, after = workload.times([["--no-tuning"], []])
         if seconds > MOST_SECONDS:
             misses.append(f"tuning {workload.path.stem} took {seconds:.0f} s")
-        speed_ups = {name: min(before[name]) / min(after[name]) for name in before}
+        speed_ups = {name: median(before[name]) / median(after[name]) for name in before}
         for name, speed_up in speed_ups.items():
             label = workload.path.stem + name.removeprefix("cpu")
-            figures = [f"{min(times[name]) / 1000:.2f}" for times in (before, after)]
+            figures = [f"{median(times[name]) / 1000:.2f}" for times in (before, after)]
             print_row(label, f"{seconds:.0f}", *figures, f"{speed_up:.2f}")
             if is_slower(after[name], before[name]):
                 misses.append(f"{label} became slower ({title})")
-        gains.append(statistics.geometric_mean(speed_ups.values()))
-    gain = statistics.geometric_mean(gains)
+        gains.append(geometric_mean(speed_ups.values()))
+    gain = geometric_mean(gains)
     print_row("Geometric mean", "", "", "", f"{gain:.2f}")
     return gain, misses
 
@@ -129,7 +140,7 @@ def compare_versions(workload: Workload) -> list[str]:
         ranked = sorted(zip((times[name] for times in survey), forcings, strict=True))
         only = f"--case={name}"
         tuned, best = (times[name] for times in workload.times([[only], [only, *ranked[0][1]]]))
-        print_row(name, *(f"{min(t) / 1000:.2f}" for t in (tuned, best, ranked[-1][0])))
+        print_row(name, *(f"{median(t) / 1000:.2f}" for t in (tuned, best, ranked[-1][0])))
         if is_slower(tuned, best):
             misses.append(f"the file does not pick the best version for rowsums {name}")
     return misses

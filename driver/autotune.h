@@ -76,7 +76,7 @@ typedef struct {
     int64_t *in_server;   // Its sizes now,
     size_t sizes_sent_in; // if this is its latest start.
     const Dataset *last_run;
-    bool times_kernels;
+    bool times_kernels; // In the server.
 
     int64_t start, end; // On arr_clock.
     int64_t first_visit_time, usual_trial_time, last_news;
@@ -97,8 +97,12 @@ Standing standing_copy(Tuner *t, Standing from);
 // Runs the sizes on these datasets (NULL for all), checks the results and records what it sees.
 // False if a run failed or was wrong.
 bool standing_visit(Tuner *t, Standing *s, const bool *datasets);
-// One run, unchecked. The sighting has no comparisons.
-bool tuner_run(Tuner *t, const int64_t *sizes, size_t dataset, Sighting *seen);
+// Compiles for these sizes, and gives each kernel's spilled bytes, or -1 where they are unknown.
+// NULL if the kernels cannot be built, which the user is told.
+int64_t *tuner_spills(Tuner *t, const int64_t *sizes);
+// One run, unchecked. On a GPU a kernel's timer costs about as much as its launch, so whole calls
+// are compared without them; the sighting then has nothing but its time.
+bool tuner_run(Tuner *t, const int64_t *sizes, size_t dataset, bool times_kernels, Sighting *seen);
 // Makes the next run take a new process, whose constants are computed with these sizes.
 void tuner_restart_with(Tuner *t, const int64_t *sizes);
 
@@ -122,9 +126,12 @@ double standing_weight(const Tuner *t, const Standing *s, size_t dataset);
 // slower than the defaults. False if a run failed.
 bool tuner_race(Tuner *t, Standing *incumbent, Standing *candidate, const bool *datasets,
                 Contest *contests, size_t count);
+enum { BEFORE, AFTER, RATIO }; // The estimates that tuner_confirm gives.
 // Races whole calls on one dataset until `deadline`, or until the times are well known.
 bool tuner_confirm(Tuner *t, const Standing *before, const Standing *after, size_t dataset,
                    Deadline deadline, Estimate estimates[3]);
+// Whether those estimates leave it likely that the second is the slower.
+bool falls_behind(const Estimate estimates[3]);
 // Whether a time is over the default's by more than is worth a user's notice.
 bool exceeds_default(double time, double default_time);
 

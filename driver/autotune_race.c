@@ -16,6 +16,7 @@ enum {
     UNNOTICED_TIME = 10,
 };
 #define UNNOTICED_RATIO 1.03
+#define SUSPECT_RATIO 1.1
 #define HOPELESS_RATIO 3
 #define PROMISING_RATIO 0.93
 #define NARROW_RATIO 0.8
@@ -23,6 +24,14 @@ enum {
 
 bool exceeds_default(double time, double default_time) {
     return time > UNNOTICED_RATIO * default_time && time > default_time + UNNOTICED_TIME;
+}
+
+// Noise widens the interval, and must not thereby excuse a loss.
+bool falls_behind(const Estimate estimates[3]) {
+    Estimate ratio = estimates[RATIO];
+    double before = estimates[BEFORE].median;
+    return (race_is_lost(ratio) || ratio.median > SUSPECT_RATIO) &&
+           exceeds_default(ratio.median * before, before);
 }
 
 Contest contest_new(Tuner *t, size_t group) {
@@ -56,13 +65,13 @@ double standing_share(const Tuner *t, const Standing *s, const bool *datasets, s
 
 // The order alternates, since going first may help or hurt.
 static bool run_pair(Tuner *t, const Standing *const sides[2], size_t dataset, size_t round,
-                     Sighting *const seen[2]) {
+                     bool times_kernels, Sighting *const seen[2]) {
     size_t first = round % 2, second = 1 - first;
     bool is_cold = t->last_run != &t->program.datasets.at[dataset] &&
                    sides[0]->seen[dataset].time < CACHED_RUN;
-    return (!is_cold || tuner_run(t, sides[second]->sizes, dataset, seen[second])) &&
-           tuner_run(t, sides[first]->sizes, dataset, seen[first]) &&
-           tuner_run(t, sides[second]->sizes, dataset, seen[second]);
+    return (!is_cold || tuner_run(t, sides[second]->sizes, dataset, times_kernels, seen[second])) &&
+           tuner_run(t, sides[first]->sizes, dataset, times_kernels, seen[first]) &&
+           tuner_run(t, sides[second]->sizes, dataset, times_kernels, seen[second]);
 }
 
 static void score(Tuner *t, const Standing *incumbent, Sighting *const seen[2],
@@ -120,9 +129,11 @@ bool tuner_race(Tuner *t, Standing *incumbent, Standing *candidate, const bool *
     const Standing *const sides[2] = {incumbent, candidate};
     // One run may be an accident, so it decides only where more would be costly.
     double round_time = 0;
+    bool times_kernels = false;
     for (size_t d = 0; d < dataset_count; d++)
         if (!datasets || datasets[d]) round_time += candidate->seen[d].time;
     for (Contest *c = contests; c < contests + count; c++) {
+        times_kernels |= c->group != WHOLE_CALL;
         c->ratio.median = cost(t, incumbent, candidate->seen, datasets, c->group) /
                           cost(t, incumbent, incumbent->seen, datasets, c->group);
         if (c->ratio.median > HOPELESS_RATIO && round_time > COSTLY_ROUND)
@@ -134,8 +145,10 @@ bool tuner_race(Tuner *t, Standing *incumbent, Standing *candidate, const bool *
          round++) {
         for (size_t d = 0; d < dataset_count; d++) {
             if (datasets && !datasets[d]) continue;
-            if (!run_pair(t, sides, d, round, (Sighting *[]){&seen[0][d], &seen[1][d]}))
+            if (!run_pair(t, sides, d, round, times_kernels,
+                          (Sighting *[]){&seen[0][d], &seen[1][d]}))
                 return false;
+            if (!times_kernels) continue;
             keep_quicker(&incumbent->seen[d], &seen[0][d]);
             keep_quicker(&candidate->seen[d], &seen[1][d]);
         }
@@ -156,7 +169,8 @@ bool tuner_confirm(Tuner *t, const Standing *before, const Standing *after, size
     for (int64_t round_time = 0; samples[0].len < ENOUGH_TO_CONFIRM;) {
         int64_t start = arr_clock();
         if (samples[0].len >= FEWEST_TO_CONFIRM && start + round_time > deadline) break;
-        if (!run_pair(t, sides, dataset, samples[0].len, (Sighting *[]){&old, &new})) return false;
+        if (!run_pair(t, sides, dataset, samples[0].len, false, (Sighting *[]){&old, &new}))
+            return false;
         PUSH(t->arena, &samples[0], old.time);
         PUSH(t->arena, &samples[1], new.time);
         PUSH(t->arena, &samples[2], new.time / old.time);

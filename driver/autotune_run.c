@@ -91,7 +91,6 @@ void tuner_survey(Tuner *t) {
         if ((rest = after(line, "size"))) add_knob(t, rest);
     }
     t->in_server = NEW_ARRAY(t->arena, int64_t, t->knobs.len);
-    t->times_kernels = true;
 }
 
 void tuner_close(Tuner *t) {
@@ -117,8 +116,16 @@ static const char *send_sizes(Tuner *t, const int64_t *sizes) {
             timed_request(&t->program, WORDS("set_tuning_param", t->knobs.at[i].name, value), NULL);
         t->in_server[i] = sizes[i];
     }
+    t->times_kernels |= is_fresh;
     t->sizes_sent_in = t->program.starts;
     return why;
+}
+
+static const char *send_timers(Tuner *t, bool times_kernels) {
+    if (t->times_kernels == times_kernels) return NULL;
+    t->times_kernels = times_kernels;
+    return timed_request(&t->program,
+                         WORDS(times_kernels ? "unpause_profiling" : "pause_profiling"), NULL);
 }
 
 void tuner_restart_with(Tuner *t, const int64_t *sizes) {
@@ -162,16 +169,23 @@ static Deadline deadline_for(const Tuner *t, size_t dataset) {
     return t->end - arr_clock() > allowed ? arr_clock() + allowed : t->end;
 }
 
-// With `wipes`, no earlier result can show through where this run fails to write.
-static const char *run_once(Tuner *t, const int64_t *sizes, size_t number, bool wipes,
+typedef enum {
+    RUN_WITHOUT_TIMERS,
+    RUN_WITH_TIMERS,
+    RUN_ON_WIPED_MEMORY, // With timers. No earlier result can show where this run fails to write.
+} RunKind;
+
+static const char *run_once(Tuner *t, const int64_t *sizes, size_t number, RunKind kind,
                             Sighting *seen) {
     TimedProgram *p = &t->program;
+    bool wipes = kind == RUN_ON_WIPED_MEMORY;
     Dataset *dataset = &p->datasets.at[number];
     *seen = (Sighting){0};
     p->server.deadline = t->end;
     if (interrupt_has_come() || arr_clock() >= t->end) return "the time ran out";
     const char *why = timed_load(p, dataset);
     if (!why) why = send_sizes(t, sizes);
+    if (!why) why = send_timers(t, kind != RUN_WITHOUT_TIMERS);
     if (!why && wipes) why = timed_drop_results(p);
     if (!why && wipes) why = timed_request(p, WORDS("wipe"), NULL);
     if (!why && wipes) why = observe(t, &(Sighting){0});
@@ -180,12 +194,11 @@ static const char *run_once(Tuner *t, const int64_t *sizes, size_t number, bool 
     p->server.deadline = t->end;
     seen->time = fmax(seen->time, 1);
     t->last_run = dataset;
-    if (!why && t->times_kernels) why = observe(t, seen);
-    return why;
+    return why ? why : observe(t, seen);
 }
 
-bool tuner_run(Tuner *t, const int64_t *sizes, size_t dataset, Sighting *seen) {
-    return !run_once(t, sizes, dataset, false, seen);
+bool tuner_run(Tuner *t, const int64_t *sizes, size_t dataset, bool times_kernels, Sighting *seen) {
+    return !run_once(t, sizes, dataset, times_kernels ? RUN_WITH_TIMERS : RUN_WITHOUT_TIMERS, seen);
 }
 
 // Most candidates give bits that have been seen before, and then nothing need be fetched.
@@ -211,26 +224,58 @@ static void note_knobs_met(Tuner *t, const Sighting *seen) {
     }
 }
 
-static void reject(Tuner *t, const Standing *s, size_t dataset, const char *why, bool is_wrong) {
+static void reject(Tuner *t, const int64_t *sizes, const char *context, const char *why) {
     if (interrupt_has_come() || arr_clock() >= t->end) return;
-    tuner_say(t, "rejected %s: on %s, %s%.*s",
-              tuner_changes(t, t->best.sizes, s->sizes, WHOLE_CALL),
-              t->program.datasets.at[dataset].label, is_wrong ? "the output changed: " : "",
+    tuner_say(t, "rejected %s: %s%.*s", tuner_changes(t, t->best.sizes, sizes, WHOLE_CALL), context,
               (int)strcspn(why, "\n"), why);
+}
+
+int64_t *tuner_spills(Tuner *t, const int64_t *sizes) {
+    int64_t *bytes = NEW_ARRAY(t->arena, int64_t, t->kernel_groups.len + 1);
+    EACH (i, t->kernel_groups) bytes[i] = -1;
+    if (!t->program.server.process.id) return bytes;
+    Words lines = {0};
+    const char *why = send_sizes(t, sizes), *rest;
+    t->program.server.deadline = deadline_for(t, 0);
+    if (!why) why = timed_request(&t->program, WORDS("prepare"), &lines);
+    t->program.server.deadline = t->end;
+    if (why) {
+        reject(t, sizes, "", why);
+        return NULL;
+    }
+    EACH (i, lines) {
+        size_t kernel =
+            (rest = after(lines.at[i], "spills")) ? (size_t)take_number(&rest) : SIZE_MAX;
+        if (kernel < t->kernel_groups.len) bytes[kernel] = take_number(&rest);
+    }
+    return bytes;
+}
+
+// A fault may have left the device unusable, but a launch that did not fit has not. A new process
+// must compile every kernel and load every dataset again, so one that still works is kept.
+static void recover(Tuner *t, size_t dataset) {
+    ServerClient *server = &t->program.server;
+    if (server->program_failed || !server->process.id) return;
+    if (run_once(t, t->best.sizes, dataset, RUN_ON_WIPED_MEMORY, &(Sighting){0}) ||
+        check_results(t, dataset))
+        server_kill(server);
 }
 
 bool standing_visit(Tuner *t, Standing *s, const bool *datasets) {
     for (size_t d = 0; d < tuner_dataset_count(t); d++) {
         if (datasets && !datasets[d]) continue;
         // The first run may have to compile, so it is checked and the second is timed.
-        const char *failure = run_once(t, s->sizes, d, true, &s->seen[d]);
+        const char *failure = run_once(t, s->sizes, d, RUN_ON_WIPED_MEMORY, &s->seen[d]);
         const char *difference = failure ? NULL : check_results(t, d);
-        if (!failure && !difference) failure = run_once(t, s->sizes, d, false, &s->seen[d]);
+        if (!failure && !difference)
+            failure = run_once(t, s->sizes, d, RUN_WITH_TIMERS, &s->seen[d]);
         if (failure || difference) {
-            reject(t, s, d, failure ? failure : difference,
-                   difference && t->program.server.process.id);
-            // A fault may have left the device unusable.
-            if (failure && !t->program.server.program_failed) server_kill(&t->program.server);
+            bool is_wrong = difference && t->program.server.process.id;
+            reject(t, s->sizes,
+                   arena_format(t->arena, "on %s, %s", t->program.datasets.at[d].label,
+                                is_wrong ? "the output changed: " : ""),
+                   failure ? failure : difference);
+            if (failure) recover(t, d);
             return false;
         }
         note_knobs_met(t, &s->seen[d]);
@@ -242,11 +287,11 @@ static const char *measure_default(Tuner *t, size_t d) {
     Sighting *best = &t->defaults.seen[d], again;
     const char *why = timed_load(&t->program, &t->program.datasets.at[d]);
     int64_t start = arr_clock();
-    if (!why) why = run_once(t, t->defaults.sizes, d, true, best);
+    if (!why) why = run_once(t, t->defaults.sizes, d, RUN_ON_WIPED_MEMORY, best);
     if (arr_clock() - start > t->first_visit_time) t->first_visit_time = arr_clock() - start;
     if (!why) why = timed_check_stated(&t->program, &t->program.datasets.at[d]);
     if (!why) why = check_results(t, d);
-    if (!why) why = run_once(t, t->defaults.sizes, d, true, best);
+    if (!why) why = run_once(t, t->defaults.sizes, d, RUN_ON_WIPED_MEMORY, best);
     if (why) return why;
     if ((why = check_results(t, d)))
         return arena_format(
@@ -255,7 +300,8 @@ static const char *measure_default(Tuner *t, size_t d) {
     for (int run = 1; t->program.device_kind != DEVICE_CHECKER && run < RUNS_FOR_DEFAULTS &&
                       arr_clock() - start + (int64_t)best->time < TIME_FOR_DEFAULTS;
          run++)
-        if (tuner_run(t, t->defaults.sizes, d, &again) && again.time < best->time) *best = again;
+        if (tuner_run(t, t->defaults.sizes, d, true, &again) && again.time < best->time)
+            *best = again;
     note_knobs_met(t, best);
     return NULL;
 }

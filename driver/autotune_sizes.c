@@ -1,6 +1,7 @@
 // autotune_sizes.c: the search for block, grid, tile and item sizes and user parameters. They are
 // not monotone, so each group descends from where it stands, by ever longer steps. Compiling is
 // the main cost, so all groups that their own kernels' time can judge step in the same trial.
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@ enum {
     FIRST_USER_VALUE = 16, // Where the search starts if the program computes its own.
     // A GPU thread has 255 registers. Larger patches surely spill, and take long to compile.
     LARGEST_PATCH = 256,
+    HARMLESS_SPILL = 32, // Bytes a thread.
 };
 
 // A group with less of the time is left alone, since each one in a trial adds to its compile time.
@@ -215,6 +217,40 @@ static void adopt(const Search *search, Moves moves, const Contest *contests,
     *search->s = better;
 }
 
+// Twice the items may need twice the local arrays; growth beyond that is registers running out.
+static bool spills(const Search *search, const Move *move, const int64_t *before,
+                   const int64_t *after) {
+    Tuner *t = search->t;
+    EACH (i, t->kernel_groups) {
+        bool is_its =
+            t->kernel_groups.at[i] == move->group || !t->groups.at[move->group].has_kernels;
+        if (!is_its || before[i] < 0 || after[i] <= 2 * before[i] + HARMLESS_SPILL) continue;
+        tuner_say(t, "rejected %s: each thread spills %" PRId64 " bytes",
+                  tuner_changes(t, search->s->sizes, move->sizes, move->group), after[i]);
+        return true;
+    }
+    return false;
+}
+
+// Puts into the candidate the moves that do not spill, and keeps only those. False if the kernels
+// cannot be built.
+static bool screen_moves(const Search *search, Moves *moves, Standing *candidate) {
+    Tuner *t = search->t;
+    int64_t *all = standing_copy(t, *candidate).sizes;
+    EACH (i, *moves) put_move(t, &moves->at[i], all);
+    const int64_t *before = tuner_spills(t, search->s->sizes);
+    const int64_t *after = before ? tuner_spills(t, all) : NULL;
+    if (!after) return false;
+    Moves kept = {0};
+    EACH (i, *moves) {
+        if (spills(search, &moves->at[i], before, after)) continue;
+        put_move(t, &moves->at[i], candidate->sizes);
+        PUSH(t->arena, &kept, moves->at[i]);
+    }
+    *moves = kept;
+    return true;
+}
+
 static void try_moves(const Search *search, Moves moves);
 
 static void try_each_alone(const Search *search, Moves moves) {
@@ -225,15 +261,15 @@ static void try_each_alone(const Search *search, Moves moves) {
 static void try_moves(const Search *search, Moves moves) {
     Tuner *t = search->t;
     int64_t start = arr_clock();
-    const bool *datasets = datasets_of(search, moves);
-    Standing candidate = standing_copy(t, *search->s);
     EACH (i, moves) {
         const Group *group = &t->groups.at[moves.at[i].group];
-        put_move(t, &moves.at[i], candidate.sizes);
-        mark_tried(search, moves.at[i].group, candidate.sizes);
+        mark_tried(search, moves.at[i].group, moves.at[i].sizes);
         EACH (j, group->knobs) t->knobs.at[group->knobs.at[j]].was_searched = true;
     }
-    bool is_sound = standing_visit(t, &candidate, datasets);
+    Standing candidate = standing_copy(t, *search->s);
+    bool is_built = screen_moves(search, &moves, &candidate);
+    const bool *datasets = datasets_of(search, moves);
+    bool is_sound = is_built && standing_visit(t, &candidate, datasets);
     Moves judged = {0}, unclear = {0};
     VEC(Contest) contests = {0};
     EACH (i, moves) {

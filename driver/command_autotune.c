@@ -26,7 +26,7 @@ static const ArrFlag own_flags[] = {
 };
 // clang-format on
 
-enum { BEFORE, AFTER, RATIO, SECOND = 1000000 };
+enum { SECOND = 1000000 };
 
 typedef struct {
     Command *command;
@@ -50,11 +50,6 @@ static ExitStatus take_argument(Job *job, int argument) {
 
 static bool differs(const Tuner *t, const Standing *a, const Standing *b) {
     return *tuner_changes(t, a->sizes, b->sizes, WHOLE_CALL) != '\0';
-}
-
-static bool falls_behind(const Estimate times[3]) {
-    return race_is_lost(times[RATIO]) &&
-           exceeds_default(times[RATIO].median * times[BEFORE].median, times[BEFORE].median);
 }
 
 // An earlier run's result is the place to go on from, unless it has become wrong or slow.
@@ -169,9 +164,6 @@ static void confirm(Job *job) {
     if (moved_a_user_parameter(job)) check_in_new_process(job);
     if (t->sizes_sent_in != t->program.starts || !t->program.server.process.id)
         if (!warm_up_both(t)) return;
-    // The kernels' timers cost time of their own.
-    t->times_kernels = false;
-    if (timed_request(&t->program, WORDS("pause_profiling"), NULL)) return;
     if (!measure_both(job, arr_clock() + (t->end - arr_clock()) * 2 / 3)) return;
     if (any_dataset(job, falls_behind)) {
         for (size_t d = 0; d < tuner_dataset_count(t); d++) {

@@ -50,6 +50,7 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(module_load,      cuModuleLoadData,             (ArrCuModule *, const void *)) \
     X(module_unload,    cuModuleUnload,               (ArrCuModule)) \
     X(module_function,  cuModuleGetFunction,          (ArrCuFunction *, ArrCuModule, const char *)) \
+    X(function_get,     cuFuncGetAttribute,           (int *, unsigned, ArrCuFunction)) \
     X(function_set,     cuFuncSetAttribute,           (ArrCuFunction, unsigned, int)) \
     X(launch,           cuLaunchKernel,               (ArrCuFunction, unsigned, unsigned, unsigned, unsigned, \
                                                        unsigned, unsigned, unsigned, ArrCuStream, void **, void **)) \
@@ -71,6 +72,7 @@ typedef struct _nvrtcProgram *ArrNvrtcProgram;
     X(CU_MEM_ATTACH_GLOBAL, 1) \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
+    X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \

@@ -136,6 +136,15 @@ static ArrStatus cuda_launch(ArrDevice *device, const ArrKernel *kernel, ArrDevi
                      (unsigned)launch->shared_bytes, cuda->base.queue, params, NULL);
 }
 
+static ArrStatus cuda_spilled_bytes(ArrDevice *device, const ArrKernel *kernel,
+                                    ArrDeviceKernel *found, int *bytes) {
+    ArrCuda *cuda = (ArrCuda *)device;
+    ArrStatus status = cuda_prepare_kernel(cuda, kernel, found, 0);
+    if (status != ARR_OK) return status;
+    return CUDA_CALL(cuda, function_get, bytes, ARR_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+                     found->handle);
+}
+
 static ArrStatus cuda_forget_kernel(ArrDevice *device, ArrDeviceKernel *kernel) {
     (void)device;
     kernel->handle = NULL; // It belongs to the module.
@@ -306,6 +315,7 @@ static const ArrDeviceOps cuda_ops = {
     .build = cuda_build,
     .unload = cuda_unload,
     .launch = cuda_launch,
+    .spilled_bytes = cuda_spilled_bytes,
     .forget_kernel = cuda_forget_kernel,
     .alloc = cuda_alloc,
     .release = cuda_release,

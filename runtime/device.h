@@ -75,6 +75,8 @@ typedef struct {
     // address.
     ArrStatus (*launch)(ArrDevice *, const ArrKernel *, ArrDeviceKernel *found, const ArrLaunch *,
                         const ArrArgument *args, size_t arg_count);
+    // May be NULL. The bytes of each thread's variables that are in memory, not in registers.
+    ArrStatus (*spilled_bytes)(ArrDevice *, const ArrKernel *, ArrDeviceKernel *found, int *bytes);
     ArrStatus (*forget_kernel)(ArrDevice *, ArrDeviceKernel *);
     ArrStatus (*alloc)(ArrDevice *, size_t bytes, uint64_t *memory);
     ArrStatus (*release)(ArrDevice *, uint64_t memory);

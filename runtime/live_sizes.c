@@ -186,6 +186,27 @@ void arr_live_describe(const ArrContext *ctx, FILE *out) {
     }
 }
 
+static ArrStatus prepare_kernels(ArrContext *ctx, FILE *out) {
+    const ArrDeviceOps *ops = ctx->device->ops;
+    ArrStatus status = ARR_OK;
+    for (int i = 0; i < ctx->program->kernel_count && status == ARR_OK; i++) {
+        if (!((Live *)ctx->live_sizes)->kernels[i].was_launched) continue;
+        ArrDeviceKernel *found = NULL;
+        int bytes = 0;
+        status = find_kernel(ctx, i, &found);
+        if (status == ARR_OK && ops->spilled_bytes)
+            status = ops->spilled_bytes(ctx->device, &ctx->program->kernels[i], found, &bytes);
+        if (status == ARR_OK) fprintf(out, "spills %d %d\n", i, bytes);
+    }
+    return status;
+}
+
+ArrStatus arr_live_prepare(ArrContext *ctx, FILE *out) {
+    if (!ctx->live_sizes || !ctx->device) return ARR_OK;
+    ArrStatus status = arr_enter(ctx);
+    return status == ARR_OK ? arr_leave(ctx, prepare_kernels(ctx, out)) : status;
+}
+
 ArrStatus arr_live_observe(ArrContext *ctx, FILE *out) {
     ArrStatus status = arr_profile_update(ctx);
     for (int i = 0; ctx->profile && i < ctx->program->kernel_count; i++) {

@@ -11,8 +11,9 @@ bool arr_live_sizes_enable(ArrConfig *config);
 // Once that context is gone. Accepts a configuration without live sizes.
 void arr_live_sizes_free(ArrConfig *config);
 
-// These three are the server's `describe`, `observe` and `wipe`; see docs/usage.md.
+// These four are the server's `describe`, `prepare`, `observe` and `wipe`; see docs/usage.md.
 void arr_live_describe(const ArrContext *ctx, FILE *out);
+ArrStatus arr_live_prepare(ArrContext *ctx, FILE *out);
 ArrStatus arr_live_observe(ArrContext *ctx, FILE *out);
 ArrStatus arr_live_wipe(ArrContext *ctx);
 // Folds a value into `digest`, a quick hash that is no defence against forgery.

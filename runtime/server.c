@@ -238,6 +238,7 @@ static bool command_describe(ArrServer *s) {
     return true;
 }
 
+static bool command_prepare(ArrServer *s) { return arr_live_prepare(s->ctx, s->out) == ARR_OK; }
 static bool command_observe(ArrServer *s) { return arr_live_observe(s->ctx, s->out) == ARR_OK; }
 static bool command_wipe(ArrServer *s) { return arr_live_wipe(s->ctx) == ARR_OK; }
 
@@ -289,6 +290,7 @@ static const ArrServerCommand general_commands[] = {
     COMMAND(report, .words = 0),
     COMMAND(set_tuning_param, .words = 2),
     COMMAND(describe, .words = 0),
+    COMMAND(prepare, .words = 0),
     COMMAND(observe, .words = 0),
     COMMAND(wipe, .words = 0),
     COMMAND(digest, .takes_more = true),

@@ -14,11 +14,17 @@ typedef struct {
     Tally tally;
     Arena *arena;
     const char *folder;
-    const char *file; // The tuning file's text after the latest run.
+    const char *file, *notes; // The tuning file and the server's notes after the latest run.
 } Test;
 
 static void write_file(Test *t, const char *path, const char *text) {
     EXPECT(&t->tally, arr_file_replace(path, text, strlen(text), 0666));
+}
+
+static const char *text_of(Test *t, const char *path) {
+    Sources sources = {0};
+    uint32_t file = source_load(t->arena, &sources, path);
+    return file ? source_of(&sources, file)->text : "";
 }
 
 // `before` is the tuning file to start from, or NULL.
@@ -34,9 +40,8 @@ static void tune(Test *t, const char *model, const char *before) {
                        .name = "arrc autotune",
                        .args = {.next = words, .end = words + COUNT_OF(words)}};
     EXPECT(&t->tally, command_autotune(&command) == EXIT_DONE);
-    Sources sources = {0};
-    uint32_t file = source_load(t->arena, &sources, path);
-    t->file = file ? source_of(&sources, file)->text : "";
+    t->file = text_of(t, path);
+    t->notes = text_of(t, arena_format(t->arena, "%s.notes", program));
 }
 
 // The last value that the file gives the size, or 0.
@@ -91,6 +96,32 @@ static void candidates_that_crash_or_are_wrong_are_rejected(Test *t) {
     EXPECT(&t->tally, value_of(t, "wide0.block_size") == 512);
 }
 
+static void candidates_that_spill_never_run(Test *t) {
+    tune(t, "spilling", NULL);
+    EXPECT(&t->tally, value_of(t, "after0.items_per_thread") == 16);
+    EXPECT(&t->tally, value_of(t, "after0.block_size") == 64);
+    EXPECT(&t->tally, strcmp(t->notes, "started\n") == 0);
+}
+
+static void only_a_broken_device_costs_a_new_process(Test *t) {
+    tune(t, "unfit", NULL);
+    EXPECT(&t->tally, value_of(t, "after0.block_size") == 128);
+    EXPECT(&t->tally, value_of(t, "after0.items_per_thread") == 16);
+    EXPECT(&t->tally, strstr(t->notes, "refused\n") && !strstr(t->notes, "refused\nstarted"));
+    EXPECT(&t->tally, strstr(t->notes, "broken\nstarted"));
+}
+
+static void versions_compete_without_kernel_timers(Test *t) {
+    tune(t, "launches", NULL);
+    int64_t tall = value_of(t, "tall0.rows.threshold");
+    EXPECT(&t->tally, tall >= 1 && tall <= 16);
+}
+
+static void noise_does_not_excuse_a_loss(Test *t) {
+    tune(t, "drifting", NULL);
+    EXPECT(&t->tally, value_of(t, "wide0.block_size") == 256);
+}
+
 static void an_interrupt_keeps_the_best_so_far(Test *t) {
     tune(t, "stuck", NULL);
     EXPECT(&t->tally, value_of(t, "after0.block_size") == 64);
@@ -108,6 +139,10 @@ int main(int argc, char **argv) {
     noise_changes_nothing(&t);
     no_dataset_falls_behind_the_defaults(&t);
     candidates_that_crash_or_are_wrong_are_rejected(&t);
+    candidates_that_spill_never_run(&t);
+    only_a_broken_device_costs_a_new_process(&t);
+    versions_compete_without_kernel_timers(&t);
+    noise_does_not_excuse_a_loss(&t);
     an_interrupt_keeps_the_best_so_far(&t);
     scratch_folder_remove(t.folder);
     arena_release(&arena);

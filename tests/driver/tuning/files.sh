@@ -138,6 +138,32 @@ holds [ ! -s err ]
 prints 106i32 arrc run --backend=c --no-tuning program.arr
 says 0 PASS arrc verify -n 2 -s 1 -b 64 program.arr
 
+# The tuner learns what a candidate spills without running it.
+cat >local.imp <<'END'
+size pick.items: items_per_thread gpu 16 cpu 16
+entry main(xs: *[]i32) -> []i32
+function main(n: i64, xs: global) -> (length: i64, ys: global) {
+    const items = get_size pick.items
+    call_kernel pick grid [1] block [const 1] {
+        let own: private
+        allocate own [items]i32
+        for i below items {
+            write i32 own[i] = i32(i * n)
+        }
+        let place = read i32 xs[0]
+        let picked = read i32 own[i64(place)]
+        write i32 xs[0] = picked
+    }
+    set length = n
+    set ys = xs
+}
+END
+echo '[1, 2]' >pair.in
+given 'restore pair.in xs []i32\ncall main ys xs\nprepare\nset_tuning_param pick.items 64\nprepare\n'
+says 0 'spills 0 64' arrc run --backend=cuda -d sim --server --live-sizes local.imp
+holds grep -qx 'spills 0 256' out
+given '[1, 2, 3]'
+
 # The profile.
 says 0 'main.total.reduce0 at program.arr:1:25' run -P -r 3
 holds grep -qE '^ +3 .* main.total.reduce0' err

@@ -5,6 +5,7 @@ test(
   suite: 'unit',
   timeout: 300,
 )
+test('the tuning benchmark, judging', find_program('criterion.py'), suite: 'unit')
 test('tuning files', find_program('files.sh'), args: arrc, suite: 'sim', timeout: 300)
 test('arrc bench and autotune', find_program('tools.sh'), args: arrc, suite: 'programs', timeout: 300)
 

@@ -41,12 +41,14 @@ static const struct {
 };
 
 typedef struct {
-    const char *name;
+    const char *path, *name;
     int64_t sizes[SIZES];
     int64_t inputs[256], rows, result; // By variable number; of the latest call.
     double times[KERNELS];
     int64_t compared[SIZES];
     uint64_t noise;
+    bool timers_are_paused, is_broken;
+    size_t calls;
 } Model;
 
 static bool is(const Model *m, const char *name) {
@@ -58,9 +60,21 @@ static double misfit(const Model *m, int size, double best) {
     return 1 + 0.3 * fabs(log2((double)m->sizes[size] / best));
 }
 
+// Another block size suits all but the largest input. That one is slow with the defaults at first,
+// as on a busy machine, and is so noisy that no interval shows its loss.
+static double drifting_time(const Model *m) {
+    bool is_default = m->sizes[WIDE_BLOCK] == 256;
+    if (m->rows < 100000) return is_default ? 1000 : 200;
+    if (is_default) return m->calls < 40 ? 3000 : 1000;
+    return m->calls % 5 < 2 ? 800 : 1300;
+}
+
 static double version_time(const Model *m, int version) {
     if (is(m, "flat")) return 1000;
     if (is(m, "conflict")) return version == WIDE ? 1000 : m->rows < 100 ? 500 : 3000;
+    // The tall version is the quickest, but has so many launches that their timers hide it.
+    if (is(m, "launches")) return version != TALL ? 1000 : m->timers_are_paused ? 500 : 1500;
+    if (is(m, "drifting")) return version != WIDE ? 9000 : drifting_time(m);
     if (is(m, "selfish"))
         return version != WIDE               ? 9000
                : m->sizes[WIDE_BLOCK] == 256 ? 1000
@@ -80,13 +94,42 @@ static double noisy(Model *m, double time) {
     return time * (share > 0.95 ? 1.5 : 0.97 + 0.06 * share);
 }
 
+static int spilled_bytes(const Model *m, int kernel) {
+    if (!is(m, "spilling") || kernel != AFTER) return 0;
+    return m->sizes[AFTER_ITEMS] > 16 ? 400 : 24;
+}
+
+// One launch does not fit. Another leaves the device unusable until the process ends.
+static bool is_refused(Model *m) {
+    m->is_broken |= is(m, "unfit") && m->sizes[AFTER_BLOCK] < 128;
+    bool refuses = m->is_broken || (is(m, "unfit") && m->sizes[AFTER_ITEMS] > 16);
+    if (refuses) printf("%%%%%% FAILURE\n%s\n", m->is_broken ? "illegal address" : "too large");
+    return refuses;
+}
+
+// The test reads what happened from a file beside the program.
+static void note(const Model *m, const char *event) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s.notes", m->path);
+    FILE *file = fopen(path, "a");
+    if (file) fprintf(file, "%s\n", event);
+    if (file) fclose(file);
+}
+
 static void call(Model *m, const char *argument) {
+    if (spilled_bytes(m, AFTER) > 24) note(m, "ran with spills");
+    if (is_refused(m)) {
+        note(m, m->is_broken ? "broken" : "refused");
+        return;
+    }
+    m->calls++;
     m->result = m->rows = m->compared[TALL_ROWS] = m->inputs[strtoul(argument + 1, NULL, 10) % 256];
     int version = m->sizes[TALL_ROWS] <= m->rows     ? TALL
                   : m->sizes[SQUARE_ROWS] <= m->rows ? SQUARE
                                                      : WIDE;
     if (version != TALL) m->compared[SQUARE_ROWS] = m->rows;
-    bool has_slope = is(m, "shapes") || is(m, "faulty") || is(m, "stuck");
+    bool has_slope =
+        is(m, "shapes") || is(m, "faulty") || is(m, "stuck") || is(m, "spilling") || is(m, "unfit");
     double after = has_slope ? 200 * misfit(m, AFTER_BLOCK, 64) * misfit(m, AFTER_ITEMS, 32) : 200;
     if (is(m, "faulty") && m->sizes[AFTER_ITEMS] > 16) m->result++;
     if (is(m, "faulty") && m->sizes[AFTER_BLOCK] < 128) _exit(3);
@@ -95,8 +138,8 @@ static void call(Model *m, const char *argument) {
         pause();
     }
     double times[] = {noisy(m, version_time(m, version)), noisy(m, after)};
-    m->times[version] += times[0];
-    m->times[AFTER] += times[1];
+    m->times[version] += m->timers_are_paused ? 0 : times[0];
+    m->times[AFTER] += m->timers_are_paused ? 0 : times[1];
     printf("runtime: %.0f\n", times[0] + times[1]);
 }
 
@@ -152,6 +195,9 @@ static void answer(Model *m, char *line) {
     if (strcmp(words[0], "restore") == 0) restore(m, words[1], words[2]);
     if (strcmp(words[0], "set_tuning_param") == 0) set_size(m, words[1], words[2]);
     if (strcmp(words[0], "call") == 0) call(m, words[3]);
+    if (strstr(words[0], "pause_profiling")) m->timers_are_paused = words[0][0] == 'p';
+    for (int i = 0; strcmp(words[0], "prepare") == 0 && i < KERNELS; i++)
+        printf("spills %d %d\n", i, spilled_bytes(m, i));
     if (strcmp(words[0], "observe") == 0) observe(m);
     if (strcmp(words[0], "digest") == 0) printf("%" PRId64 "\n", m->result);
     if (strcmp(words[0], "store") == 0) store(m, words[1]);
@@ -168,7 +214,8 @@ static void read_tuning(Model *m, const char *path) {
 }
 
 int model_serve(int argc, char **argv) {
-    Model m = {.name = path_base_name(argv[argc - 1])};
+    Model m = {.path = argv[argc - 1], .name = path_base_name(argv[argc - 1])};
+    note(&m, "started");
     for (int i = 0; i < SIZES; i++) m.sizes[i] = sizes[i].by_default;
     for (int i = 0; i < argc; i++)
         if (strncmp(argv[i], "--tuning=", strlen("--tuning=")) == 0)
