@@ -95,7 +95,7 @@ static ArrType *describe_type(Interpreted *in, const char *name, const EntryValu
     ArrType *type = NEW(arena, ArrType);
     *type = (ArrType){.name = name,
                       .kind = is_plain ? ARR_KIND_PLAIN : ARR_KIND_HIDDEN,
-                      .rank = is_plain ? (int)values->type->leaves.at->rank : 0,
+                      .rank = is_plain && leaves.len > 0 ? leaves.at->rank : 0,
                       .leaf_count = (int)leaves.len,
                       .leaves = leaves.at};
     PUSH(arena, &in->types, *type);

@@ -1,5 +1,7 @@
 // product_find.c: finds a nest's fold, works out which levels each of its values depends on,
 // and from that parts the levels into sides and the code into pieces.
+#include <assert.h>
+
 #include "backend_gpu/lower/kernel_emit.h"
 #include "backend_gpu/tiling/product.h"
 
@@ -286,6 +288,7 @@ static bool choose_sides(Finder *f) {
     f->sides[1] = levels_read_by(f, 0);
     p->kind = f->sides[1] ? PRODUCT_ALL_PAIRS : PRODUCT_OWN_ROWS;
     if (f->sides[1]) return true;
+    assert(p->rank > 0);
     f->sides[1] = level_bit(f, p->rank - 1);
     // Rows of one array are as good a side when they lie along several levels.
     f->sides[1] |= levels_read_by(f, readers_of(f, p->rank - 1));
