@@ -35,6 +35,14 @@ typedef double f64;
 #define ARR_ctz_INT(T, U, S, W)                                                                    \
     ARR_FN i32 arr_ctz_##T(T x) { return arr_popc_##U((U)(~(W)x & ((W)x - 1))); }
 
+// The same number, but unknown to NVRTC's optimiser. It has at most 32 bits.
+#define ARR_veiled_INT(T, U, S, W)                                                                 \
+    ARR_FN T arr_veiled_##T(T x) {                                                                 \
+        u32 word = x;                                                                              \
+        asm("" : "+r"(word));                                                                      \
+        return word;                                                                               \
+    }
+
 #define ARR_to_bits_f32()                                                                          \
     ARR_FN u32 arr_to_bits_f32(f32 x) { return __float_as_uint(x); }
 #define ARR_from_bits_f32()                                                                        \

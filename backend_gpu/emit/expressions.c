@@ -85,16 +85,34 @@ static void put_arguments(Writer *w, const ImpExp *e) {
     put(w, ")");
 }
 
+// NVRTC 13 moves a constant out of a narrow subscript as if the sum never wrapped, so that
+// `xs[j ^ INT_MIN]` reads 16 GB too low. It is not shown the constants that are large enough to
+// wrap a subscript into bounds. The assembler still sees them.
+static void put_operand(Writer *w, const ImpExp *e, const ImpExp *x, Level level, bool exact) {
+    PrimOp op = e->prim.op;
+    size_t bytes = prim_type_bytes(e->type);
+    Name veil = NULL;
+    if (x->kind == IMP_CONSTANT && prim_is_int(e->type) && bytes < sizeof(int64_t) &&
+        (op == OP_ADD || op == OP_SUB || op == OP_XOR)) {
+        uint64_t top_bits = x->constant.bits >> (8 * bytes - 2) & 3;
+        if (top_bits == 1 || top_bits == 2) veil = helper(&w->helpers, "veiled", e->type);
+    }
+    if (veil)
+        put(w, "%s(%e)", veil, x);
+    else
+        put_expression(w, x, level, exact);
+}
+
 static void put_infix(Writer *w, const ImpExp *e, Level wanted) {
     Level own = operators[e->prim.op].level;
     bool opened = open_if_looser(w, own, wanted);
     // Compilers warn of bitwise operators that rely on precedence.
     Level right = own == LEVEL_ANY ? LEVEL_PREFIX : (Level)(own + 1);
-    put_expression(w, e->prim.args[0], own >= LEVEL_SUM ? own : right, own != LEVEL_COMPARE);
+    put_operand(w, e, e->prim.args[0], own >= LEVEL_SUM ? own : right, own != LEVEL_COMPARE);
     put(w, "%s", operators[e->prim.op].symbol);
     bool widens_itself = own >= LEVEL_SUM && prim_is_signed(e->type);
     const ImpExp *y = e->prim.args[1], *narrow = without_widening(y);
-    put_expression(w, widens_itself && prim_is_signed(narrow->type) ? narrow : y, right, false);
+    put_operand(w, e, widens_itself && prim_is_signed(narrow->type) ? narrow : y, right, false);
     close_if(w, opened);
 }
 
@@ -152,7 +170,7 @@ static void put_wrapping(Writer *w, const ImpExp *e, Level wanted) {
     if (negates || is_ring_operation(right))
         put_wrapping(w, right, (Level)(own + 1));
     else
-        put_expression(w, without_widening(right), (Level)(own + 1), false);
+        put_operand(w, e, without_widening(right), (Level)(own + 1), false);
     close_if(w, opened);
 }
 

@@ -56,3 +56,17 @@ entry narrowed (d: i64) (xs: []i32) =
        , half / (byte + 1), half % (byte - 256), i64.u64 (u64.i64 byte - 3 >> 40), half >> byte
        , i64.min byte 255 + i64.max half (-32767), i64.f32 (f32.i64 (half * byte)), byte / d / d, sum ]
   in map mix xs
+
+-- Subscripts that are in bounds only because they wrap, as when a sign bit marks a tree's leaves.
+-- ==
+-- entry: wrapped_subscripts
+-- input { 1i64 -2147483648 [-2147483647, 1, -2147483648] [[1, 2, 3, 4], [5, 6, 7, 8]] }
+-- output { [6, 18, 5] [6, 7, 8] [6, 7, 8] [5, 6, 7, 8] }
+
+entry wrapped_subscripts [n] (row: i64) (first: i32) (nodes: []i32) (xss: [][n]i32) =
+  let xs = xss[row]
+  let from_first count f = tabulate count (\i -> f (i32.i64 i + first))
+  in ( map (\node -> if node < 0 then xs[node ^ i32.lowest] else xs[node] * 3) nodes
+     , from_first (n - 1) (\j -> if j < 0 then xs[j - i32.highest] else xs[j] * 3)
+     , from_first (n - 1) (\j -> if j < 0 then xs[i32.lowest + 1 + j] else xs[j] * 3)
+     , from_first n (\j -> let byte = i8.i32 (j >> 24 | j) in xs[if byte < 0 then byte ^ -128 else 0]) )
