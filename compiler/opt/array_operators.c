@@ -5,14 +5,15 @@
 //     =>   par j < m { par i < n { yield xs[i, j] } reduce (+, zs[j]) }
 //
 // The operands are first made as rows of their own, which fusion can then dissolve. Any other
-// operator on a few elements becomes one on a tuple of scalars.
+// operator on a few elements becomes one on a tuple of scalars, and so does one on short vectors
+// that are computed, since their elements share work.
 #include "compiler/opt/array_operators.h"
 
 #include "compiler/opt/rewrite.h"
 #include "compiler/opt/small_arrays.h"
 #include "compiler/opt/traits.h"
 
-enum { MOST_TUPLE_ELEMENTS = 16 };
+enum { MOST_TUPLE_ELEMENTS = 16, MOST_VECTOR_ELEMENTS = 4 };
 
 typedef struct {
     Program *program;
@@ -157,14 +158,14 @@ static Values combine_by_rows(Lowerer *l, const Stm *s, Combiner whole, Values o
     return results;
 }
 
-static bool is_small(Combiner combiner) {
+static bool has_at_most(Combiner combiner, size_t elements) {
     size_t total = 0;
     EACH (i, combiner.neutral) {
         size_t count = small_element_count(combiner.neutral.at[i]->type);
         if (!count) return false;
         total += count;
     }
-    return total <= MOST_TUPLE_ELEMENTS && total > 0;
+    return total <= elements && total > 0;
 }
 
 static void unroll_pars(Visitor *v, Stm *s) {
@@ -208,13 +209,26 @@ static bool is_on_arrays(Combiner combiner) {
 }
 
 static bool can_lower(Lowerer *l, Combiner combiner) {
-    return is_on_arrays(combiner) && (is_elementwise(l, combiner) || is_small(combiner));
+    return is_on_arrays(combiner) &&
+           (is_elementwise(l, combiner) || has_at_most(combiner, MOST_TUPLE_ELEMENTS));
+}
+
+// Whether `operands`, which build_operand_rows made, are more than rows of a stored array.
+static bool are_computed(Values operands) {
+    EACH (i, operands) {
+        const Stm *par = operands.at[i]->def;
+        const Stm *s = unguarded(par->par.body->yields.at[value_position(operands.at[i])])->def;
+        Value *source = s ? row_read_array(s, par_index(par)) : NULL;
+        if (!source || value_def(unguarded(source), STM_PAR)) return true;
+    }
+    return false;
 }
 
 // `operands` are arrays with a row for each index of `s`. The results are close_combining_par's.
 static Values combine(Lowerer *l, const Stm *s, Combiner combiner, Values operands, bool scans) {
     if (can_lower(l, combiner)) {
-        bool by_rows = is_elementwise(l, combiner);
+        bool are_vectors = has_at_most(combiner, MOST_VECTOR_ELEMENTS) && are_computed(operands);
+        bool by_rows = !are_vectors && is_elementwise(l, combiner);
         return (by_rows ? combine_by_rows : combine_as_tuple)(l, s, combiner, operands, scans);
     }
     Value *index = build_open_par(l->b);

@@ -10,6 +10,7 @@ enum {
     MOST_SIBLINGS_TRIED = 8,
     MOST_SIBLING_ARRAYS = 24, // Read or written: kernels have few parameters and registers.
     MOST_RESCANNED_COST = 6 * COST_READ,
+    LONGEST_SHORT_FOLD = 16,
 };
 
 // What a par is like; on a leader, its whole group.
@@ -18,6 +19,7 @@ typedef struct {
     bool scans, reduces, keeps_order, emits;
     bool follows_scan, precedes_scan; // Of one par: by reads of rows, or as it is a scan itself.
     bool is_joined, splits_totals;
+    bool is_stored; // Of one par: some use of its rows cannot be merged with it.
     size_t nest_depth, arrays;
     Stms members;
 } Group;
@@ -27,6 +29,7 @@ typedef struct {
     Arena *scratch;
     const Aliases *aliases; // Made when first needed.
     bool joins_siblings, changed;
+    bool in_par; // The block being merged is.
 } Merger;
 
 typedef struct {
@@ -70,6 +73,9 @@ static Group describe(const Node *node) {
         .arrays = s->par.row_count + node->row_reads.len,
     };
     EACH (i, s->par.reductions) group.keeps_order |= !s->par.reductions.at[i].commutes;
+    group.is_stored = node->has_outside_use;
+    for (const Edge *edge = node->successors; edge; edge = edge->next)
+        group.is_stored |= edge->kind != EDGE_ROW;
     return group;
 }
 
@@ -135,11 +141,30 @@ static bool pays_to_split_totals(BlockMerger *m, Node *producer, Node *consumer)
            schedule_can_join(&m->schedule, producer, consumer, true);
 }
 
+static void note_long_reduction(Visitor *v, Stm *s) {
+    *(bool *)v->data |=
+        s->kind == STM_PAR && s->par.reductions.len && trip_count(s) > LONGEST_SHORT_FOLD;
+}
+
+// Within a reduction or a scan, a matrix product cannot be tiled. If it is stored in any case, as
+// before a softmax, merging would save just one read of it.
+static bool is_better_tiled(const BlockMerger *m, Node *producer, Node *consumers) {
+    const Group *x = group_of(m, producer), *whole = group_of(m, node_group(producer));
+    const Group *y = group_of(m, consumers);
+    if (!x->is_stored || whole->reduces || whole->scans || (!y->reduces && !y->scans)) return false;
+    bool folds = false;
+    Visitor visitor = {.block = block_visit, .stm = note_long_reduction, .data = &folds};
+    if (m->merger->in_par && x->nest_depth == 2) block_visit(&visitor, producer->stm->par.body);
+    return folds;
+}
+
 static void merge_consumer(BlockMerger *m, Node *producer, Node *consumer) {
     Node *first = node_group(producer), *second = node_group(consumer);
     if (first == second || group_of(m, producer)->splits_totals) return;
     Fusion *fusion = m->merger->fusion;
-    const char *reason = conflict(m, first, second);
+    const char *reason = is_better_tiled(m, producer, second)
+                             ? "it is stored anyway, and its own reductions run better apart"
+                             : conflict(m, first, second);
     if (!reason) {
         join(m, first, second);
         program_remark(fusion->program, producer->stm->span, "fuse",
@@ -149,6 +174,7 @@ static void merge_consumer(BlockMerger *m, Node *producer, Node *consumer) {
         group_of(m, producer)->can_merge = false;
     } else {
         fusion_refuse(fusion, producer->stm->span, reason);
+        group_of(m, producer)->is_stored = true;
     }
 }
 
@@ -245,9 +271,12 @@ static void merge_block(Visitor *v, Block *block) {
         if (m.changed) rebuild(&m, block);
         merger->changed |= m.changed;
     }
+    bool in_par = merger->in_par;
     EACH (i, block->stms) {
+        merger->in_par = in_par || block->stms.at[i]->kind == STM_PAR;
         if (block->stms.at[i]->kind != STM_PRIM) stm_visit(v, block->stms.at[i]);
     }
+    merger->in_par = in_par;
 }
 
 static bool merge(Fusion *f, bool joins_siblings) {

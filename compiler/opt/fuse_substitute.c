@@ -19,6 +19,7 @@ enum {
     SAVED_INNER_ARRAY = 48,  // For each element of an array that a thread would have to make.
     MOST_PROLOGUE_COST = 24, // Of a row, when that is repeated for each of its elements.
     MOST_HOST_COST = 4 * COST_READ,
+    LONG_FOLD_COST = 64 * COST_READ, // Beside which storing the total costs nothing.
     MOST_COPIED_SIZE = 600,
     MOST_GENERATIONS = 12, // Of producers put into each other in one sweep, each copied anew.
     MOST_ROWS = 128,
@@ -142,6 +143,12 @@ static Row make_row(Substituter *sub, const Stm *par, size_t position) {
 
 // Decisions.
 
+static bool is_through_flatten(const Read *read) {
+    const Stm *step = view_step(read->read->index.array);
+    while (step && step->kind != STM_FLATTEN) step = view_step(viewed_array(step));
+    return step != NULL;
+}
+
 // What rules a row out, whatever it costs.
 static const char *obstacle(const Stm *par, const Row *row, const RowReads *reads) {
     unsigned does = row->traits.does;
@@ -159,6 +166,9 @@ static const char *obstacle(const Stm *par, const Row *row, const RowReads *read
                           (!read->only_in_pars || par->attributes != read->consumer->attributes);
         if (loses_nest || (!read->in_par && row->traits.cost > MOST_HOST_COST))
             return "what reads it is less parallel";
+        if (does & DOES_PAR && row->traits.cost > LONG_FOLD_COST && !reads->in_par &&
+            is_through_flatten(read))
+            return "its reductions could not be tiled behind `flatten`";
     }
     return does & DOES_CHECK && !covered ? "an element that is never read could fail a check"
                                          : NULL;

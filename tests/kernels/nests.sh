@@ -37,6 +37,10 @@ for length in 1 3 16 33 89 91 250 1001 62501 $n; do
     traffic $((rows * length + rows)) 10
 done
 
+simulate row_sums "[1][$((1 << 24))]f32"
+one_clean_launch
+traffic $((1 << 24)) 1
+
 for length in 3 17 33 129 1000 1001 250000; do
     rows=$((n / length))
     simulate column_sums "[$rows][$length]f32"

@@ -31,6 +31,16 @@ entry forces [n] (xs: [n]f32) (ys: [n]f32) (masses: [n]f32) =
   let pull x y x' y' mass = mass / f32.sqrt ((x - x') * (x - x') + (y - y') * (y - y') + 1)
   in map2 (\x y -> f32.sum (map3 (pull x y) xs ys masses)) xs ys
 
+entry scores [k] (queries: [][k]f32) (keys: [][k]f32) =
+  map (\query -> let row = map (dot query) keys in map (/ f32.maximum row) row) queries
+
+entry squared_norm [k] (a: [][k]f32) (b: [][k]f32) =
+  f32.sum (map (** 2) (flatten (map (\row -> map (dot row) b) a)))
+
+entry pulls (points: [][3]f32) =
+  let pull p q = let d = map2 (-) p q in map (/ (dot d d + 1)) d
+  in map (\p -> reduce (map2 (+)) (replicate 3 0) (map (pull p) points)) points
+
 entry running [k] (xss: [][k]f32) =
   #[sequential_inner]
   map (\xs -> loop ys = copy xs for i < k - 1 do ys with [i + 1] = ys[i] / 2 + ys[i + 1]) xss

@@ -59,6 +59,17 @@ ran all_pairs
 exactly bank_conflicts 0
 between global_read_bytes 0 $((4 * 2048 * (3 * 4 + 3 * 8)))
 
+# A product is tiled although its rows, or all its elements, are then reduced.
+for reduced in scores squared_norm; do
+    simulate $reduced '[128][32]f32' '[128][32]f32'
+    ran ${reduced}_product
+done
+
+# Short vectors are scalars in registers, so no array of all the pairs is made.
+simulate pulls '[2048][3]f32'
+ran all_pairs
+between peak_device_bytes 0 $((2048 * 2048))
+
 for length in 6 32 57; do
     simulate running "[2048][$length]f32"
     ran whole_rows
@@ -67,7 +78,7 @@ for length in 6 32 57; do
     words write $((2048 * length)) 0
 done
 
-for shape in '[200][1000]' '[16384][2]' '[16384][4]' '[6][16384]' '[16384][12]' '[40][4096]'; do
+for shape in '[1000][1000]' '[16384][2]' '[16384][4]' '[6][16384]' '[16384][12]' '[40][4096]'; do
     simulate transposed "${shape}f32"
     one_clean_launch
     count=$(($(echo "$shape" | sed 's/\]\[/*/; s/[][]//g')))

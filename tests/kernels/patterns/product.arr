@@ -59,6 +59,17 @@ entry nearest [m] (xs: []i32) (ys: [m]i32) =
       in if distance < best then (distance, j) else (best, at)
   in map (\x -> (search x).1) xs
 
+-- Sums and prefixes of short vectors, which become tuples.
+-- ==
+-- entry: vector_pairs
+-- compiled random input { [0][3]i32 } auto output
+-- compiled random input { [130][3]i32 } auto output
+
+entry vector_pairs (points: [][3]i32) =
+  let pull p q = let d = map2 (-) p q in map (* dot d d) d
+  in ( map (\p -> reduce (map2 (+)) (replicate 3 0) (map (pull p) points)) points
+     , scan (map2 i32.max) (replicate 3 i32.lowest) (map (pull [1, 2, 3]) points) )
+
 -- A check that the tiles leave out is made by the general kernel when it could fail.
 -- ==
 -- entry: too_far

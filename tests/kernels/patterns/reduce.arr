@@ -1,6 +1,6 @@
 -- Flat reductions. Composing affine maps does not commute, so any slip in order shows.
 -- ==
--- entry: total misaligned floats largest ordered ordered_neighbours with_rows
+-- entry: total misaligned floats largest ordered ordered_neighbours with_rows matrices
 -- compiled random input { [0]i32 } auto output
 -- compiled random input { [1]i32 } auto output
 -- compiled random input { [31]i32 } auto output
@@ -37,6 +37,11 @@ entry ordered (xs: []i32) = reduce compose (1, 0) (map affine xs)
 
 entry ordered_neighbours [n] (xs: [n]i32) =
   reduce compose (1, 0) (tabulate n (\i -> affine (if i > 0 then xs[i - 1] else 0)))
+
+entry matrices (xs: []i32) =
+  let times (a: [2][2]i32) (b: [2][2]i32) =
+    tabulate_2d 2 2 (\i j -> a[i, 0] * b[0, j] + a[i, 1] * b[1, j])
+  in reduce times [[1, 0], [0, 1]] (map (\x -> [[x, 1], [1, 0]]) xs)
 
 entry with_rows (xs: []i32) =
   let ys = map (* 3) xs
