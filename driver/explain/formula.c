@@ -225,15 +225,20 @@ const char *size_qualifier(Arena *arena, const ImpSize *size) {
     return words;
 }
 
-const char *formula_threshold(const Formulas *f, const ImpStm *comparison) {
+static const char *threshold_text(const Formulas *f, const ImpStm *comparison, bool is_reached) {
     const ImpSize *size = comparison->size.size;
     const char *operand = formula_text(f, comparison->size.operand);
     if (!operand) operand = size_qualifier(f->arena, size);
     if (!*operand) operand = "the size";
     int64_t value = formula_size(f, size);
-    return value == INT64_MAX
-               ? arena_format(f->arena, "%s reaches a threshold that is off", operand)
-               : arena_format(f->arena, "%s >= %" PRId64, operand, value);
+    if (value == INT64_MAX)
+        return arena_format(f->arena, "%s %s a threshold that is off", operand,
+                            is_reached ? "reaches" : "is under");
+    return arena_format(f->arena, "%s %s %" PRId64, operand, is_reached ? ">=" : "<", value);
+}
+
+const char *formula_threshold(const Formulas *f, const ImpStm *comparison) {
+    return threshold_text(f, comparison, true);
 }
 
 typedef struct {
@@ -315,6 +320,8 @@ static const char *describe(Condition *c, const ImpExp *e, bool is_operand) {
     if (e->prim.op == OP_AND || e->prim.op == OP_OR) return describe_chain(c, e, is_operand);
     if (e->prim.op == OP_NOT) {
         const char *inner = describe(c, e->prim.args[0], true);
+        comparison = meaning_of(c->f, essence(c->f, e->prim.args[0])).comparison;
+        if (comparison) return threshold_text(c->f, comparison, false);
         return inner == vague ? vague : arena_format(c->f->arena, "not %s", inner);
     }
     const char *text = formula_text(c->f, e);

@@ -44,6 +44,8 @@ static const Gloss patterns[] = {
 static const Gloss variants[] = {
     {"_flat",      "with the rows laid end to end"},
     {"_tiles",     "through tiles in shared memory"},
+    {"_tall_tiles", "through tiles that take the narrow side whole"},
+    {"_wide_tiles", "through tiles that take the narrow side whole"},
     {"_unaligned", "for rows that are not aligned for vector loads"},
     {"_cached",    "in tiles that fit a core's cache"},
     {"_rows",      "row by row"},
