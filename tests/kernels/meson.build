@@ -19,7 +19,7 @@ foreach way, how : {
   'the simulator with small blocks': ['sim', simulated + small, quick + {'ARR_SIM_SEED': '2'}],
   'the simulator with large blocks': ['long', simulated + large, quick + {'ARR_SIM_SEED': '1'}],
   'opencl': ['opencl', opencl, quick],
-  'opencl with small blocks': ['opencl', opencl + small, as_gpu],
+  'opencl with small blocks': ['long', opencl + small, as_gpu],
   'opencl with gpu sizes': ['long', opencl, as_gpu],
   'opencl with large blocks': ['long', opencl + large, as_gpu],
   'a gpu': ['cuda', on_a_gpu, quick],

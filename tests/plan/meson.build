@@ -6,16 +6,16 @@ test(
 
 random_nests = find_program('random_nests.py')
 on_devices = ['--backend=cuda --device=sim', '--backend=opencl']
-test('random nests', random_nests, args: [arrc, '0', '300'], suite: 'programs', timeout: 300)
+test('random nests', random_nests, args: [arrc, '0', '80'], suite: 'programs', timeout: 300)
 test(
   'random nests on c',
   random_nests,
-  args: [arrc, '1000', '50', '--backend=c'],
+  args: [arrc, '1000', '30', '--backend=c'],
   env: {'CFLAGS': '-O0'},
   suite: 'programs',
   timeout: 600,
 )
-test('more random nests', random_nests, args: [arrc, '300', '5000'], suite: 'long', timeout: 3600)
+test('more random nests', random_nests, args: [arrc, '80', '5000'], suite: 'long', timeout: 3600)
 test(
   'random nests on devices',
   random_nests,

@@ -30,10 +30,14 @@ ways = {
   'the simulator': ['sim', on_cuda + ['--device=sim'], quick_builds],
   'a gpu': ['cuda', on_cuda, quick_builds],
 }
+# PoCL takes up to seconds over each kernel, so the other folders are left to the long suite.
+quick_on_pocl = {
+  'opencl': ['workloads', 'polybench', 'examples', 'cases', 'language', 'memory'],
+  'opencl with gpu sizes': ['workloads', 'examples'],
+}
 foreach way, how : ways
   foreach name, folder : program_folders
-    # PoCL takes seconds over each kernel with barriers.
-    is_slow = way == 'opencl with gpu sizes' and name not in ['workloads', 'examples', 'cases']
+    is_slow = way in quick_on_pocl and name not in quick_on_pocl[way]
     test(
       '@0@ on @1@'.format(name, way),
       arrc,

@@ -2,8 +2,8 @@ compare = find_program('compare.py')
 faults = ['--keep', meson.current_build_dir() / 'faults']
 # way: [suite, programs in it, further programs in the long suite]
 foreach way, how : {
-  'planned': ['programs', 100, 2000],
-  'c': ['programs', 100, 2000],
+  'planned': ['programs', 50, 2000],
+  'c': ['programs', 50, 2000],
   'sim': ['sim', 25, 400],
   'opencl': ['opencl', 5, 100],
 }

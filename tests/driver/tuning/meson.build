@@ -13,7 +13,7 @@ every_size = executable('every_size_test', 'every_size_test.c', dependencies: dr
 kernel_programs = meson.project_source_root() / 'tests' / 'kernels' / 'patterns'
 foreach name, how : {
   'every value of every size class': ['sim', ['classes', files('classes.arr')]],
-  'random sizes for every kernel': ['sim', ['1', kernel_programs]],
+  'random sizes for every kernel': ['long', ['1', kernel_programs]],
   'every size of every kernel': ['long', ['apart', kernel_programs]],
 }
   test(
