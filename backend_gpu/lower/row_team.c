@@ -179,7 +179,7 @@ static void run_if(Row *r, const Stm *s) {
             const Value *result = s->results.at[i], *yield = arm->yields.at[i];
             if (!value_is_array(result))
                 GEN_IF (b, r->active) gen_set(b, lower_scalar(l, result), lower_scalar(l, yield));
-            else if (!updated_operand(result))
+            else if (!updated_operand(result) && !value_def(yield, STM_BLANK))
                 copy_between_barriers(r, lower_array(l, result), lower_array(l, yield));
         }
     }
@@ -265,7 +265,8 @@ static void run_loop(Row *r, const Stm *loop) {
             carried.scalar = gen_var(r->b, param->name, carried.scalar);
         } else if (is_copied(result)) {
             ArrayRef room = own_room(r, result);
-            copy_between_barriers(r, room, carried.array);
+            if (!value_def(loop->loop.initial.at[i], STM_BLANK))
+                copy_between_barriers(r, room, carried.array);
             carried.array = room;
         }
         lower_bind(l, param, carried);
