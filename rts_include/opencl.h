@@ -9,6 +9,9 @@ typedef double f64;
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
+#ifdef __clang__ // Sizes are constants here, and Oclgrind prints warnings in spite of -w.
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
 
 typedef char i8;
 typedef short i16;
