@@ -24,7 +24,7 @@ static void put_exports(Text *out, Emitter *e) {
     }
     text_put(out, "    NULL,\n};\nstatic void *const arr_imports[] = {\n");
     for (size_t i = 0; i < COUNT_OF(imports); i++)
-        text_format(out, "    &%s_at,\n", imports[i].name);
+        text_format(out, "    &%s_imported,\n", imports[i].name);
     text_put(out, "};\n__attribute__((visibility(\"default\"))) const struct {\n"
                   "    const ArrProgram *program;\n"
                   "    void (*const *functions)(void);\n"
@@ -37,7 +37,7 @@ Text program_text(ImpProgram *program, Backend backend, bool strict_fp) {
     // These turn the declarations of runtime.h into pointers, and calls into calls through them.
     text_put(&text, "#define ARR_PRIVATE_RUNTIME\n");
     for (size_t i = 0; i < COUNT_OF(imports); i++)
-        text_format(&text, "#define %s (*%s_at)\n", imports[i].name, imports[i].name);
+        text_format(&text, "#define %s (*%s_imported)\n", imports[i].name, imports[i].name);
     text_put(&text, arr_header_text);
     EmitOptions options = {.backend = backend, .strict_fp = strict_fp};
     Emitter e;
