@@ -5,7 +5,7 @@
 #include "backend_gpu/lower/vector_fold.h"
 #include "backend_gpu/plan/traits.h"
 
-enum { SCAN_TILE = 4 * IMP_LANES };
+enum { SCAN_TILE = 4 * IMP_LANES, WORTH_A_GATHER = 32 };
 
 typedef struct {
     Lowering *l;
@@ -100,6 +100,21 @@ static bool calls_library(const Stm *s, const void *unused) {
            prim_is_float(s->results.at[0]->type.elem) && s->prim.op != OP_DIV;
 }
 
+// Does it read at an index that it has itself read, as a sparse matrix's row does?
+static bool reads_indirectly(Arena *arena, const Block *body) {
+    Map loaded = {0};
+    EACH (i, body->stms) {
+        const Stm *s = body->stms.at[i];
+        bool is_loaded = s->kind == STM_INDEX;
+        for (size_t d = 0; is_loaded && d < s->index.indices.len; d++)
+            if (map_get(&loaded, s->index.indices.at[d])) return true;
+        for (size_t k = 0; s->kind == STM_PRIM && k < prim_info(s->prim.op)->arity; k++)
+            is_loaded |= map_get(&loaded, s->prim.args[k]) != NULL;
+        if (is_loaded) map_add(arena, &loaded, s->results.at[0]);
+    }
+    return false;
+}
+
 static bool suits_vectors(Lowering *l, const Stm *par) {
     const Block *body = par->par.body;
     if (!l->thread || !l->thread->alone || par_is_short(par) || par->attributes & ATTR_SEQUENTIAL ||
@@ -109,6 +124,10 @@ static bool suits_vectors(Lowering *l, const Stm *par) {
         if (value_is_array(body->yields.at[i])) return false;
     EACH (i, body->stms)
         if (lower_needs_scratch(l, body->stms.at[i])) return false;
+    // A gather is slower than its loads one by one, so it needs much arithmetic to pay for it.
+    if (par->par.reductions.len && cost_of(body->stms) < WORTH_A_GATHER &&
+        !block_any(body, calls_library, NULL) && reads_indirectly(l->arena, body))
+        return false;
     // Other work hides behind the latency of the scan's operator.
     return !par_scan(par) || (!par->par.reductions.len && block_any(body, calls_library, NULL));
 }
