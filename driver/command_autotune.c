@@ -245,8 +245,10 @@ static ExitStatus finish(Job *job) {
 
 static const char *tune(Job *job) {
     Tuner *t = &job->tuner;
-    Words always = WORDS("--live-sizes", "--profile", "--no-tuning"), flags = {0};
-    PUSH_ALL(t->arena, &flags, always);
+    Words flags = {0};
+    PUSH(t->arena, &flags, "--live-sizes");
+    PUSH(t->arena, &flags, "--profile");
+    PUSH(t->arena, &flags, "--no-tuning");
     if (access(job->path, F_OK) == 0)
         PUSH(t->arena, &flags, arena_format(t->arena, "--tuning=%s", job->path));
     const char *why = timed_open(&t->program, job->options.programs.at[0], flags);

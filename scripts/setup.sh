@@ -34,7 +34,12 @@ install_packages() {
 
 install_from_pypi() {
     python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip || return
-    python3 -m pip install --quiet --upgrade --target "$fetched" "$@"
+    # pip replaces all of bin/, so the earlier packages' commands are put back.
+    mkdir -p "$fetched/bin" "$fetched.bin"
+    cp -R "$fetched/bin/." "$fetched.bin"
+    python3 -m pip install --quiet --upgrade --target "$fetched" "$@" || return
+    cp -R "$fetched/bin/." "$fetched.bin"
+    cp -R "$fetched.bin/." "$fetched/bin"
 }
 
 have_meson_1() { have meson && ! meson --version | grep -q '^0\.'; }
