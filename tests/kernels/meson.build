@@ -87,3 +87,12 @@ foreach name, how : {
     timeout: 1800,
   )
 endforeach
+
+test(
+  'a loop of small steps on opencl with gpu sizes',
+  arrc,
+  args: ['test', opencl, files('looped_ranks.arr')],
+  env: as_gpu,
+  suite: 'opencl',
+  timeout: 300,
+)
