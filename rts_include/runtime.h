@@ -66,6 +66,8 @@ typedef struct ArrBlock {
     int64_t references;
     size_t capacity; // 0 if the memory is not the runtime's: see arr_wrap.
     struct ArrBlock *next_free;
+    uint64_t edition; // Names its contents for arr_read_element; 0 after a change.
+    int plain_reads;
     union {
         struct { // Foreign memory.
             void (*dispose)(void *owner);
@@ -215,8 +217,8 @@ enum {
 
 typedef struct {
     const char *name;
-    // One character for each parameter but those two: 'm' for memory, else a scalar's size in
-    // bytes, such as "mm84".
+    // One character for each parameter but those two: 'm' for memory, 'r' for memory that is only
+    // read, else a scalar's size in bytes, such as "rm84".
     const char *params;
     unsigned flags;
     const char *label;  // Its name for users.
@@ -278,6 +280,12 @@ ARR_API ArrStatus arr_write(ArrContext *ctx, ArrBlock *to, int64_t offset, const
                             int64_t bytes);
 ARR_API ArrStatus arr_read(ArrContext *ctx, void *to, const ArrBlock *from, int64_t offset,
                            int64_t bytes);
+// For one element at a multiple of its size, in a program with a device. A read may be served from
+// an earlier transfer, and then neither waits nor fails, unless the block was changed since.
+ARR_API ArrStatus arr_read_element(ArrContext *ctx, void *to, ArrBlock *from, int64_t offset,
+                                   int64_t bytes);
+ARR_API ArrStatus arr_write_element(ArrContext *ctx, ArrBlock *to, int64_t offset, const void *from,
+                                    int64_t bytes);
 
 // Before a caller's array is overwritten: if its block has more references than the `owners` that
 // are known, such as from a constant or another value, `*variable` gets a copy instead.

@@ -11,6 +11,7 @@ void arr_unlock(ArrContext *ctx) { pthread_mutex_unlock(&ctx->common->lock); }
 ArrStatus arr_enter(ArrContext *ctx) {
     ArrDevice *device = ctx->device;
     if (!ARR_HAS_DEVICE(ctx) || ctx->entered++ > 0) return ARR_OK;
+    ctx->common->last_outdated_edition = ctx->common->last_edition;
     ctx->outer_error = device->error;
     device->error = &ctx->error;
     ArrStatus status = device->ops->enter(device);

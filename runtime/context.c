@@ -158,6 +158,7 @@ static ArrStatus context_release(ArrContext *ctx, bool is_last) {
     if (is_last) status = arr_first_failure(status, arr_pool_drain(ctx, ARR_DEVICE));
     status = arr_leave(ctx, status);
     if (!is_last || !ctx->device) return status;
+    if (ARR_KNOWS_DEVICES) arr_pages_free(ctx->common);
     ctx->device->error = &ctx->error;
     return arr_first_failure(status, ctx->device->ops->close(ctx->device));
 }

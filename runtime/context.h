@@ -60,11 +60,15 @@ typedef struct {
     size_t limit; // On the idle and the live together; 0 for none.
 } ArrPool;
 
+typedef struct ArrPages ArrPages;
+
 // What the contexts on one device share.
 typedef struct {
     pthread_mutex_t lock;
     int contexts;
     ArrPool pools[2];
+    ArrPages *pages; // NULL until the host reads many elements of a block.
+    uint64_t last_edition, last_outdated_edition;
 } ArrCommon;
 
 // Shared by the values that are made while nobody knows whether a queued kernel has failed.
@@ -166,6 +170,9 @@ ARR_API ArrStatus arr_pool_refuse(ArrContext *ctx, ArrSpace space, int64_t count
                                   int64_t element_bytes);
 ARR_API ArrStatus arr_block_destroy(ArrContext *ctx, ArrBlock *block);
 ARR_API ArrStatus arr_pool_drain(ArrContext *ctx, ArrSpace space);
+
+// pages.c
+ARR_API void arr_pages_free(ArrCommon *common);
 
 // kernels.c
 ARR_API void arr_kernels_text(const ArrProgram *program, ArrBuffer *text);

@@ -40,7 +40,7 @@ static ArrArgument launch_memory_argument(const ArrBlock *block) {
 
 // A local pointer is an argument with a size but no value.
 static ArrArgument launch_argument(char code, const void *value, const ArrLaunch *launch) {
-    if (code == 'm') return launch_memory_argument(value);
+    if (code == 'm' || code == 'r') return launch_memory_argument(value);
     if (code != 'l') return (ArrArgument){value, (size_t)(code - '0')};
     return (ArrArgument){NULL, launch->shared_bytes > 0 ? (size_t)launch->shared_bytes : 1};
 }
@@ -55,11 +55,18 @@ static size_t launch_gather_arguments(ArrContext *ctx, const ArrKernel *kernel,
     return count;
 }
 
+// Even for an empty grid: generated code counts on the next read of these blocks to wait.
+static void launch_end_editions(const ArrKernel *kernel, const void *const *args) {
+    for (size_t i = 0; kernel->params[i]; i++)
+        if (kernel->params[i] == 'm' && args[i]) ((ArrBlock *)args[i])->edition = 0;
+}
+
 ArrStatus arr_launch(ArrContext *ctx, int number, const ArrLaunch *launch,
                      const void *const *args) {
     const int64_t *grid = launch->grid, *block = launch->block;
-    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return ARR_OK;
     const ArrKernel *kernel = &ctx->program->kernels[number];
+    launch_end_editions(kernel, args);
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return ARR_OK;
     ArrStatus status = launch_check_fit(ctx, kernel, launch);
     ArrDeviceKernel *found = &ctx->kernels[number];
     if (status == ARR_OK && ctx->live_sizes)

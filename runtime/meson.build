@@ -60,6 +60,7 @@ kernel_sources = files(
   'failure_record.c',
   'kernels.c',
   'launch.c',
+  'pages.c',
 )
 device_headers = {
   'c': [],

@@ -5,10 +5,11 @@
 #include "runtime/context.h"
 
 enum {
-    POOL_ALIGNMENT = 64, // Also the room for a host block's header, which precedes its data.
+    POOL_ALIGNMENT = 64,
+    POOL_HEADER_BYTES = 2 * POOL_ALIGNMENT, // A host block's header precedes its data.
     POOL_IDLE_ALLOWANCE = 64 << 20,
 };
-_Static_assert(sizeof(ArrBlock) <= POOL_ALIGNMENT, "a header must fit before the data");
+_Static_assert(sizeof(ArrBlock) <= POOL_HEADER_BYTES, "a header must fit before the data");
 
 static bool pool_has_room(const ArrPool *pool, size_t bytes) {
     return pool->limit == 0 || pool->live_bytes + pool->idle_bytes + bytes <= pool->limit;
@@ -17,13 +18,13 @@ static bool pool_has_room(const ArrPool *pool, size_t bytes) {
 static ArrStatus block_create(ArrContext *ctx, ArrSpace space, size_t capacity, ArrBlock **made) {
     if (!pool_has_room(&ctx->pools[space], capacity)) return ARR_OUT_OF_MEMORY;
     void *memory = NULL;
-    size_t host_bytes = space == ARR_HOST ? POOL_ALIGNMENT + capacity : sizeof(ArrBlock);
+    size_t host_bytes = space == ARR_HOST ? POOL_HEADER_BYTES + capacity : sizeof(ArrBlock);
     if (posix_memalign(&memory, POOL_ALIGNMENT, host_bytes) != 0) return ARR_OUT_OF_MEMORY;
     ArrBlock *block = memory;
     *block = (ArrBlock){.capacity = capacity};
     ArrStatus status = ARR_OK;
     if (space == ARR_HOST)
-        block->host = (char *)memory + POOL_ALIGNMENT;
+        block->host = (char *)memory + POOL_HEADER_BYTES;
     else
         status = ctx->device->ops->alloc(ctx->device, capacity, &block->device);
     if (status == ARR_OK)

@@ -25,6 +25,7 @@ ArrStatus arr_zero(ArrContext *ctx, ArrBlock *to, int64_t offset, int64_t bytes)
         memset((char *)to->host + offset, 0, (size_t)bytes);
         return ARR_OK;
     }
+    to->edition = 0;
     status = arr_event_begin(ctx, ARR_EVENT_ZERO);
     if (status == ARR_OK)
         status = ctx->device->ops->zero(ctx->device, to->device, (size_t)offset, (size_t)bytes);
@@ -40,6 +41,7 @@ ArrStatus arr_write(ArrContext *ctx, ArrBlock *to, int64_t offset, const void *f
         memmove((char *)to->host + offset, from, (size_t)bytes);
         return ARR_OK;
     }
+    to->edition = 0;
     status = arr_event_begin(ctx, ARR_EVENT_WRITE);
     if (status == ARR_OK)
         status =
@@ -74,6 +76,7 @@ ArrStatus arr_read(ArrContext *ctx, void *to, const ArrBlock *from, int64_t offs
 
 static ArrStatus copy_on_device(ArrContext *ctx, ArrBlock *to, int64_t to_offset,
                                 const ArrBlock *from, int64_t from_offset, int64_t bytes) {
+    to->edition = 0;
     ArrStatus status = arr_event_begin(ctx, ARR_EVENT_COPY);
     if (status == ARR_OK)
         status = ctx->device->ops->copy(ctx->device, to->device, (size_t)to_offset, from->device,

@@ -28,15 +28,15 @@ static void write_device_access(Writer *w, const ImpStm *s) {
     PrimType type = s->access.type;
     const ImpExp *offset = in_bytes(w, s->access.index, type);
     if (s->kind == IMP_WRITE) {
-        line(w, "ARR_TRY(arr_write(ctx, %b, %e, &(%t){%e}, sizeof(%t)));", s->access.memory, offset,
-             type, s->access.value, type);
+        line(w, "ARR_TRY(arr_write_element(ctx, %b, %e, &(%t){%e}, sizeof(%t)));", s->access.memory,
+             offset, type, s->access.value, type);
     } else if (type == PRIM_BOOL) {
-        line(w, "ARR_TRY(arr_read(ctx, &arr_byte, %b, %e, 1));", s->access.memory, offset);
+        line(w, "ARR_TRY(arr_read_element(ctx, &arr_byte, %b, %e, 1));", s->access.memory, offset);
         line(w, "bool %v = arr_byte;", s->var);
     } else {
         line(w, "%t %v;", type, s->var);
-        line(w, "ARR_TRY(arr_read(ctx, &%v, %b, %e, sizeof %v));", s->var, s->access.memory, offset,
-             s->var);
+        line(w, "ARR_TRY(arr_read_element(ctx, &%v, %b, %e, sizeof %v));", s->var, s->access.memory,
+             offset, s->var);
     }
 }
 

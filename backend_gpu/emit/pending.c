@@ -1,5 +1,6 @@
 // pending.c: finds the launches that can follow an unreported failure of another kernel. Only those
-// pay for reading the failure record. Reading global memory from the host reports any failure.
+// pay for reading the failure record. The host reports any failure when it reads what the last
+// kernel wrote; other reads may not wait.
 //
 // An entry point starts with none. With asynchronous errors an earlier call may have failed, but
 // its results are then arguments like any others, which the entry point checks as it uses them.
@@ -18,7 +19,6 @@ static bool pending_after(const Pending *p, ImpBlock *block, bool pending);
 
 static bool pending_after_stm(const Pending *p, ImpStm *s, bool pending) {
     switch (s->kind) {
-    case IMP_READ: return pending && s->access.memory->space != SPACE_GLOBAL;
     case IMP_CALL: return pending || map_get(&p->launchers, s->call.callee);
     case IMP_IF: {
         bool after_then = pending_after(p, &s->branch.then, pending);
@@ -39,8 +39,30 @@ static bool pending_after_stm(const Pending *p, ImpStm *s, bool pending) {
     }
 }
 
+// Whether a kernel at the end of these statements writes the memory, with no read after it.
+static bool ends_by_writing(const Facts *facts, ImpStm *const *stms, size_t count,
+                            const ImpVar *memory) {
+    while (count && (stms[count - 1]->kind == IMP_DECLARE || stms[count - 1]->kind == IMP_FREE))
+        count--;
+    const ImpStm *last = count ? stms[count - 1] : NULL;
+    if (last && last->kind == IMP_IF)
+        return ends_by_writing(facts, last->branch.then.at, last->branch.then.len, memory) &&
+               ends_by_writing(facts, last->branch.otherwise.at, last->branch.otherwise.len,
+                               memory);
+    if (!last || last->kind != IMP_CALL_KERNEL) return false;
+    EACH (i, last->kernel->uses)
+        if (last->kernel->uses.at[i].var == memory)
+            return facts_of_kernel(facts, last->kernel)->uses[i].written;
+    return false;
+}
+
 static bool pending_after(const Pending *p, ImpBlock *block, bool pending) {
-    EACH (i, *block) pending = pending_after_stm(p, block->at[i], pending);
+    EACH (i, *block) {
+        ImpStm *s = block->at[i];
+        bool waits = pending && s->kind == IMP_READ &&
+                     ends_by_writing(p->facts, block->at, i, s->access.memory);
+        pending = !waits && pending_after_stm(p, s, pending);
+    }
     return pending;
 }
 

@@ -86,11 +86,11 @@ static void write_kernel_row(Writer *w, const KernelFacts *k) {
     ImpUses uses = k->kernel->uses;
     line(w, "    {%q, \"", writer_kernel_name(w->e, k->kernel));
     EACH (i, uses) {
-        if (uses.at[i].kind == USE_MEMORY) put(w, "m");
+        if (uses.at[i].kind == USE_MEMORY) put(w, k->uses[i].written ? "m" : "r");
         if (uses.at[i].kind == USE_SCALAR && !k->uses[i].packed)
             put(w, "%n", prim_type_bytes(uses.at[i].var->type));
     }
-    put(w, "%s\", %s", k->has_packed ? "m" : "",
+    put(w, "%s\", %s", k->has_packed ? "r" : "",
         k->can_fail        ? "ARR_KERNEL_SEES_FAILURE | ARR_KERNEL_CAN_FAIL"
         : k->tests_pending ? "ARR_KERNEL_SEES_FAILURE"
                            : "0");

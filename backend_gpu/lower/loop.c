@@ -212,7 +212,6 @@ static void poll_loop(Lowering *l, Stm *s, Carry *carries) {
 
 static void run_loop(Lowering *l, Stm *s, Carry *carries) {
     Block *body = s->loop.body;
-    Values cached = lower_open_caches(l, body);
     if (s->loop.count) {
         const Value *index = LAST(body->params);
         ImpExp *count = lower_scalar(l, s->loop.count);
@@ -223,7 +222,6 @@ static void run_loop(Lowering *l, Stm *s, Carry *carries) {
     }
     lower_iteration(l, body, carries);
     gen_leave(l->b);
-    lower_close_caches(l, cached);
 }
 
 void lower_loop(Lowering *l, Stm *s) {

@@ -38,7 +38,7 @@ struct Lowering {
     VEC(Binding) bindings;
     const MemoryFacts *facts;
     Map functions;
-    Map bundles, caches; // How the host reads the device; see read_back.c.
+    Map bundles; // How the host reads the device; see read_back.c.
 };
 
 ImpExp *lower_scalar(Lowering *l, const Value *v);

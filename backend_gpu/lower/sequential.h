@@ -64,12 +64,10 @@ ArrayRef lower_regular(Lowering *l, ArrayRef array, Layout layout);
 void lower_combine_into(Lowering *l, const Combiner *combiner, const Operand *into,
                         const Operand *right);
 
-// The element that an `index` reads. These prepare the host to read a block's scalars together,
-// and the arrays from outside a loop's body a page at a time.
+// The element that an `index` reads.
 ImpExp *lower_read(Lowering *l, const Stm *s);
+// Prepares the host to read a block's scalars together.
 void lower_bundle_reads(Lowering *l, const Block *block);
-Values lower_open_caches(Lowering *l, Block *body);
-void lower_close_caches(Lowering *l, Values opened);
 
 void lower_if(Lowering *l, Stm *s);
 void lower_versions(Lowering *l, Stm *s); // An `if` with ATTR_VERSIONS.

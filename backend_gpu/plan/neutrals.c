@@ -1,9 +1,13 @@
 // neutrals.c: a kernel takes its neutral elements from the host, which in a loop would wait for one
-// that comes from the device in every iteration. Such a reduction instead counts whether it has
-// seen anything, and the neutral element joins afterwards, on the device.
+// that comes from the device in every iteration. Such a reduction or scan instead counts whether it
+// has seen anything, and the neutral element joins afterwards, on the device.
 //
-//   reduce op xs[0] xs   =>   (seen, x) = reduce op' (false, 0) ...; if seen then op xs[0] x else
-//   xs[0]
+//   reduce op xs[0] xs
+//     =>  (x, seen) = reduce op' (0, false) ...; if seen then op xs[0] x else xs[0]
+//
+// A primitive operation needs no count, since it has a neutral element of its own.
+#include <math.h>
+
 #include "backend_gpu/plan/steps.h"
 
 typedef struct {
@@ -11,16 +15,44 @@ typedef struct {
     bool changed;
 } Lifter;
 
-static bool has_device_neutral(const Stm *par) {
+static bool has_device_neutral(Combiners combiners) {
     bool found = false;
-    EACH (i, par->par.reductions) {
-        Values neutral = par->par.reductions.at[i].neutral;
+    EACH (i, combiners) {
+        Values neutral = combiners.at[i].neutral;
         EACH (k, neutral) {
             if (value_is_array(neutral.at[k])) return false;
             found |= comes_from_device(neutral.at[k]);
         }
     }
     return found;
+}
+
+static Value *extreme(Program *p, PrimType type, bool highest) {
+    // `min` and `max` ignore a NaN.
+    if (prim_is_float(type)) return core_constant(p, scalar_from_double(type, NAN));
+    return core_constant(p, highest ? scalar_highest(type) : scalar_lowest(type));
+}
+
+// The constant that an operator of one primitive operation leaves every operand unchanged with.
+static Value *own_neutral(Program *p, const Combiner *combiner) {
+    const Block *op = combiner->op;
+    const Stm *s = op->yields.len == 1 ? value_def(op->yields.at[0], STM_PRIM) : NULL;
+    if (!s || prim_info(s->prim.op)->arity != 2) return NULL;
+    bool swapped = s->prim.args[0] == op->params.at[1];
+    if (s->prim.args[0] != op->params.at[swapped] || s->prim.args[1] != op->params.at[!swapped])
+        return NULL;
+    PrimType type = op->yields.at[0]->type.elem;
+    switch (s->prim.op) {
+    case OP_MIN: return extreme(p, type, true);
+    case OP_MAX: return extreme(p, type, false);
+    case OP_AND: return type == PRIM_BOOL ? core_bool(p, true) : core_int(p, type, -1);
+    case OP_ADD:
+        return prim_is_float(type) ? core_constant(p, scalar_from_double(type, -0.0))
+                                   : core_int(p, type, 0);
+    case OP_OR:
+    case OP_XOR: return core_int(p, type, 0);
+    default: return NULL;
+    }
 }
 
 // `left` and `right` combined if `both`, else `alone`.
@@ -57,35 +89,95 @@ static Combiner lifted(Program *p, Span span, Combiner combiner) {
     return (Combiner){op, neutral, combiner.commutes};
 }
 
+// The combiners with constant neutral elements.
+static Combiners all_lifted(Builder *b, Combiners combiners) {
+    Combiners all = {0};
+    EACH (i, combiners) {
+        Combiner one = combiners.at[i];
+        Value *own = own_neutral(b->program, &one);
+        if (own)
+            one = clone_combiner(b, &(Map){0}, (Combiner){one.op, VALUES(own), one.commutes});
+        else
+            one = lifted(b->program, b->span, one);
+        PUSH(b->arena, &all, one);
+    }
+    return all;
+}
+
+static bool is_counted(Program *p, const Combiner *combiner) { return !own_neutral(p, combiner); }
+
+static Values lifted_operands(Builder *b, Combiners combiners, Values operands) {
+    Values all = {0};
+    for (size_t i = 0, at = 0; i < combiners.len; at += combiners.at[i++].neutral.len) {
+        Values own = values_slice(operands, at, combiners.at[i].neutral.len);
+        PUSH_ALL(b->arena, &all, own);
+        if (is_counted(b->program, &combiners.at[i]))
+            PUSH(b->arena, &all, core_bool(b->program, true));
+    }
+    return all;
+}
+
+// Appends what the combiners would have given to `results`. Returns the rest of `found`.
+static Values join_neutrals(Builder *b, Combiners combiners, Values found, Values *results) {
+    size_t at = 0;
+    EACH (i, combiners) {
+        Combiner combiner = combiners.at[i];
+        Values total = values_slice(found, at, combiner.neutral.len);
+        at += total.len;
+        Value *seen =
+            is_counted(b->program, &combiner) ? found.at[at++] : core_bool(b->program, true);
+        Values joined = combine_if(b, seen, combiner.op, combiner.neutral, total, combiner.neutral);
+        PUSH_ALL(b->arena, results, joined);
+    }
+    return values_slice(found, at, found.len - at);
+}
+
+static void lift_scan(Builder *b, Stm *s, void *data) {
+    (void)data;
+    if (s->kind != STM_SCAN) {
+        build_append(b, s);
+        return;
+    }
+    Combiners combiners = s->scan.combiners, constant = all_lifted(b, combiners);
+    Values found = build_scan(b, constant, lifted_operands(b, combiners, s->scan.operands));
+    Values prefixes = {0};
+    found = join_neutrals(b, combiners, found, &prefixes);
+    join_neutrals(b, combiners, found, &prefixes);
+    build_forward(b, s, prefixes);
+}
+
 static void lift(Builder *b, Stm *s) {
     Block *body = s->par.body;
-    size_t at = s->par.row_count;
-    Values yields = values_copy(b->arena, values_slice(body->yields, 0, at));
-    Combiners reductions = {0};
+    const Stm *scan = par_scan(s);
+    Combiners scanned = scan ? scan->scan.combiners : (Combiners){0};
+    if (scan) rewrite_block(b, body, lift_scan, NULL);
+    size_t row_count = s->par.row_count;
     CoreTypes rows = {0};
-    EACH (row, yields) PUSH(b->arena, &rows, core_row_type(s->results.at[row]->type, 1));
-    EACH (i, s->par.reductions) {
-        Combiner combiner = s->par.reductions.at[i];
-        Values operands = values_slice(body->yields, at, combiner.neutral.len);
-        PUSH_ALL(b->arena, &yields, operands);
-        PUSH(b->arena, &yields, core_bool(b->program, true));
-        Combiner with_flag = lifted(b->program, s->span, combiner);
-        PUSH(b->arena, &reductions, with_flag);
-        at += operands.len;
-    }
-    body->yields = yields;
-    Values found = build_par(b, s->par.width, body, rows, reductions);
+    for (size_t row = 0; row < row_count; row++)
+        PUSH(b->arena, &rows, core_row_type(s->results.at[row]->type, 1));
+    Values operands = values_slice(body->yields, row_count, body->yields.len - row_count);
+    body->yields = values_concat(b->arena, values_slice(body->yields, 0, row_count),
+                                 lifted_operands(b, s->par.reductions, operands));
+    Values found = build_par(b, s->par.width, body, rows, all_lifted(b, s->par.reductions));
     add_guards(b->program, builder_last(b), s->guards);
-    Values results = values_copy(b->arena, values_slice(found, 0, at = rows.len));
-    EACH (i, s->par.reductions) {
-        Combiner combiner = s->par.reductions.at[i];
-        Values total = values_slice(found, at, combiner.neutral.len);
-        at += total.len + 1;
-        Values joined =
-            combine_if(b, found.at[at - 1], combiner.op, combiner.neutral, total, combiner.neutral);
-        PUSH_ALL(b->arena, &results, joined);
-    }
+    Values results = values_copy(b->arena, values_slice(found, 0, row_count));
+    found = values_slice(found, row_count, found.len - row_count);
+    join_neutrals(b, scanned, join_neutrals(b, s->par.reductions, found, &results), &results);
     build_forward(b, s, results);
+}
+
+static bool waits_for_neutral(const Stm *s) {
+    if (s->kind != STM_PAR || s->attributes) return false;
+    const Stm *scan = par_scan(s);
+    if (scan && s->par.reductions.len) return false;
+    return has_device_neutral(scan ? scan->scan.combiners : s->par.reductions);
+}
+
+// A histogram's bins have their own first values, so any neutral element will do.
+static void replace_neutral(Builder *b, Combiner *combiner) {
+    Value *own =
+        has_device_neutral(combiners_of(combiner)) ? own_neutral(b->program, combiner) : NULL;
+    if (own) combiner->neutral = values_copy(b->arena, VALUES(own));
 }
 
 static void lift_in_loops(Builder *b, Stm *s, void *data) {
@@ -94,11 +186,12 @@ static void lift_in_loops(Builder *b, Stm *s, void *data) {
         lifter->loop_depth += s->kind == STM_LOOP;
         rewrite_inside(b, s, lift_in_loops, lifter);
         lifter->loop_depth -= s->kind == STM_LOOP;
-    } else if (lifter->loop_depth && s->kind == STM_PAR && !s->attributes && !par_scan(s) &&
-               has_device_neutral(s)) {
+    } else if (lifter->loop_depth && waits_for_neutral(s)) {
         lift(b, s);
         lifter->changed = true;
     } else {
+        if (lifter->loop_depth && s->kind == STM_ACCUMULATE && s->accumulate.combiner.op)
+            replace_neutral(b, &s->accumulate.combiner);
         build_append(b, s);
     }
 }

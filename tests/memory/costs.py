@@ -33,6 +33,11 @@ LOOPS = {
     "row_updates": (2, 0, 2 * ROW),
     "branch_on_elements": (1, 0, ROW),
     "neutral_from_the_device": (2, 0, 1.1 * ROW),
+    "pair_from_the_device": (2, 0, 1.1 * ROW),
+    "scan_from_the_device": (1, 0, 1.1 * ROW),
+    "counted_scan_from_the_device": (1, 0, 1.1 * ROW),
+    "histogram_from_the_device": (3, 0, 2 * ROW),
+    "recursion": (0, 0, 0),
     "operator_from_the_device": (3, 0, 1.1 * ROW),
     "until": (1, 1 / 16, 1.1 * ROW),
 }

@@ -35,6 +35,10 @@ def element (xs: []i32) (i: i32) = xs[i] * 2
 entry through_calls (steps: i32) (xs: []i32) =
   loop s = 0 for i < steps do s * 3 + #[noinline] element xs i
 
+def checksum (xs: []i32) (i: i32) : i32 = if i == 0 then 0 else checksum xs (i - 1) * 3 + xs[i]
+
+entry recursion (steps: i32) (xs: []i32) = checksum xs steps
+
 entry elementwise (steps: i32) (xs: []i32) = loop xs for i < steps do map (\x -> x * x + i) xs
 
 entry row_updates [n] (steps: i32) (xs: [n]i32) =
@@ -53,6 +57,23 @@ entry until [n] (steps: i32) (xs: [n]i32) =
 
 entry neutral_from_the_device (steps: i32) (xs: []i32) =
   loop xs for _i < steps do let top = reduce i32.max xs[0] xs in map (\x -> x * 3 - top) xs
+
+entry pair_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do
+    let better (a, i) (b, j) = if a > b || a == b && i < j then (a, i) else (b, j)
+    let (top, at) = reduce better (xs[0], 0) (zip xs (indices xs))
+    in map (\x -> x * 3 - top + i32.i64 at) xs
+
+entry scan_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do map (* 3) (scan i32.max xs[0] xs)
+
+entry counted_scan_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do map (* 3) (scan (\a b -> if b % 2 == 0 then b else a) (xs[0] | 1) xs)
+
+entry histogram_from_the_device (steps: i32) (xs: []i32) =
+  loop xs for _i < steps do
+    let tops = hist i32.max xs[0] 8 (map (\x -> i64.i32 x & 7) xs) xs
+    in map (\x -> x * 3 + tops[x & 7]) xs
 
 entry operator_from_the_device (steps: i32) (xs: []i32) =
   loop xs for _i < steps do

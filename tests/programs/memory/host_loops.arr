@@ -113,3 +113,31 @@ entry operator_from_the_device (steps: i32) (xs: []i32) =
     let skipped = xs[1]
     let last_other x y = if y == skipped || y == 0 then (if x == skipped then 0 else x) else y
     in map2 (+) xs (scan last_other 0 (map (\x -> if x == skipped then 0 else x) xs))
+
+-- Each level reads what the host and a kernel wrote after those pages were copied.
+def relay [n] (xs: *[n]i32) (level: i64) : *[n]i32 =
+  if level == 0 then xs else
+  let total = xs[level % n] + xs[level * 7 % n] + xs[n - 1] + xs[0]
+  let xs[(level - 1) % n] = total
+  in relay (if level % 5 == 0 then map (+ total) xs else xs) (level - 1)
+
+-- ==
+-- entry: relayed
+-- random input { [3]i32 } auto output
+-- random input { [4097]i32 } auto output
+entry relayed (xs: *[]i32) = relay xs 40
+
+-- ==
+-- entry: first_as_neutral
+-- random input { 3 [1]i32 [1]f32 } auto output
+-- random input { 3 [5000]i32 [5000]f32 } auto output
+entry first_as_neutral [n] (steps: i32) (xs: [n]i32) (ys: [n]f32) =
+  loop (xs, ys) for _i < steps do
+    let last_even = scan (\a b -> if b % 2 == 0 then b else a) (xs[0] | 1) (map (* 3) xs)
+    let lows = scan f32.min ys[0] ys
+    let bins = map (\x -> i64.i32 x & 7) xs
+    let tops = hist f32.max ys[0] 8 bins ys
+    let masks = hist (&) xs[0] 8 bins xs
+    in ( map3 (\x even bin -> x + even + masks[bin]) (reverse xs) last_even bins
+       , map3 (\y low bin -> if bin < 4 then y else if bin < 6 then low else tops[bin]) (reverse ys) lows bins
+       )
