@@ -43,7 +43,7 @@ simulator_sources = files(
   'ptx/variable.c',
 )
 
-# Optimised in every kind of build, because every CUDA test runs on it.
+# Optimised and without counters in every kind of build, because every CUDA test runs on it.
 simulator_lib = shared_library(
   'arrsim',
   simulator_sources,
@@ -53,6 +53,6 @@ simulator_lib = shared_library(
   link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic'],
   dependencies: [libm, libdl, threads],
   gnu_symbol_visibility: 'hidden',
-  override_options: ['optimization=3'],
+  override_options: ['optimization=3', 'b_coverage=false'],
   install: true,
 )
