@@ -35,7 +35,7 @@ subdir('libarrc')
 # Declared here so that it lands at the top of the build folder.
 arrc = executable(
   'arrc',
-  'driver/main.c',
+  'driver/command/main.c',
   c_args: driver_arguments,
   dependencies: driver_dep,
   # For dlopen to find the simulator; a sanitizer's dlopen reads only the older kind of path.

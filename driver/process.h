@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "driver/command.h"
+#include "driver/words.h"
 
 // Microseconds on arr_clock.
 typedef int64_t Deadline;

@@ -121,17 +121,3 @@ ToolchainProblem toolchain_build(Arena *arena, const ToolchainJob *job, ArrBuffe
     if (!problem.message) arr_cache_store(cache, &key, bytes->at, bytes->len);
     return problem;
 }
-
-ExitStatus toolchain_link(Arena *arena, const Compile *compile, const char *cache_directory,
-                          ArrBuffer *executable) {
-    ToolchainJob job = {&compile->products.source, compile->request.backend,
-                        compile->request.strict_fp, path_of_runtime(arena), cache_directory};
-    if (!job.runtime)
-        return command_error("cannot find libarrrt.a; run arrc from its build folder, or install "
-                             "it with meson install");
-    ToolchainProblem problem = toolchain_build(arena, &job, executable);
-    if (!problem.message) return EXIT_DONE;
-    fputs(problem.output, stderr);
-    command_error("%s", problem.message);
-    return problem.is_fault ? EXIT_FAULT : EXIT_REJECTED;
-}

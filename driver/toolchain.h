@@ -3,7 +3,8 @@
 #ifndef ARRC_DRIVER_TOOLCHAIN_H
 #define ARRC_DRIVER_TOOLCHAIN_H
 
-#include "driver/compile.h"
+#include "backend_gpu/target.h"
+#include "compiler/base/text.h"
 #include "runtime/buffer.h"
 
 typedef struct {
@@ -22,8 +23,5 @@ typedef struct {
 
 // Appends the file's bytes, from the cache if they are there.
 ToolchainProblem toolchain_build(Arena *arena, const ToolchainJob *job, ArrBuffer *bytes);
-// The same for a compilation's executable. Prints any error.
-ExitStatus toolchain_link(Arena *arena, const Compile *compile, const char *cache_directory,
-                          ArrBuffer *executable);
 
 #endif

@@ -3,8 +3,8 @@
 #ifndef ARRC_DRIVER_EXPLAIN_H
 #define ARRC_DRIVER_EXPLAIN_H
 
-#include "driver/command.h"
-#include "driver/json.h"
+#include "driver/command/command.h"
+#include "driver/command/json.h"
 #include "driver/pipeline.h"
 #include "runtime/context.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/syntax/lexer.h"
-#include "driver/compile.h"
+#include "driver/command/compile.h"
 #include "driver/explain/explain.h"
 
 extern const char explain_page_style[], explain_page_script[];

@@ -1,4 +1,5 @@
-driver_sources += files(
+command_sources += files(
+  'command_explain.c',
   'formula.c',
   'html.c',
   'kernel.c',
@@ -9,7 +10,7 @@ driver_sources += files(
   'text.c',
 )
 foreach part, file : {'style': 'page.css', 'script': 'page.js'}
-  driver_sources += custom_target(
+  command_sources += custom_target(
     'explain_page_' + part,
     input: file,
     output: 'explain_page_' + part + '.c',

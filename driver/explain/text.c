@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "driver/compile.h"
+#include "driver/command/compile.h"
 #include "driver/explain/explain.h"
 
 enum { INDENT = 2, WIDTH = 100 };

@@ -1,7 +1,7 @@
 // Tests of the parser of test blocks.
 #include <string.h>
 
-#include "driver/test_block.h"
+#include "driver/test/test_block.h"
 #include "tests/expect.h"
 
 static const char every_directive[] = "-- input { 0 } is only prose before the marker.\n"

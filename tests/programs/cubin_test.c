@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/compile.h"
+#include "driver/command/compile.h"
 #include "driver/paths.h"
 #include "runtime/cuda_compiler.h"
 #include "tests/expect.h"

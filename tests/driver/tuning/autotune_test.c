@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/base/source.h"
-#include "driver/command.h"
+#include "driver/command/command.h"
 #include "driver/paths.h"
 #include "runtime/file.h"
 #include "tests/driver/tuning/model_server.h"

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/autotune.h"
+#include "driver/timing/autotune.h"
 #include "driver/devices.h"
-#include "driver/interrupt.h"
-#include "driver/programs.h"
+#include "driver/command/interrupt.h"
+#include "driver/command/programs.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
 #include "tests/expect.h"
