@@ -8,19 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *path_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *path_extension(const char *path) {
-    const char *name = path_base_name(path), *dot = strrchr(name, '.');
-    return dot && dot > name ? dot : name + strlen(name);
-}
-
 const char *path_beside(Arena *arena, const char *path, const char *name) {
     if (name[0] == '/') return name;
-    return arena_format(arena, "%.*s%s", (int)(path_base_name(path) - path), path, name);
+    return arena_format(arena, "%.*s%s", (int)(arr_base_name(path) - path), path, name);
 }
 
 bool paths_are_one_file(const char *first, const char *second) {

@@ -4,10 +4,8 @@
 #define ARRC_DRIVER_PATHS_H
 
 #include "compiler/base/text.h"
+#include "runtime/file_name.h"
 
-const char *path_base_name(const char *path);
-// The last dot of the base name and what follows; the path's end if there is none.
-const char *path_extension(const char *path);
 // `name`, taken from the folder that holds `path` unless it is absolute.
 const char *path_beside(Arena *arena, const char *path, const char *name);
 bool paths_are_one_file(const char *first, const char *second);

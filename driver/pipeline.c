@@ -1,6 +1,7 @@
 #include "driver/pipeline.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -19,6 +20,7 @@
 #include "driver/size_table.h"
 #include "runtime/cause.h"
 #include "runtime/embedded.h"
+#include "runtime/file_name.h"
 
 typedef struct {
     const char *name;
@@ -211,13 +213,15 @@ void pipeline_run(Compilation *c, const Request *request, Products *products) {
     log_time(&p, "total", p.started);
 }
 
+bool pipeline_verifies_by_default(void) {
+    const char *verify = getenv("ARRC_VERIFY");
+    return verify && *verify ? strcmp(verify, "0") != 0 : ARRC_DEBUG_BUILD;
+}
+
 bool pipeline_has_pass(const char *name) {
     for (size_t i = 0; i < COUNT_OF(core_passes); i++)
         if (names_pass(name, core_passes[i].name)) return true;
     return names_pass(name, "lower") || names_pass(name, "all");
 }
 
-bool path_is_imp(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && strcmp(extension, ".imp") == 0;
-}
+bool path_is_imp(const char *path) { return arr_has_extension(path, ".imp"); }

@@ -44,6 +44,8 @@ void pipeline_run(Compilation *c, const Request *request, Products *products);
 // Adds the text, or with NULL the file, to the sources; it unwinds if the file cannot be read.
 uint32_t pipeline_read_source(Compilation *c, const char *path, const char *text);
 bool pipeline_has_pass(const char *name);
+// As $ARRC_VERIFY says, or else in a debug build.
+bool pipeline_verifies_by_default(void);
 bool path_is_imp(const char *path);
 
 #endif

@@ -73,8 +73,8 @@ static int run_build_in_c_locale(void *data) {
 
 static const ArrcError *check_language(const ArrcContext *context, const char *path,
                                        bool *is_kernels) {
-    bool is_cuda = strcmp(path_extension(path), ".cu") == 0;
-    bool is_opencl = strcmp(path_extension(path), ".cl") == 0;
+    bool is_cuda = arr_has_extension(path, ".cu");
+    bool is_opencl = arr_has_extension(path, ".cl");
     ArrcBackend backend = context->device.backend;
     *is_kernels |= is_cuda || is_opencl;
     if ((is_cuda && backend != ARRC_CUDA) || (is_opencl && backend != ARRC_OPENCL))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/paths.h"
+#include "driver/pipeline.h"
 #include "driver/toolchain.h"
 #include "libarrc/program_text.h"
 #include "runtime/cache.h"
@@ -122,7 +123,7 @@ void build_program(Build *build) {
                        .backend = context_backend(build->module->context),
                        .goal = GOAL_IMP,
                        .strict_fp = build->source->strict_fp,
-                       .verify = compile_new().request.verify};
+                       .verify = pipeline_verifies_by_default()};
     Products products = {0};
     pipeline_run(build->c, &request, &products);
     compile_host_code(build, &request, products.imp);

@@ -23,9 +23,6 @@ typedef struct {
 // options name no files.
 ArrStatus arr_run_entry(ArrContext *ctx, const ArrRunOptions *options, FILE *in, FILE *out);
 
-// Every executable holds this text, by which arrc knows one that it may replace.
-#define ARR_EXECUTABLE_MARK "values are read from standard input"
-
 // A server prints this before it reports a failed check, as opposed to a fault of the device.
 #define ARR_PROGRAM_FAILED_LINE "cause: program"
 

@@ -6,9 +6,6 @@
 
 #include "runtime/buffer.h"
 
-// In either case of letters. The extension starts with its dot.
-ARR_API bool arr_has_extension(const char *path, const char *extension);
-
 ARR_API bool arr_stream_append_to(ArrBuffer *b, FILE *in);
 ARR_API bool arr_file_append_to(ArrBuffer *b, const char *path);
 

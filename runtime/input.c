@@ -8,6 +8,7 @@
 #include "runtime/cause.h"
 #include "runtime/csv.h"
 #include "runtime/file.h"
+#include "runtime/file_name.h"
 #include "runtime/reader.h"
 
 enum { STRAY_INPUT_MILLISECONDS = 50 };

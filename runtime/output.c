@@ -6,6 +6,7 @@
 
 #include "runtime/cause.h"
 #include "runtime/file.h"
+#include "runtime/file_name.h"
 #include "runtime/npy.h"
 
 bool arr_write_value(FILE *out, const ArrValue *value, ArrFormat format) {

@@ -117,10 +117,10 @@ static ExitStatus settle_output(Job *job) {
     Request *request = &job->compile.request;
     if (!job->output)
         job->output = arena_string(command->arena, request->path,
-                                   (size_t)(path_extension(request->path) - request->path));
+                                   (size_t)(arr_extension(request->path) - request->path));
     request->goal = job->library ? GOAL_LIBRARY : job->server ? GOAL_SERVER : GOAL_EXECUTABLE;
     if (!job->library) return EXIT_DONE;
-    const char *name = path_base_name(job->output);
+    const char *name = arr_base_name(job->output);
     if (!*name)
         return command_misuse(command, "-o needs a library's name, not the folder \"%s\"",
                               job->output);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "driver/command/outputs.h"
 #include "driver/paths.h"
 #include "driver/toolchain.h"
 
@@ -37,9 +38,8 @@ static bool terminal_takes_colour(void) {
 }
 
 Compile compile_new(void) {
-    const char *verify = getenv("ARRC_VERIFY");
     return (Compile){
-        .request.verify = verify && *verify ? strcmp(verify, "0") != 0 : ARRC_DEBUG_BUILD,
+        .request.verify = pipeline_verifies_by_default(),
         .diagnostics = terminal_takes_colour() ? DIAG_COLOUR : DIAG_PLAIN,
     };
 }
@@ -126,7 +126,10 @@ ExitStatus compile_run(Compile *compile) {
 
 ExitStatus compile_link(Arena *arena, const Compile *compile, const char *cache_directory,
                           ArrBuffer *executable) {
-    ToolchainJob job = {&compile->products.source, compile->request.backend,
+    Text source = {.arena = arena};
+    text_append(&source, compile->products.source.at, compile->products.source.len);
+    outputs_mark_executable(&source);
+    ToolchainJob job = {&source, compile->request.backend,
                         compile->request.strict_fp, path_of_runtime(arena), cache_directory};
     if (!job.runtime)
         return command_error("cannot find libarrrt.a; run arrc from its build folder, or install "

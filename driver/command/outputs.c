@@ -9,7 +9,6 @@
 #include "backend_gpu/emit/emit.h"
 #include "driver/paths.h"
 #include "runtime/cause.h"
-#include "runtime/executable.h"
 #include "runtime/file.h"
 
 // How each kind of text that arrc writes begins; the last four are those of arrc 0.1.
@@ -31,9 +30,26 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool holds_text(const ArrBuffer *file, const char *text) {
+// Both marks are put together here, so that arrc's own file does not hold them.
+static const char *executable_mark(Arena *arena) {
+    return arena_format(arena, "%s: an executable", GENERATED_MARK);
+}
+
+// The executables of arrc 0.1 have only this message to be known by.
+static const char *older_executable_mark(Arena *arena) {
+    return arena_format(arena, "unexpected \"%%s\"; %s", "values are read from standard input");
+}
+
+// The linker gathers such texts in the section .comment, which survives strip.
+void outputs_mark_executable(Text *source) {
+    text_format(source, "__asm__(\".ident \\\"%s\\\"\");\n", executable_mark(source->arena));
+}
+
+static bool is_our_executable(Arena *arena, const ArrBuffer *file) {
+    if (!starts_with(file->at, "\177ELF")) return false;
+    const char *mark = executable_mark(arena), *older_mark = older_executable_mark(arena);
     for (const char *at = file->at; at < file->at + file->len; at += strlen(at) + 1)
-        if (strstr(at, text)) return true;
+        if (strstr(at, mark) || strstr(at, older_mark)) return true;
     return false;
 }
 
@@ -83,9 +99,7 @@ static bool is_generated(const Outputs *outputs, const Output *output, const Arr
     if (output->path == outputs->depfile) return is_our_depfile(old->at);
     for (size_t i = 0; i < COUNT_OF(generated_starts); i++)
         if (starts_with(old->at, generated_starts[i])) return true;
-    const char *arrc = path_of_arrc(outputs->command->arena);
-    return starts_with(old->at, "\177ELF") && holds_text(old, ARR_EXECUTABLE_MARK) &&
-           !(arrc && paths_are_one_file(arrc, output->path));
+    return is_our_executable(outputs->command->arena, old);
 }
 
 // An empty file has nothing to lose, and a device or a pipe keeps nothing.

@@ -22,6 +22,8 @@ typedef struct {
 
 // The first line of a text file that carries no mark of its own, as a comment that starts so.
 const char *outputs_marked(Arena *arena, const char *comment, const char *text);
+// Adds to the C of an executable what lets arrc know it later.
+void outputs_mark_executable(Text *source);
 // Also writes the depfile, which says that the first file depends on the inputs.
 ExitStatus outputs_write(Outputs *outputs);
 

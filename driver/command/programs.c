@@ -11,8 +11,7 @@
 #include "runtime/cause.h"
 
 bool is_program_name(const char *name) {
-    const char *extension = path_extension(name);
-    return strcmp(extension, ".arr") == 0 || strcmp(extension, ".fut") == 0 || path_is_imp(name);
+    return arr_has_extension(name, ".arr") || arr_has_extension(name, ".fut") || path_is_imp(name);
 }
 
 // Links to folders are followed only where the user names one, so the search cannot loop.

@@ -86,7 +86,7 @@ static ExitStatus settle_files(Job *job) {
     const char *path = request->path;
     if (!path) return command_misuse(job->command, "no file was given");
     if (!job->output && job->html)
-        job->output = arena_format(arena, "%.*s.html", (int)(path_extension(path) - path), path);
+        job->output = arena_format(arena, "%.*s.html", (int)(arr_extension(path) - path), path);
     if (job->output && strcmp(job->output, "-") == 0) job->output = NULL;
     if (!job->tuning) job->tuning = tuning_beside(arena, path);
     const char *const inputs[] = {path, job->profile_path, job->tuning};

@@ -230,11 +230,28 @@ static Steps walk_block(Walk *w, ImpBlock block) {
     return steps;
 }
 
+static void note_launched(Walk *w, Map *launched, Steps steps) {
+    EACH (i, steps) {
+        if (steps.at[i].kernel) map_add(w->arena, launched, steps.at[i].kernel);
+        note_launched(w, launched, steps.at[i].steps);
+    }
+}
+
+// A kernel may have several launches, of which only some were set aside.
+static KernelReports never_launched(Walk *w, Steps steps) {
+    Map listed = {0};
+    note_launched(w, &listed, steps);
+    KernelReports kernels = {0};
+    EACH (i, w->unused)
+        if (map_add(w->arena, &listed, w->unused.at[i])) PUSH(w->arena, &kernels, w->unused.at[i]);
+    return kernels;
+}
+
 static Section walk_section(Walk *w, const char *title, Span span, ImpBlock *body) {
     formulas_enter(&w->formulas, body);
     w->unused = (KernelReports){0};
     Steps steps = walk_block(w, *body);
-    return (Section){title, span, steps, w->unused};
+    return (Section){title, span, steps, never_launched(w, steps)};
 }
 
 static void add_function(Walk *w, ImpFunction *f) {

@@ -13,7 +13,7 @@ static const char *cannot(Arena *arena, const char *verb, const char *path) {
     return arena_format(arena, "cannot %s %s: %s", verb, path, ARR_CAUSE(errno));
 }
 
-static bool is_compressed(const char *path) { return strcmp(path_extension(path), ".gz") == 0; }
+static bool is_compressed(const char *path) { return arr_has_extension(path, ".gz"); }
 
 static const char *run_gzip(Arena *arena, int input, int output) {
     Words command = {(const char *[]){"gzip", "-d"}, 2, 0};

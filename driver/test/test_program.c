@@ -368,7 +368,7 @@ TestResult test_program(Arena *arena, const TestSettings *settings, const char *
     Run run = {.arena = arena,
                .settings = settings,
                .bench = {.arena = arena, .program = path},
-               .is_foreign = strcmp(path_extension(path), ".fut") == 0,
+               .is_foreign = arr_has_extension(path, ".fut"),
                .result.report.arena = arena};
     const char *why = test_spec_load(arena, path, &run.spec);
     if (why)

@@ -95,7 +95,7 @@ const Measurement *measurements_find(Measurements all, const Measurement *like) 
         const Measurement *m = &all.at[i];
         if (strcmp(m->dataset, like->dataset) != 0) continue;
         if (strcmp(m->program, like->program) == 0) return m;
-        if (strcmp(path_base_name(m->program), path_base_name(like->program)) == 0)
+        if (strcmp(arr_base_name(m->program), arr_base_name(like->program)) == 0)
             moved = m, candidates++;
     }
     return candidates == 1 ? moved : NULL;

@@ -125,7 +125,7 @@ static const char *measure(const Job *job, TimedProgram *p, Dataset *dataset, Sa
     }
     if (why) return why;
     bool needs_c = dataset->test.expectation == EXPECT_AUTO_OUTPUT && strcmp(p->device, "c") != 0 &&
-                   strcmp(path_extension(p->bench.program), ".imp") != 0;
+                   !arr_has_extension(p->bench.program, ".imp");
     return needs_c ? check_against_c(job, p, dataset) : timed_check_stated(p, dataset);
 }
 

@@ -55,7 +55,7 @@ static const char *squeezed(Arena *arena, const char *text) {
 static void add_dataset(TimedProgram *p, TestCase test) {
     const char *stem = test.name         ? test.name
                        : test.input.text ? squeezed(p->arena, test.input.text)
-                                         : path_base_name(test.input.path);
+                                         : arr_base_name(test.input.path);
     const char *name = stem;
     size_t twins = 1;
     EACH (i, p->datasets)

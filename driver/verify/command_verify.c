@@ -373,8 +373,8 @@ ExitStatus command_verify(Command *command) {
     if (!job.v.bench.program) return command_misuse(command, "no file was given");
     if (job.v.bound > LARGEST_BOUND)
         return command_misuse(command, "--max-size is at most %d", LARGEST_BOUND);
-    const char *extension = path_extension(job.v.bench.program);
-    bool is_kernels = strcmp(extension, ".cu") == 0 || strcmp(extension, ".cl") == 0;
+    const char *path = job.v.bench.program;
+    bool is_kernels = arr_has_extension(path, ".cu") || arr_has_extension(path, ".cl");
     const ArrcLaunch *launch = &job.v.launch;
     if (!is_kernels && (launch->grid[0] || launch->shared_bytes || launch->shared_bytes_per_thread))
         return command_misuse(command, "--grid and --shared are for a .cu file");

@@ -53,6 +53,13 @@ holds explain --backend=c -o report sums.arr 2>err
 mentions '0 kernels'
 mentions '`xs\[i\]`: the host checks for: index'
 
+# Both results are copied by the same kernels, of which a CPU uses only some.
+echo 'entry main (a: [][]f32) (b: [][]f32) = (transpose a, transpose b)' >copies.arr
+if arrc devices | grep -q '^ *CPU, '; then
+    holds explain --backend=opencl -o report copies.arr 2>err
+    holds test "$(grep -o 'transpose0_wide_tiles' report | wc -l)" -eq 1
+fi
+
 cat >recursive.arr <<'PROGRAM'
 def halve [n] (xs: [n]i32) : i32 = if n < 2 then 0 else i32.sum xs + halve xs[1:]
 entry main xs = halve xs

@@ -48,6 +48,14 @@ holds cmp sum mine
 holds test ! -e sum.c -a ! -e sum.json -a ! -e other.c
 cp "$(command -v cat)" foreign
 refuses 1 '--force' arrc sum.arr -o foreign
+cp "$arrc" compiler
+refuses 1 '--force' arrc sum.arr -o compiler
+prints '' arrc sum.arr -o stripped
+holds strip stripped
+prints '' arrc --server sum.arr -o stripped
+printf '%s\n' 'const char *text = "unexpected \"%s\"; values are read from standard input";' 'int main(void) {}' >older.c
+holds cc older.c -o older
+prints '' arrc sum.arr -o older
 refuses 2 'would replace the program' arrc --force sum.arr -o sum.arr
 prints '' arrc --library --force sum.arr
 prints '' arrc --backend=opencl --library sum.arr

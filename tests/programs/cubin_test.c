@@ -50,7 +50,7 @@ static void test_workload(Tally *t, const char *path) {
     Compile compile = compile_new();
     compile.request = (Request){.path = path, .backend = BACKEND_CUDA, .goal = GOAL_KERNELS};
     if (EXPECT(t, compile_run(&compile) == EXIT_DONE)) {
-        const char *kernels = text_string(&compile.products.source), *name = path_base_name(path);
+        const char *kernels = text_string(&compile.products.source), *name = arr_base_name(path);
         test_no_spills(t, path, kernels);
         bool is_dot = strcmp(name, "dot.arr") == 0;
         if (is_dot || strcmp(name, "saxpy.arr") == 0)

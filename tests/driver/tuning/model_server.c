@@ -214,7 +214,7 @@ static void read_tuning(Model *m, const char *path) {
 }
 
 int model_serve(int argc, char **argv) {
-    Model m = {.path = argv[argc - 1], .name = path_base_name(argv[argc - 1])};
+    Model m = {.path = argv[argc - 1], .name = arr_base_name(argv[argc - 1])};
     note(&m, "started");
     for (int i = 0; i < SIZES; i++) m.sizes[i] = sizes[i].by_default;
     for (int i = 0; i < argc; i++)
