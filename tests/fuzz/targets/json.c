@@ -2,7 +2,7 @@
 // reads the same.
 #include <string.h>
 
-#include "driver/json.h"
+#include "driver/command/json.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_strings_survive(Arena *arena, const Json *json) {

@@ -1,5 +1,5 @@
 // test_block.c: the test blocks in a program's comments.
-#include "driver/test_block.h"
+#include "driver/test/test_block.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_target(char *text, size_t length) {

@@ -1,7 +1,7 @@
 // tuning.c: a tuning file, as a program and --param read it. One that is legal stays so when the
 // tuner rewrites it, and then gives the tuner's value.
 #include "runtime/tuning.h"
-#include "driver/tuning_file.h"
+#include "driver/command/tuning_file.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { SIZE_COUNT = 3, TUNED_VALUE = 128 };
