@@ -165,6 +165,45 @@ ARR_FN u32 arr_bits(int16 mask) {
 #define ARR_lanes_mod_INT(T, V)                                                                    \
     ARR_FN V arr_lanes_mod_##T(V x, V y) { return x % y + (ARR_AS(x % y < (T)0, V) & y); }
 
+// Any divisor. A processor divides vectors only of floats, so this estimates the quotient as an f64
+// and corrects it, which holds however the device rounds. Larger numbers go a lane at a time.
+#define ARR_lanes_natural_quot_u64()                                                               \
+    ARR_FN ulong16 arr_lanes_natural_quot_u64(ulong16 x, ulong16 y) {                              \
+        long16 a = ARR_AS(x, long16), b = ARR_AS(y == 0 ? (ulong16)1 : y, long16), q;              \
+        if (ARR_ANY(ARR_CONVERT((x | y) >> 48 != 0, int16))) {                                     \
+            ARR_SPREAD(u64, items, a);                                                             \
+            ARR_SPREAD(u64, divisors, b);                                                          \
+            _Pragma("nounroll") ARR_EACH_LANE items[arr_lane] /= divisors[arr_lane];               \
+            __builtin_memcpy(&q, items, sizeof q);                                                 \
+        } else {                                                                                   \
+            q = ARR_CONVERT(ARR_CONVERT(a, double16) / ARR_CONVERT(b, double16), long16);          \
+            long16 rest = a - q * b;                                                               \
+            q += (rest < 0) - (rest >= b);                                                         \
+        }                                                                                          \
+        return y == 0 ? (ulong16)0 : ARR_AS(q, ulong16);                                           \
+    }
+#define ARR_lanes_any_quot_INT(T, V, VU)                                                           \
+    ARR_FN V arr_lanes_any_quot_##T(V x, V y) {                                                    \
+        ulong16 a = ARR_CONVERT(ARR_AS(arr_lanes_abs_##T(x), VU), ulong16);                        \
+        ulong16 b = ARR_CONVERT(ARR_AS(arr_lanes_abs_##T(y), VU), ulong16);                        \
+        V q = ARR_CONVERT(arr_lanes_natural_quot_u64(a, b), V);                                    \
+        return (x ^ y) < (T)0 ? arr_lanes_neg_##T(q) : q;                                          \
+    }
+#define ARR_lanes_any_rem_INT(T, V)                                                                \
+    ARR_FN V arr_lanes_any_rem_##T(V x, V y) {                                                     \
+        return arr_lanes_sub_##T(x, arr_lanes_mul_##T(arr_lanes_any_quot_##T(x, y), y));           \
+    }
+#define ARR_lanes_any_div_INT(T, V)                                                                \
+    ARR_FN V arr_lanes_any_div_##T(V x, V y) {                                                     \
+        V q = arr_lanes_any_quot_##T(x, y), rest = arr_lanes_sub_##T(x, arr_lanes_mul_##T(q, y));  \
+        return q + ARR_AS((y != (T)0) & (rest != (T)0) & ((rest ^ y) < (T)0), V);                  \
+    }
+#define ARR_lanes_any_mod_INT(T, V)                                                                \
+    ARR_FN V arr_lanes_any_mod_##T(V x, V y) {                                                     \
+        V rest = arr_lanes_any_rem_##T(x, y);                                                      \
+        return (rest != (T)0) & ((rest ^ y) < (T)0) ? arr_lanes_add_##T(rest, y) : rest;           \
+    }
+
 // f32 and f64.
 
 #define ARR_lanes_min_FLOAT(T, V)                                                                  \

@@ -1,5 +1,6 @@
 // library_omissions.h: what stands in for the files that a library has no use for, and leaves out.
 #if !ARR_KNOWS_DEVICES
+#define arr_pages_free(common) (void)0
 #define arr_kernels_build(ctx, config) ARR_OK
 #define arr_kernels_release(ctx) ARR_OK
 #define arr_kernels_text(program, text) (void)0

@@ -7,6 +7,8 @@
 //         ...
 #include "backend_gpu/emit/lanes.h"
 
+#include <stdlib.h>
+
 #include "backend_gpu/imp/builder.h"
 
 struct Lanes {
@@ -155,6 +157,28 @@ static void write_gather(Writer *w, const ImpStm *s, Name into) {
     line(w, "ARR_EACH_LANE_UNROLLED %s[arr_lane] = %s;", into, lane_element(w, s, at));
 }
 
+// Picks the lanes from whole vectors, which cover no more than the first element to the last.
+static const char *strided_vector(Writer *w, const ImpStm *s, int64_t stride) {
+    const ImpExp *index = s->access.index;
+    PrimType stored = stored_type(s->access.type);
+    size_t step = (size_t)llabs(stride), last_start = (IMP_LANES - 1) * (step - 1);
+    Name at = hold(w, "at", index->type, text_of(w, index));
+    Name *parts = NEW_ARRAY(w->e->arena, Name, step);
+    for (size_t i = 0; i < step; i++) {
+        const char *start = formatted(w, stride > 0 ? "%s.s0 + %n" : "%s.sf + %n", at,
+                                      i + 1 < step ? i * IMP_LANES : last_start);
+        parts[i] = hold(w, "part", stored, whole_vector(w, s, element_at(w, s, start)));
+    }
+    const char *picked = NULL;
+    for (size_t lane = 0; lane < IMP_LANES; lane++) {
+        size_t place = step * (stride > 0 ? lane : IMP_LANES - 1 - lane), part = place / IMP_LANES;
+        const char *item = formatted(w, "%s[%n]", parts[part],
+                                     place - (part + 1 < step ? part * IMP_LANES : last_start));
+        picked = picked ? formatted(w, "%s, %s", picked, item) : item;
+    }
+    return formatted(w, "(%s)(%s)", lanes_type(w, stored), picked);
+}
+
 static bool moves_whole_vector(const Writer *w, const ImpStm *s) {
     const ImpVar *memory = s->access.memory;
     if (own(w, memory) || shape_of(w, s->access.index) != SHAPE_CONSECUTIVE) return false;
@@ -172,6 +196,8 @@ static void write_read(Writer *w, const ImpStm *s) {
         value = formatted(w, "%s(&%s, %s)", lanes_helper(w, "load", stored), first, w->lanes->mask);
     else if (moves_whole_vector(w, s))
         value = whole_vector(w, s, first);
+    else if (!w->lanes->mask && lanes_read_stride(w->lanes->plan, s))
+        value = strided_vector(w, s, lanes_read_stride(w->lanes->plan, s));
     line(w, "%s %s = %s;", lanes_type(w, stored), into, value ? value : "0");
     if (!value) write_gather(w, s, into);
     if (stored != type) declare(w, s->var, formatted(w, "ARR_CONVERT(%s != (u8)0, int16)", into));

@@ -18,6 +18,7 @@ typedef enum {
 // A variable that the loop declares. A private array then holds a vector for each element.
 typedef struct {
     Shape shape;
+    int64_t stride;         // See lanes_stride.
     bool loaded;            // Depends on what lanes have read.
     const ImpBlock *home;   // That declares it.
     const ImpBlock *region; // The innermost masked block around that, or NULL.
@@ -44,6 +45,10 @@ static inline LaneVar *lanes_var(const LanePlan *plan, const ImpVar *var) {
     return map_get(&plan->vars, var);
 }
 Shape lanes_shape(const LanePlan *plan, const ImpExp *e);
+// What an integer rises by from lane to lane, if that is a small constant other than 0; else 0.
+int64_t lanes_stride(const LanePlan *plan, const ImpExp *e);
+// The same for the index of a read that is best made from whole vectors, by picking from them.
+int64_t lanes_read_stride(const LanePlan *plan, const ImpStm *s);
 bool lanes_depend_on_memory(const LanePlan *plan, const ImpExp *e);
 // Whether lanes may disagree on entering the blocks of an `if`, a `for` or a `while`.
 bool lanes_diverge(const LanePlan *plan, const ImpStm *s);
@@ -55,6 +60,8 @@ bool lanes_take_turns(const ImpStm *s);
 // lanes_expressions.c
 // Whether an operation can act on all lanes at once.
 bool lanes_have_operation(const ImpExp *e);
+// Whether it divides integers by anything but a positive constant.
+bool lanes_divide_as_floats(const ImpExp *e);
 const char *lanes_type(Writer *w, PrimType type);
 Name lanes_name(Writer *w, const ImpVar *var);
 Name lanes_helper(Writer *w, const char *stem, PrimType type);

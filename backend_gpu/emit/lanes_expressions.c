@@ -21,7 +21,6 @@ Name lanes_helper(Writer *w, const char *stem, PrimType type) {
 
 bool lanes_have_operation(const ImpExp *e) {
     PrimType type = e->prim.args[0]->type;
-    int64_t divisor = 0;
     switch (e->prim.op) {
     case OP_SELECT:
     case OP_BITCAST: return true;
@@ -33,8 +32,7 @@ bool lanes_have_operation(const ImpExp *e) {
     case OP_QUOT:
     case OP_REM:
         // PoCL's vector fmod, and its pow for f64, are wrong for some large operands.
-        if (prim_is_float(type)) return e->prim.op == OP_DIV && type != PRIM_F16;
-        return imp_as_int(e->prim.args[1], &divisor) && divisor > 0;
+        return !prim_is_float(type) || (e->prim.op == OP_DIV && type != PRIM_F16);
     case OP_POW: return type == PRIM_F32;
     case OP_MUL_HI: return type == PRIM_U32 || type == PRIM_U64;
     case OP_LT:
@@ -116,6 +114,14 @@ static const char *conversion(Writer *w, const char *x, PrimType from, PrimType 
     return converted(w, x, from, to);
 }
 
+bool lanes_divide_as_floats(const ImpExp *e) {
+    PrimOp op = e->prim.op;
+    int64_t divisor = 0;
+    bool divides = op == OP_DIV || op == OP_MOD || op == OP_QUOT || op == OP_REM;
+    return divides && prim_is_int(e->type) &&
+           !(imp_as_int(e->prim.args[1], &divisor) && divisor > 0);
+}
+
 static const char *operation(Writer *w, const ImpExp *e, const char *const *args) {
     static const char *const calls[] = {NULL, "%s(%s)", "%s(%s, %s)", "%s(%s, %s, %s)"};
     PrimOp op = e->prim.op;
@@ -123,7 +129,9 @@ static const char *operation(Writer *w, const ImpExp *e, const char *const *args
     if (op == OP_CONVERT) return conversion(w, args[0], type, e->type);
     if (op == OP_BITCAST) return formatted(w, "ARR_AS(%s, %s)", args[0], lanes_type(w, e->type));
     if (op == OP_NOT) return formatted(w, "~%s", args[0]);
-    Name function = lanes_helper(w, prim_info(op)->name, type);
+    const char *stem =
+        formatted(w, lanes_divide_as_floats(e) ? "any_%s" : "%s", prim_info(op)->name);
+    Name function = lanes_helper(w, stem, type);
     if (!function) function = math_function_name(op);
     if (function)
         return formatted(w, calls[prim_info(op)->arity], function, args[0], args[1], args[2]);

@@ -1,7 +1,11 @@
 // lanes_plan.c: finds which of an independent loop's values differ between lanes, and whether
 // vectors would be faster than scalars.
+#include <stdlib.h>
+
 #include "backend_gpu/emit/lanes.h"
 #include "backend_gpu/imp/builder.h"
+
+enum { WIDEST_STRIDE = 4 };
 
 static Shape wider(Shape x, Shape y) { return x > y ? x : y; }
 
@@ -31,6 +35,42 @@ Shape lanes_shape(const LanePlan *plan, const ImpExp *e) {
         widest = wider(widest, args[i]);
     }
     return widest == SHAPE_CONSECUTIVE ? shape_of_operation(plan, e, args) : widest;
+}
+
+static int64_t scaled(int64_t stride, const ImpExp *factor) {
+    int64_t n = 0;
+    return imp_as_int(factor, &n) && -WIDEST_STRIDE <= n && n <= WIDEST_STRIDE ? stride * n : 0;
+}
+
+static int64_t stride_of_operation(const LanePlan *plan, const ImpExp *e) {
+    PrimOp op = e->prim.op;
+    if (op != OP_CONVERT && op != OP_ADD && op != OP_SUB && op != OP_MUL) return 0;
+    const ImpExp *x = e->prim.args[0], *y = e->prim.args[1];
+    if (op == OP_CONVERT) {
+        // Widening changes a step only where the operand has wrapped.
+        ImpInterval range = imp_interval(plan->facts->intervals, x);
+        bool exact = prim_type_bytes(e->type) <= prim_type_bytes(x->type) ||
+                     (range.known && range.least >= 0 && range.most < INT32_MAX);
+        return exact ? lanes_stride(plan, x) : 0;
+    }
+    if (lanes_shape(plan, y) == SHAPE_UNIFORM)
+        return op == OP_MUL ? scaled(lanes_stride(plan, x), y) : lanes_stride(plan, x);
+    if (lanes_shape(plan, x) != SHAPE_UNIFORM) return 0;
+    int64_t stride = lanes_stride(plan, y);
+    return op == OP_MUL ? scaled(stride, x) : op == OP_SUB ? -stride : stride;
+}
+
+int64_t lanes_stride(const LanePlan *plan, const ImpExp *e) {
+    if (!prim_is_int(e->type) || prim_type_bytes(e->type) < sizeof(int32_t)) return 0;
+    const LaneVar *var = e->kind == IMP_VAR ? lanes_var(plan, e->var) : NULL;
+    if (var) return var->shape == SHAPE_CONSECUTIVE ? 1 : var->stride;
+    int64_t stride = e->kind == IMP_PRIM ? stride_of_operation(plan, e) : 0;
+    return -WIDEST_STRIDE <= stride && stride <= WIDEST_STRIDE ? stride : 0;
+}
+
+int64_t lanes_read_stride(const LanePlan *plan, const ImpStm *s) {
+    bool from_outside = s->kind == IMP_READ && !lanes_var(plan, s->access.memory);
+    return from_outside ? lanes_stride(plan, s->access.index) : 0;
 }
 
 bool lanes_depend_on_memory(const LanePlan *plan, const ImpExp *e) {
@@ -108,6 +148,8 @@ static void study_declaration(Study *study, const ImpStm *s) {
         declare(study, s->var, SHAPE_VARYING, true);
     } else if (s->value) {
         declare(study, s->var, lanes_shape(plan, s->value), lanes_depend_on_memory(plan, s->value));
+        bool changes = plan->facts->vars[s->var->id].assigned;
+        lanes_var(plan, s->var)->stride = changes ? 0 : lanes_stride(plan, s->value);
     } else {
         declare(study, s->var, SHAPE_UNIFORM, false);
     }
@@ -221,6 +263,9 @@ enum {
     GATHER = IMP_LANES + IMP_LANES / 2,
     // In an inner loop each lane has a stream of its own, which scalar code would take in vectors.
     REPEATED_GATHER = 3 * IMP_LANES,
+    DIVISION_SLOWDOWN = 6,
+    // A search by trial divisions ends early in most lanes, which then idle.
+    SEARCH_SLOWDOWN = 2 * IMP_LANES,
     TYPICAL_TRIPS = 16,
 };
 
@@ -229,7 +274,7 @@ typedef struct {
     const LanePlan *plan;
     double scalar, vector;
     double trips;
-    bool in_turns, in_address;
+    bool in_turns, in_address, in_search;
 } Costs;
 
 static void charge(Costs *costs, double scalar, double vector) {
@@ -244,6 +289,8 @@ static void charge_exp(ImpVisitor *v, ImpExp *e) {
     if (lanes_shape(costs->plan, e) == SHAPE_CONSECUTIVE) return;
     double cost = prim_info(e->prim.op)->flags & PRIM_COSTLY ? COSTLY_OPERATION : 1;
     double vector = lanes_have_operation(e) ? cost * VECTOR_SLOWDOWN : (cost + 1) * IMP_LANES;
+    if (lanes_divide_as_floats(e))
+        vector = cost * (costs->in_search ? SEARCH_SLOWDOWN : DIVISION_SLOWDOWN);
     // Scalar code steps its addresses for nothing.
     charge(costs, costs->in_address && cost == 1 ? 0 : cost, vector);
 }
@@ -252,7 +299,9 @@ static void charge_access(Costs *costs, const ImpStm *s) {
     Shape shape = lanes_shape(costs->plan, s->access.index);
     bool own = lanes_var(costs->plan, s->access.memory) != NULL;
     bool whole = shape == SHAPE_UNIFORM || (shape == SHAPE_CONSECUTIVE && !own);
-    charge(costs, 1, whole ? VECTOR_SLOWDOWN : costs->trips > 1 ? REPEATED_GATHER : GATHER);
+    int64_t vectors = whole ? 1 : llabs(lanes_read_stride(costs->plan, s));
+    double gather = costs->trips > 1 ? REPEATED_GATHER : GATHER;
+    charge(costs, 1, vectors ? (double)vectors * VECTOR_SLOWDOWN : gather);
     costs->in_address = true;
     charge_exp(&costs->visitor, s->access.index);
     costs->in_address = false;
@@ -264,7 +313,7 @@ static void charge_block(ImpVisitor *v, ImpBlock *block) {
     EACH (i, *block) {
         ImpStm *s = block->at[i];
         double trips = costs->trips;
-        bool in_turns = costs->in_turns;
+        bool in_turns = costs->in_turns, in_search = costs->in_search;
         int64_t count = TYPICAL_TRIPS;
         if (s->kind == IMP_FOR) imp_as_int(s->loop.end, &count);
         if (s->kind == IMP_FOR || s->kind == IMP_WHILE)
@@ -277,12 +326,14 @@ static void charge_block(ImpVisitor *v, ImpBlock *block) {
         if (lanes_take_turns(s)) charge(costs, 1, IMP_LANES);
         if (lanes_diverge(costs->plan, s) || s->kind == IMP_ASSERT) charge(costs, 1, 4);
         costs->in_turns |= lanes_take_turns(s);
+        costs->in_search |= s->kind == IMP_WHILE && lanes_diverge(costs->plan, s);
         if (s->kind == IMP_READ || s->kind == IMP_WRITE)
             charge_access(costs, s);
         else
             imp_visit_stm(v, s);
         costs->trips = trips;
         costs->in_turns = in_turns;
+        costs->in_search = in_search;
     }
 }
 

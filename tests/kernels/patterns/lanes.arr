@@ -1,6 +1,6 @@
 -- Maps whose items an OpenCL CPU device runs in the lanes of vectors.
 -- ==
--- entry: escapes branches ragged gathered clamped tables flags mixed
+-- entry: escapes branches ragged gathered clamped tables flags mixed strided divided
 -- compiled random input { [15]i32 } auto output
 -- compiled random input { [1000]i32 } auto output
 -- compiled random input { [5003]i32 } auto output
@@ -40,6 +40,23 @@ entry flags (xs: []i32) =
 
 entry mixed (xs: []i32) =
   unzip3 (map (\x -> (u8.i32 x * 3 >> 1, i16.i32 x / 7, f64.i32 x * 0.5 + f64.i32 (steps x).0)) xs)
+
+-- The first and the last element of the array are both read.
+entry strided [n] (xs: [n]i32) =
+  let bytes = opaque (map u8.i32 xs)
+  in ( tabulate (n / 2) (\i -> xs[2 * i] - xs[n - 1 - 2 * i] * i32.u8 bytes[n - 1 - i])
+     , map (\p -> p[0] + 3 * p[1] - p[2]) (unflatten (take (n / 3 * 3) bytes))
+     , tabulate (n / 4) (\i -> xs[4 * i + 3] ^ xs[n - 1 - 4 * i])
+     )
+
+entry divided (xs: []i32) =
+  let all_four x =
+    let (y, wide) = (x << 3 >> (x & 31) | 1, i64.i32 x << (i64.i32 (x >> 27) & 15))
+    in ( x / y + 3 * (x % y) + 5 * (x // y) + 7 * (x %% y)
+       , wide / i64.i32 y + wide * 0x10001 % (wide >> 7 | 1)
+       , u32.i32 x / u32.i32 y + u32.u8 (u8.i32 x % u8.i32 y)
+       )
+  in unzip3 (map all_four xs)
 
 -- The failure that is reported is that of the lane which failed.
 -- ==
