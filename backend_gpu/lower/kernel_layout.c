@@ -3,6 +3,7 @@
 #include "backend_gpu/lower/kernel_layout.h"
 
 #include "backend_gpu/lower/kernel_launch.h"
+#include "backend_gpu/plan/traits.h"
 
 enum {
     FEWEST_THREADS = 1 << 10,
@@ -66,6 +67,48 @@ static ImpExp *enough_threads(Planner *p) {
     return p->enough_threads;
 }
 
+// The outermost host loop around this code in which the array stays the same; or NULL.
+static const HostLoop *loop_that_keeps(Lowering *l, const Value *array) {
+    const HostLoop *found = NULL;
+    EACH_REVERSE (i, l->host_loops) {
+        const HostLoop *around = &l->host_loops.at[i];
+        Map outside = values_set(l->arena, block_free_values(l->arena, around->loop->loop.body));
+        if (!map_get(&outside, array)) break;
+        found = around;
+        // A copy that is queued in vain is not made, so it must not outlive that loop.
+        if (around->polled) break;
+    }
+    return found;
+}
+
+// A copy of an input is made by the first iteration that wants it, and kept for the others.
+static void share_copy(Lowering *l, const HostLoop *around, const Relayout *r) {
+    ImpBuilder *b = l->b;
+    ImpStm *loop = around->block->at[--around->block->len];
+    gen_enter(b, around->block);
+    ArrayRef kept = r->used;
+    kept.memory = gen_memory(b, "turned_once", SPACE_GLOBAL);
+    ImpExp *made = gen_var(b, "made", imp_bool(b, false));
+    gen_leave(b);
+    PUSH(b->arena, around->block, loop);
+    GEN_IF (b, imp_not(b, made)) {
+        gen_allocate(b, kept.memory, kept.elem, ref_count(b, kept));
+        kernel_copy(l, kept, r->original);
+        gen_set(b, made, imp_bool(b, true));
+    }
+    gen_share(b, r->used.memory, kept.memory);
+}
+
+static void make_room(Lowering *l, const Relayout *r) {
+    const HostLoop *around = r->input ? loop_that_keeps(l, r->input) : NULL;
+    if (around) {
+        share_copy(l, around, r);
+        return;
+    }
+    gen_allocate(l->b, r->used.memory, r->used.elem, ref_count(l->b, r->used));
+    if (r->input) kernel_copy(l, r->used, r->original);
+}
+
 static ArrayRef relayout(Planner *p, const Value *input, ArrayRef original, Order order,
                          ImpExp *pays) {
     ImpBuilder *b = p->n->b;
@@ -73,10 +116,7 @@ static ArrayRef relayout(Planner *p, const Value *input, ArrayRef original, Orde
     Relayout r = {input, original, original,
                   gen_let(b, "turned", imp_and(b, pays, enough_threads(p)))};
     r.used = laid_out(b, original, gen_memory(b, "turned", SPACE_GLOBAL), order);
-    GEN_IF (b, r.turned) {
-        gen_allocate(b, r.used.memory, original.elem, ref_count(b, original));
-        if (input) kernel_copy(p->n->l, r.used, original);
-    }
+    GEN_IF (b, r.turned) make_room(p->n->l, &r);
     GEN_ELSE (b) gen_share(b, r.used.memory, original.memory);
     PUSH(b->arena, &p->made, r);
     ArrayRef either = r.used;

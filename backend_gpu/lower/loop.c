@@ -14,13 +14,13 @@ typedef enum {
     CARRY_BY_TURNS,
 } CarryKind;
 
-typedef struct {
+struct Carry {
     CarryKind kind;
     Layout layout;
     Operand current;
     ArrayRef next; // Where the body should leave it.
     ImpExp *turn;
-} Carry;
+};
 
 static CarryKind carry_kind(Lowering *l, const Stm *s, size_t i, bool body_makes_arrays) {
     const Value *param = s->loop.body->params.at[i];
@@ -224,7 +224,7 @@ static void run_loop(Lowering *l, Stm *s, Carry *carries) {
     gen_leave(l->b);
 }
 
-void lower_loop(Lowering *l, Stm *s) {
+Carry *lower_loop_start(Lowering *l, Stm *s) {
     ImpBuilder *b = l->b;
     Block *body = s->loop.body;
     Values initial = s->loop.initial;
@@ -242,9 +242,26 @@ void lower_loop(Lowering *l, Stm *s) {
             start_array(l, body->params.at[i], &carries[i], lower_array(l, initial.at[i]));
     }
     bind_carried(l, body->params, carries, initial.len);
-    if (loop_can_be_polled(l, s))
-        poll_loop(l, s, carries);
-    else
-        run_loop(l, s, carries);
-    bind_carried(l, s->results, carries, initial.len);
+    return carries;
+}
+
+void lower_loop_iteration(Lowering *l, const Stm *s, const Carry *carries, ImpExp *index) {
+    const Value *param = LAST(s->loop.body->params);
+    index = imp_convert(l->b, param->type.elem, index);
+    lower_bind_scalar(l, param, gen_let(l->b, lower_name(param, "i"), index));
+    lower_iteration(l, s->loop.body, carries);
+}
+
+void lower_loop_finish(Lowering *l, const Stm *s, const Carry *carries) {
+    bind_carried(l, s->results, carries, s->results.len);
+}
+
+void lower_loop(Lowering *l, Stm *s) {
+    Carry *carries = lower_loop_start(l, s);
+    bool polled = loop_can_be_polled(l, s);
+    size_t depth = l->host_loops.len;
+    if (!l->thread) PUSH(l->arena, &l->host_loops, (HostLoop){s, l->b->block, polled});
+    (polled ? poll_loop : run_loop)(l, s, carries);
+    l->host_loops.len = depth;
+    lower_loop_finish(l, s, carries);
 }

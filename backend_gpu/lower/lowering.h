@@ -25,6 +25,13 @@ struct Thread {
     Map scratch;
 };
 
+// A host loop whose body is being lowered.
+typedef struct {
+    Stm *loop;
+    ImpBlock *block; // Whose last statement it is.
+    bool polled;     // Its last iterations may be queued in vain.
+} HostLoop;
+
 struct Lowering {
     Program *program;
     Target target;
@@ -36,6 +43,7 @@ struct Lowering {
     Thread *thread;            // Set by a kernel pattern while it builds a kernel; else NULL.
     Map kernel_state;          // For the kernel patterns; lasts for the whole program.
     VEC(Binding) bindings;
+    VEC(HostLoop) host_loops; // Outermost first.
     const MemoryFacts *facts;
     Map functions;
     Map bundles; // How the host reads the device; see read_back.c.

@@ -73,6 +73,17 @@ void lower_if(Lowering *l, Stm *s);
 void lower_versions(Lowering *l, Stm *s); // An `if` with ATTR_VERSIONS.
 void lower_loop(Lowering *l, Stm *s);
 void lower_sequential_par(Lowering *l, Stm *s);
+
+// The same two in pieces, for a thread that does other things between runs of iterations. The
+// results of a par are bound at its start, and those of a counted loop at its finish.
+typedef struct Carry Carry;
+Carry *lower_loop_start(Lowering *l, Stm *s);
+void lower_loop_iteration(Lowering *l, const Stm *s, const Carry *carries, ImpExp *index);
+void lower_loop_finish(Lowering *l, const Stm *s, const Carry *carries);
+typedef struct ParSweep ParSweep;
+ParSweep *lower_par_start(Lowering *l, Stm *s);
+void lower_par_step(Lowering *l, const ParSweep *sweep, ImpExp *index);
+
 // Lowers a par if it is in a CPU's thread and suits vectors.
 bool lower_par_in_vectors(Lowering *l, Stm *par);
 // The part of its array that an `update` writes.

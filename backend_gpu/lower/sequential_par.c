@@ -5,11 +5,11 @@
 // in runs, which is also how a device groups them.
 enum { SUM_RUN_LENGTH = 4096 };
 
-typedef struct {
+struct ParSweep {
     Stm *par;
     Operand *reduced; // Running values: the reductions', then the scan's.
     Operand *scanned;
-} Sweep;
+};
 
 static void start_running(Lowering *l, Combiners combiners, Value **results, Operand *running) {
     EACH (c, combiners) {
@@ -55,7 +55,7 @@ static void lower_scan_step(Lowering *l, const Stm *scan, const Operand *running
     bind_prefixes(l, values_slice(scan->results, 0, width), running);
 }
 
-static void lower_step(Lowering *l, const Sweep *sweep, ImpExp *index) {
+void lower_par_step(Lowering *l, const ParSweep *sweep, ImpExp *index) {
     const Stm *s = sweep->par;
     const Block *body = s->par.body;
     lower_bind_scalar(l, par_index(s), index);
@@ -97,20 +97,20 @@ static bool sums_in_runs(const Lowering *l, const Stm *s) {
     return false;
 }
 
-static void lower_runs(Lowering *l, const Sweep *whole, ImpExp *width) {
+static void lower_runs(Lowering *l, const ParSweep *whole, ImpExp *width) {
     ImpBuilder *b = l->b;
     Combiners reductions = whole->par->par.reductions;
     size_t count = combiners_width(reductions);
     ImpExp *length = imp_i64(b, SUM_RUN_LENGTH);
     GEN_FOR_STEP (b, run, imp_i64(b, 0), width, length) {
-        Sweep part = *whole;
+        ParSweep part = *whole;
         part.reduced = arena_copy(l->arena, whole->reduced, count, sizeof(Operand));
         for (size_t c = 0, at = 0; c < reductions.len; at += reductions.at[c++].neutral.len)
             if (is_float_sum(&reductions.at[c]))
                 part.reduced[at].scalar =
                     gen_var(b, "part", lower_scalar(l, reductions.at[c].neutral.at[0]));
         ImpExp *end = gen_let(b, "end", imp_min(b, width, imp_add(b, run, length)));
-        GEN_FOR_STEP (b, i, run, end, NULL) lower_step(l, &part, i);
+        GEN_FOR_STEP (b, i, run, end, NULL) lower_par_step(l, &part, i);
         for (size_t at = 0; at < count; at++) {
             ImpExp *sum = whole->reduced[at].scalar, *more = part.reduced[at].scalar;
             if (sum != more) gen_set(b, sum, imp_add(b, sum, more));
@@ -118,21 +118,26 @@ static void lower_runs(Lowering *l, const Sweep *whole, ImpExp *width) {
     }
 }
 
-void lower_sequential_par(Lowering *l, Stm *s) {
-    if (lower_par_in_vectors(l, s)) return;
+ParSweep *lower_par_start(Lowering *l, Stm *s) {
     size_t rows = s->par.row_count, reduced = combiners_width(s->par.reductions);
     for (size_t r = 0; r < rows; r++) lower_new_array(l, s->results.at[r]);
-    Sweep sweep = {.par = s, .reduced = NEW_ARRAY(l->arena, Operand, s->results.len - rows)};
+    ParSweep sweep = {.par = s, .reduced = NEW_ARRAY(l->arena, Operand, s->results.len - rows)};
     sweep.scanned = sweep.reduced + reduced;
     if (reduced) start_running(l, s->par.reductions, s->results.at + rows, sweep.reduced);
     const Stm *scan = par_scan(s);
     if (scan) start_running(l, scan->scan.combiners, s->results.at + rows + reduced, sweep.scanned);
+    return arena_copy(l->arena, &sweep, 1, sizeof sweep);
+}
+
+void lower_sequential_par(Lowering *l, Stm *s) {
+    if (lower_par_in_vectors(l, s)) return;
+    const ParSweep *sweep = lower_par_start(l, s);
     ImpExp *width = lower_scalar(l, s->par.width);
     if (sums_in_runs(l, s)) {
-        lower_runs(l, &sweep, width);
+        lower_runs(l, sweep, width);
         return;
     }
     const char *name = lower_name(par_index(s), "i");
-    lower_step(l, &sweep, gen_open_for(l->b, name, NULL, width, NULL, false));
+    lower_par_step(l, sweep, gen_open_for(l->b, name, NULL, width, NULL, false));
     gen_leave(l->b);
 }

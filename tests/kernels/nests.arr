@@ -55,6 +55,11 @@ entry ragged (xs: []f32) =
 entry smoothed [n] (xs: [n]f32) =
   loop xs for _step < 20 do map (/ f32.sum xs) (map2 (+) (rotate 1 xs) (rotate (-1) xs))
 
+entry scrambled [m] (xss: [][m]i32) (seeds: []i32) =
+  loop seeds for _round < 10 do
+    let other = rotate 1 seeds
+    in map2 (\xs seed -> loop h = seed for i < m do h * 31 + xs[(5 * i) % m]) xss other
+
 entry nearest [k] [d] (centres: [k][d]f32) (points: [][d]f32) =
   map (\point -> f32.minimum (map (\centre -> f32.sum (map2 (\x y -> (x - y) * (x - y)) point centre))
                                   centres))

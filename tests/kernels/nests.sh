@@ -126,6 +126,11 @@ launched ragged_rows
 traffic $((150000 + 10000)) 25
 options=
 
+# Long rows that are read out of order need a transposed copy, which serves all ten rounds.
+simulate scrambled "[1024][256]i32" "[1024]i32"
+exactly launches 11
+traffic $((12 * 1024 * 256)) 2
+
 # The points are read once, and each read of a centre serves two of them in every lane.
 simulate nearest "[16][8]f32" "[16384][8]f32"
 launched jammed_rows
