@@ -13,7 +13,7 @@
 // `flatten`, `guard`, `opaque`, `if`, `loop` and `call` can alias their operands; other results are
 // fresh.
 //
-// Only `emit` and `trace` have effects. Anything else, `assert` too, dies with its last user.
+// Only `emit` and `trace` have effects. Anything else, most asserts too, dies with its last user.
 #ifndef ARRC_CORE_CORE_H
 #define ARRC_CORE_CORE_H
 
@@ -155,6 +155,7 @@ struct Stm {
             const char *message;
             Values args;
             const CallChain *calls;
+            bool is_kept; // It lives as long as its block, whether or not its token is used.
         } check;
         // Prints the values, on the host only. No results.
         struct {

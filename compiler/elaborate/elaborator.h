@@ -83,9 +83,10 @@ struct Elaborator {
     const Exp *noinline;                     // The expression under the latest #[noinline].
     size_t steps, skipped_checks, par_count; // Counts so far.
     Map nonnegative;                         // Values that are sizes.
-    Map globals;                             // Values defined at the top of Program.init.
-    Map intrinsics;                          // Their implementations, by Binder.
-    Map instances; // Of parametric modules, by the hash of their arguments.
+    Map stored_rows; // The last dimension of each argument, by the one before it.
+    Map globals;     // Values defined at the top of Program.init.
+    Map intrinsics;  // Their implementations, by Binder.
+    Map instances;   // Of parametric modules, by the hash of their arguments.
 
     // outline.c
     Map large_definitions, large_calls, specialisations;
@@ -161,6 +162,8 @@ void note_nonnegative(Elaborator *el, Value *size);
 // `n`, or 0 if it is negative: a size that is safe even where its check has been removed as dead.
 Value *clamped(Elaborator *el, Value *n);
 Value *is_nonnegative(Elaborator *el, Value *n);
+// Whether it is a size, or a small sum or product of sizes.
+bool is_known_size(Elaborator *el, const Value *n);
 Value *is_valid_size(Elaborator *el, Value *n);
 // Whether the size `actual` is `demanded`, which need not be a valid size.
 Value *sizes_agree(Elaborator *el, Value *actual, Value *demanded);
@@ -181,6 +184,15 @@ Value *require_sizes(Elaborator *el, Values actual, Values demanded, const char 
                      const char *relation);
 // `value` with the `demanded` sizes, once the token holds.
 Static *resized(Elaborator *el, Static *value, Values demanded, Value *token);
+
+// overflow.c
+
+// An entry point's argument exists, so its rows need no check.
+void note_stored(Elaborator *el, const Value *array);
+// Checks that the sum or the product of two sizes does not wrap.
+void require_fitting(Elaborator *el, PrimOp op, Value *x, Value *y);
+// The same for each step of a small expression in sizes, whose result is about to become one.
+void require_fitting_parts(Elaborator *el, Value *size);
 
 // expression.c, pattern.c, control.c, attribute.c
 

@@ -17,7 +17,9 @@ static Value *declare_leaf(Elaborator *el, Declaration *d, PrimType elem) {
         d->agrees = both(el, d->agrees, sizes_agree(el, dim, d->sizes.at[i]));
         PUSH(el->arena, &dims, dim);
     }
-    return build_param(el->b, core_array_type(elem, dims.len, dims.at), NULL);
+    Value *leaf = build_param(el->b, core_array_type(elem, dims.len, dims.at), NULL);
+    note_stored(el, leaf);
+    return leaf;
 }
 
 // Adds the function's parameters for one value, as compiler/core/entry.h lays them out.

@@ -110,6 +110,7 @@ Static *intrinsic_transpose(Elaborator *el, const Callable *call) {
 
 Static *intrinsic_flatten(Elaborator *el, const Callable *call) {
     Static *outer = call->args.at[0], *inner = static_rows(outer);
+    require_fitting(el, OP_MUL, outer->size, inner->size);
     Value *size = build_binary(el->b, OP_MUL, outer->size, inner->size);
     return static_array(el, size, static_map(el, static_rows(inner), build_flatten));
 }
@@ -124,6 +125,7 @@ Static *intrinsic_unflatten(Elaborator *el, const Callable *call) {
                            VALUES(flat->size, n, m));
     n = clamped(el, n);
     m = clamped(el, m);
+    require_fitting(el, OP_MUL, n, m);
     Values leaves = static_leaves(el, flat);
     EACH (i, leaves)
         leaves.at[i] =

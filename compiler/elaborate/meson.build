@@ -15,6 +15,7 @@ compiler_sources += files(
   'intrinsic.c',
   'operator.c',
   'outline.c',
+  'overflow.c',
   'ownership.c',
   'parallel.c',
   'pattern.c',

@@ -32,7 +32,9 @@ static Static *apply_to_index(Elaborator *el, Static *function, ParBody body) {
 }
 
 static Static *generate(Elaborator *el, const Callable *call, Value *token) {
-    Value *width = clamped(el, call->args.at[0]->value);
+    Value *size = call->args.at[0]->value;
+    if (is_known_size(el, size)) require_fitting_parts(el, size);
+    Value *width = clamped(el, size);
     uint32_t mark = value_mark(el);
     ParBody body = par_open(el);
     Static *row = apply_to_index(el, call->args.at[1], body);

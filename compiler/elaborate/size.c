@@ -16,8 +16,8 @@ static bool known_nonnegative(Elaborator *el, const Value *n) {
     return value_as_int(n, &constant) ? constant >= 0 : map_get(&el->nonnegative, n) != NULL;
 }
 
-// A sum or product of sizes that overflows is far beyond what could be allocated. That excuses it
-// as a size, but never as an index.
+// A sum or product of sizes is checked for overflow where an array gets it (overflow.c). That
+// excuses it as a size, but never as an index.
 static bool known_size(Elaborator *el, const Value *n, int *budget) {
     if (known_nonnegative(el, n)) return true;
     const Stm *s = value_def(n, STM_PRIM);
@@ -30,14 +30,16 @@ Value *is_nonnegative(Elaborator *el, Value *n) {
     return build_binary(el->b, OP_LE, core_int(el->program, n->type.elem, 0), n);
 }
 
+bool is_known_size(Elaborator *el, const Value *n) {
+    return known_size(el, n, &(int){SEARCH_BUDGET});
+}
+
 Value *is_valid_size(Elaborator *el, Value *n) {
-    return known_size(el, n, &(int){SEARCH_BUDGET}) ? core_bool(el->program, true)
-                                                    : is_nonnegative(el, n);
+    return is_known_size(el, n) ? core_bool(el->program, true) : is_nonnegative(el, n);
 }
 
 Value *clamped(Elaborator *el, Value *n) {
-    if (!known_size(el, n, &(int){SEARCH_BUDGET}))
-        n = build_binary(el->b, OP_MAX, n, literal_size(el, 0));
+    if (!is_known_size(el, n)) n = build_binary(el->b, OP_MAX, n, literal_size(el, 0));
     note_nonnegative(el, n);
     return n;
 }

@@ -157,7 +157,15 @@ static void mark_values(Marker *m, Values values) {
 
 static void mark_use(Visitor *v, Value **slot) { mark_value(v->data, *slot); }
 
+static void mark_kept_checks(Visitor *v, Block *block) {
+    EACH (i, block->stms) {
+        const Stm *s = block->stms.at[i];
+        if (s->kind == STM_ASSERT && s->check.is_kept) mark_values(v->data, s->results);
+    }
+}
+
 static void mark_whole_block(Visitor *v, Block *block) {
+    mark_kept_checks(v, block);
     mark_values(v->data, block->params);
     mark_values(v->data, block->yields);
 }
@@ -181,13 +189,22 @@ static void mark_stm(Marker *m, Stm *s) {
     else
         map_add(m->scratch, &m->live_effects, s);
     mark_values(m, s->guards);
+    Visitor marking = {.use = mark_use, .block = mark_whole_block, .data = m};
     switch (s->kind) {
-    case STM_IF: mark_value(m, s->branch.condition); break;
+    case STM_IF:
+        mark_value(m, s->branch.condition);
+        mark_kept_checks(&marking, s->branch.arms[0]);
+        mark_kept_checks(&marking, s->branch.arms[1]);
+        break;
     case STM_LOOP:
+        mark_kept_checks(&marking, s->loop.body);
         mark_value(m, s->loop.count ? s->loop.count : s->results.at[s->loop.condition]);
         mark_value(m, s->loop.most_iterations);
         break;
-    case STM_PAR: mark_value(m, s->par.width); break;
+    case STM_PAR:
+        mark_value(m, s->par.width);
+        mark_kept_checks(&marking, s->par.body);
+        break;
     case STM_EMIT:
         mark_values(m, s->emit.indices);
         if (!liveness(m, s->emit.accumulator)->emits) mark_values(m, s->emit.values);
@@ -197,7 +214,7 @@ static void mark_stm(Marker *m, Stm *s) {
     case STM_ACCUMULATE: break;
     default:
         if (s->kind == STM_CALL) mark_function(m, s->call.callee);
-        stm_visit(&(Visitor){.use = mark_use, .block = mark_whole_block, .data = m}, s);
+        stm_visit(&marking, s);
     }
 }
 
@@ -340,6 +357,7 @@ void core_remove_dead(Program *p) {
         if (f->entry) mark_function(&m, f);
     }
     prepare_block(&prepare, p->init);
+    mark_kept_checks(&prepare, p->init);
     mark_pending(&m);
     size_t kept = 0;
     EACH (i, p->functions) {

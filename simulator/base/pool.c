@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_BYTES = 1 << 20, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { CHUNK_BYTES = 2 * CACHE_LINE }; // One piece to a chunk, so that a sanitizer sees overruns.
+#else
+enum { CHUNK_BYTES = 1 << 20 };
+#endif
 
 struct PoolChunk {
     PoolChunk *next;

@@ -8,8 +8,8 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 case $target in
 source) set -- "$@" "$root"/tests/front/*/*.arr "$root"/tests/programs/language/*.arr ;;
 test_block) set -- "$@" "$root"/tests/programs/*/*.arr "$root"/bench/workloads/*.arr ;;
-imp) set -- "$@" "$root"/tests/imp/programs/*.imp "$root"/examples/*.imp ;;
-signature) set -- "$@" "$root"/tests/simulator/*/*.cu ;;
+imp) set -- "$@" "$root"/tests/imp/*.txt "$root"/tests/imp/programs/*.imp "$root"/examples/*.imp ;;
+signature) set -- "$@" "$root"/tests/simulator/findings/*.cu ;;
 esac
 [ ! -d "$root/tests/fuzz/seeds/$target" ] || set -- "$@" "$root/tests/fuzz/seeds/$target"/*
 exec "$@"
