@@ -1,6 +1,8 @@
 // product.c: runs the pieces of a product for its kernels, and lines up its versions.
 #include "backend_gpu/tiling/product.h"
 
+#include "backend_gpu/lower/kernel_emit.h"
+
 ImpExps product_row_widths(const Product *p) {
     return exps_copy(p->n->l->arena, (ImpExps){p->n->widths.at, p->rank, 0});
 }
@@ -61,6 +63,54 @@ void product_finish(const Product *p, ImpExps row, ImpExps totals) {
     nest_run(n, &p->finish, (Values){0}, (ImpExps){0});
 }
 
+ImpExps product_operands(const Product *p, ImpExps item, ImpExps totals) {
+    Nest *n = p->n;
+    nest_enter_row(n, item, imp_bool(n->b, true));
+    nest_enter_item(n, LAST(item));
+    bind_all(p, p->fold->results, totals);
+    Values operands = values_slice(n->body.block->yields, n->par->par.row_count, p->op.neutral.len);
+    return nest_run(n, &p->finish, operands, p->op.neutral);
+}
+
+Parts parts_new(const Product *p, ImpExp *count, ImpExp *needed) {
+    ImpBuilder *b = p->n->b;
+    ImpExp *all = imp_mul(b, count, nest_size(p->n, p->n->inner));
+    return (Parts){count, columns_new(b, "partials", SPACE_GLOBAL, p->op.neutral,
+                                      imp_select(b, needed, all, imp_i64(b, 0)))};
+}
+
+void parts_store(const Product *p, Parts parts, ImpExp *part, ImpExps row, ImpExps totals) {
+    ImpBuilder *b = p->n->b;
+    ImpExp *index = part;
+    for (size_t level = 0; level < p->n->inner; level++)
+        index = imp_add(b, imp_mul(b, index, p->n->widths.at[level]), row.at[level]);
+    columns_write(b, parts.totals, index, totals);
+}
+
+void parts_combine(const Product *p, Kernel *k, Parts parts) {
+    Nest *n = p->n;
+    ImpBuilder *b = n->b;
+    ImpExp *rows = gen_let(b, "rows", nest_size(n, n->inner));
+    Unflattener to_row = unflattener_new(n->l, (ImpExps){n->widths.at, n->inner, 0});
+    histogram_plan(k, 0);
+    kernel_open(k, "_finish", imp_div_up(b, rows, k->block_size), NULL);
+    histogram_clear(k);
+    KERNEL_BLOCKS(k, block) {
+        ImpExp *row =
+            gen_let(b, "row", imp_add(b, imp_mul(b, block, k->block_size), as_i64(b, k->thread)));
+        GEN_IF (b, imp_lt(b, row, rows)) {
+            ImpExps total = tuple_vars(b, "total", p->op.neutral);
+            GEN_FOR (b, part, parts.count) {
+                ImpExp *place = imp_add(b, imp_mul(b, part, rows), row);
+                operator_append(&p->op, total, columns_read(b, parts.totals, place));
+            }
+            nest_enter_row(n, unflatten(b, &to_row, row), imp_bool(b, true));
+            nest_finish_row(n, total);
+        }
+    }
+    histogram_close(k);
+}
+
 // Whether the checks that the pieces leave out hold for every row and step.
 static ImpExp *checks_hold(const Product *p) {
     ImpBuilder *b = p->n->b;
@@ -89,8 +139,9 @@ static void remark_on(const Product *p) {
             "has its rows staged a few steps at a time, so that their reads coalesce",
     };
     bool fused = p->sides[0].piece.cost + p->sides[1].piece.cost > 0;
-    program_remark(p->n->l->program, p->fold ? p->fold->span : p->n->span, "tiling", "%s%s%s",
-                   texts[p->kind], fused ? "; operands are computed as they are staged" : "",
+    program_remark(p->n->l->program, p->fold ? p->fold->span : p->n->span, "tiling", "%s%s%s%s",
+                   texts[p->kind], p->is_reduced ? "; tiles are reduced and never stored" : "",
+                   fused ? "; operands are computed as they are staged" : "",
                    p->is_optional ? "; tiles in which no row needs it are skipped" : "");
 }
 
@@ -98,6 +149,7 @@ size_t product_open(Nest *n) {
     Product p = {0};
     if (!product_find(&p, n)) return 0;
     remark_on(&p);
+    if (n->epilogue.block) p.op = operator_new(n, n->par->par.reductions);
     for (size_t s = 0; s < 2; s++) measure_side(&p, &p.sides[s]);
     ImpExp *applies = checks_hold(&p);
     size_t versions = n->l->target.has_warps ? 0 : product_open_panels(&p, applies);

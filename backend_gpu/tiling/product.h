@@ -4,6 +4,9 @@
 //
 // The rows' levels are parted into two *sides* and a batch. Whatever a step computes from its reads
 // for one side alone is *staged*: computed once for a tile, and shared by the other side's rows.
+//
+// A product is *reduced* if the innermost par reduces items that each have a fold, as in a search
+// for the nearest point. That par's level is then the first side, and no product is ever stored.
 #ifndef ARRC_TILING_PRODUCT_H
 #define ARRC_TILING_PRODUCT_H
 
@@ -47,6 +50,8 @@ typedef struct {
     bool is_optional;
     const Stm *fold; // NULL if it is the innermost par.
     Stage finish;    // Otherwise, the item's code without it.
+    bool is_reduced;
+    Operator op; // The innermost par's, if it reduces.
 } Product;
 
 // Opens host `if`s that run tiled kernels when they apply, and returns how many `else` blocks it
@@ -71,6 +76,21 @@ ImpExps product_step(const Product *p, ImpExps indices, ImpExps totals, ImpExps 
                      const ImpExps staged[2]);
 // Runs the rest of a row's code and stores its results.
 void product_finish(const Product *p, ImpExps row, ImpExps totals);
+// In a reduced product: runs the rest of an item's code, and returns its operands.
+ImpExps product_operands(const Product *p, ImpExps item, ImpExps totals);
+
+// The innermost par's totals for each of the nest's rows, when its range is cut into parts.
+typedef struct {
+    ImpExp *count; // On the host.
+    Columns totals;
+} Parts;
+// In host code. There is room for the totals only if `needed`.
+Parts parts_new(const Product *p, ImpExp *count, ImpExp *needed);
+// `row` starts with the nest's outer indices.
+void parts_store(const Product *p, Parts parts, ImpExp *part, ImpExps row, ImpExps totals);
+// In host code: launches a kernel that combines each row's parts in order, and finishes it.
+void parts_combine(const Product *p, Kernel *k, Parts parts);
+
 static inline size_t values_bytes(Values values) {
     size_t bytes = 0;
     EACH (i, values) bytes += prim_type_bytes(values.at[i]->type.elem);

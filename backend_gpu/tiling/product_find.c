@@ -14,6 +14,7 @@ enum {
     MATRIX_BYTES = 16,
     LINE_COST = 512,
     LINE_BYTES = 64,
+    OPERAND_COST = 160, // Of what follows the fold in a reduced product, which a patch repeats.
 };
 
 // What a value depends on: a bit for each level, and these.
@@ -142,6 +143,18 @@ static Stms row_code(const Nest *n) {
     return stms;
 }
 
+// Items beyond the end repeat others, so they must have no effects.
+static bool suits_reducing(const Product *p) {
+    const Nest *n = p->n;
+    if (par_scan(n->par) || n->body.outputs.len || !interior_can_copy(p->finish.stms)) return false;
+    size_t cost = cost_of(p->finish.stms) + cost_of(row_code(n)), bytes = 0;
+    EACH (i, n->par->par.reductions) {
+        cost += cost_of(n->par->par.reductions.at[i].op->stms);
+        bytes += values_bytes(n->par->par.reductions.at[i].neutral);
+    }
+    return cost <= OPERAND_COST && bytes && bytes <= 2 * (size_t)MATRIX_BYTES;
+}
+
 static bool copy_item_fold(Finder *f) {
     Product *p = f->p;
     Nest *n = p->n;
@@ -150,7 +163,8 @@ static bool copy_item_fold(Finder *f) {
     PUSH_ALL(f->arena, &all.stms, n->body.stms);
     p->finish = n->body;
     p->finish.stms = cut_out_fold(f->arena, n->body.stms, &route);
-    if (!route.fold || histogram_is_possible(n) || yields_arrays(n->body.stms)) return false;
+    if (!route.fold || yields_arrays(n->body.stms)) return false;
+    if (p->is_reduced ? !suits_reducing(p) : histogram_is_possible(n)) return false;
     Values outside = block_free_values(f->arena, &all);
     if (!has_enough_steps(trips_of(route.fold), outside)) return false;
     Map reached = {0};
@@ -266,6 +280,17 @@ static bool choose_matrix(Finder *f) {
     return false;
 }
 
+static bool choose_reduced_matrix(Finder *f) {
+    size_t down = f->p->rank - 1;
+    uint64_t first = readers_of(f, down);
+    f->sides[0] = level_bit(f, down);
+    for (size_t across = down; first && across--;) {
+        uint64_t second = readers_of(f, across);
+        if (second && !(first & second) && (f->sides[1] = levels_read_by(f, second))) return true;
+    }
+    return false;
+}
+
 static bool is_unit(Term slope) { return slope.sample == 1 || slope.sample == -1; }
 
 static bool walks_own_row(const Product *p) {
@@ -280,10 +305,9 @@ static bool walks_own_row(const Product *p) {
 static bool choose_sides(Finder *f) {
     Product *p = f->p;
     if (!p->rank || !f->reads.len || f->reads.len > MOST_READS) return false;
-    if (choose_matrix(f)) {
-        p->kind = PRODUCT_MATRIX;
-        return true;
-    }
+    p->kind = PRODUCT_MATRIX;
+    if (p->is_reduced) return choose_reduced_matrix(f);
+    if (choose_matrix(f)) return true;
     f->sides[0] = ON_COMMON_READ;
     f->sides[1] = levels_read_by(f, 0);
     p->kind = f->sides[1] ? PRODUCT_ALL_PAIRS : PRODUCT_OWN_ROWS;
@@ -366,13 +390,11 @@ static bool is_affordable(const Product *p) {
            values_bytes(p->carried) <= bytes && values_bytes(p->kept) <= 2 * bytes;
 }
 
-bool product_find(Product *p, Nest *n) {
-    *p = (Product){.n = n};
+static bool find(Product *p, Nest *n, bool is_reduced) {
+    *p = (Product){.n = n, .is_reduced = is_reduced};
     Finder f = {.p = p, .arena = n->l->arena};
-    if (n->tiny || n->needs_scratch || !n->extents.len || n->indices.len > MOST_LEVELS)
+    if (!(n->epilogue.block && !is_reduced ? copy_innermost_par(&f) : copy_item_fold(&f)))
         return false;
-    if (n->epilogue.block && nest_has_one_row(n)) return false;
-    if (!(n->epilogue.block ? copy_innermost_par(&f) : copy_item_fold(&f))) return false;
     trace_origins(&f);
     if (!choose_sides(&f)) return false;
     trace_origins(&f);
@@ -380,4 +402,11 @@ bool product_find(Product *p, Nest *n) {
     for (size_t which = 0; which < 2; which++) describe_side(&f, which);
     p->steps = LAST(p->in->box.widths);
     return is_affordable(p);
+}
+
+bool product_find(Product *p, Nest *n) {
+    if (n->tiny || n->needs_scratch || !n->extents.len || n->indices.len > MOST_LEVELS)
+        return false;
+    if (!n->epilogue.block) return find(p, n, false);
+    return !nest_has_one_row(n) && (find(p, n, false) || find(p, n, true));
 }

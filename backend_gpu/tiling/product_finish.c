@@ -1,16 +1,9 @@
 // product_finish.c: what becomes of a tile's totals. They leave the threads' patches through shared
-// memory, so the rest of a row's code exists once and its accesses coalesce.
+// memory, so the rest of a row's code exists once and its accesses coalesce. Those of a reduced
+// product join each thread's running totals instead, which meet once at the end.
 #include "backend_gpu/tiling/product_tiles.h"
 
 enum { UNROLLED_FINISH_COST = 48 };
-
-static ImpExp *partial_at(const Tiler *t, ImpExp *part, ImpExps row) {
-    ImpBuilder *b = t->k->b;
-    ImpExp *index = part;
-    EACH (level, row)
-        index = imp_add(b, imp_mul(b, index, t->p->n->widths.at[level]), row.at[level]);
-    return index;
-}
 
 // A sheet has one row of every thread's patch. Columns that a thread keeps together are stored far
 // apart, so that neither its writes nor the reads along a row meet in a bank.
@@ -40,9 +33,9 @@ static void finish_item(const Tiler *t, Columns sheet, ImpExp *round, ImpExp *it
         indices =
             side_indices(t->p, across->side, indices, imp_add(b, across->first, as_i64(b, column)));
         ImpExps totals = columns_read(b, sheet, sheet_cell(t, line, column));
-        if (checked && t->partials.len) {
-            GEN_IF (b, exceeds(b, t->parts, 1))
-                columns_write(b, t->partials, partial_at(t, t->part, indices), totals);
+        if (checked && t->parts.totals.len) {
+            GEN_IF (b, exceeds(b, t->parts.count, 1))
+                parts_store(t->p, t->parts, t->part, indices, totals);
             GEN_ELSE (b) product_finish(t->p, indices, totals);
         } else {
             product_finish(t->p, indices, totals);
@@ -78,7 +71,8 @@ void tile_finish(const Tiler *t) {
     ImpExp *is_whole = imp_bool(b, n->l->target.has_warps && cost <= UNROLLED_FINISH_COST);
     for (const Edge *e = t->edges; e < t->edges + 2; e++)
         is_whole = imp_and(b, is_whole, imp_le(b, as_i32(b, e->length), e->count));
-    is_whole = gen_let(b, "is_whole", imp_and(b, is_whole, imp_not(b, exceeds(b, t->parts, 1))));
+    is_whole =
+        gen_let(b, "is_whole", imp_and(b, is_whole, imp_not(b, exceeds(b, t->parts.count, 1))));
     ImpExp *items = as_i32(b, t->edges[1].patch);
     GEN_ROLLED (b, round, NULL, as_i32(b, t->edges[0].patch), NULL) {
         fill_sheet(t, sheet, round);
@@ -92,21 +86,42 @@ void tile_finish(const Tiler *t) {
     }
 }
 
-void tile_combine_parts(const Tiler *t) {
+void tile_reduce(const Tiler *t, Columns running) {
+    const Product *p = t->p;
+    ImpBuilder *b = t->k->b;
+    const Edge *down = &t->edges[0], *across = &t->edges[1];
+    ImpExp *patch = as_i32(b, across->patch);
+    GEN_UNROLLED (b, index, as_i32(b, down->patch)) {
+        ImpExp *row = gen_let(b, "row", edge_row(t, down, down->place, index));
+        GEN_IF (b, edge_has_row(t, down, row)) {
+            ImpExps indices = edge_indices(t, down, t->batch, row);
+            GEN_UNROLLED (b, column, patch) {
+                ImpExps item =
+                    edge_indices(t, across, indices, edge_row(t, across, across->place, column));
+                ImpExp *slot = imp_add(b, imp_mul(b, index, patch), column);
+                ImpExps right = product_operands(p, item, columns_read(b, t->totals, slot));
+                columns_write(b, running, column,
+                              operator_apply(&p->op, columns_read(b, running, column), right));
+            }
+        }
+    }
+}
+
+void tile_store_reduced(const Tiler *t, Columns running) {
     const Product *p = t->p;
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
-    Operator op = operator_new(p->n, p->n->par->par.reductions);
-    ImpExp *rows = gen_let(b, "rows", nest_size(p->n, p->rank));
-    Unflattener to_row = unflattener_new(p->n->l, product_row_widths(p));
-    kernel_open(k, "_finish", imp_div_up(b, rows, k->block_size), NULL);
-    ImpExp *row = k->context.slot;
-    GEN_IF (b, imp_lt(b, row, rows)) {
-        ImpExps total = tuple_vars(b, "total", op.neutral);
-        GEN_FOR (b, part, t->parts)
-            operator_append(&op, total,
-                            columns_read(b, t->partials, imp_add(b, imp_mul(b, part, rows), row)));
-        product_finish(p, unflatten(b, &to_row, row), total);
+    const Edge *down = &t->edges[0], *across = &t->edges[1];
+    Columns sheet = columns_new(b, "sheet", SPACE_SHARED, p->op.neutral, sheet_cells(t));
+    GEN_UNROLLED (b, index, as_i32(b, across->patch)) {
+        ImpExp *cell = sheet_cell(t, down->place, edge_row(t, across, across->place, index));
+        columns_write(b, sheet, cell, columns_read(b, running, index));
     }
-    kernel_close(k);
+    gen_barrier(b, FENCE_LOCAL);
+    GEN_ROLLED (b, column, k->thread, across->count, k->threads) {
+        ImpExps total = tuple_vars(b, "total", p->op.neutral);
+        GEN_ROLLED (b, line, NULL, as_i32(b, down->threads), NULL)
+            operator_append(&p->op, total, columns_read(b, sheet, sheet_cell(t, line, column)));
+        parts_store(p, t->parts, t->part, edge_indices(t, across, t->batch, column), total);
+    }
 }

@@ -11,6 +11,7 @@ enum {
     NARROWEST = 6,        // A second side with fewer rows leaves too many lanes idle.
     BLOCKS_PER_TILE = 4,  // Tiles are cut until the grid has no more than this for each.
     LEAST_TILE_ROWS = 32, // To pay for staging the strips.
+    LEAST_ROW_WORK = 512, // Steps of all the items in a reduced row, to pay for staging it.
     LIGHT_COST = 8,
     MODERATE_COST = 48,
 };
@@ -21,6 +22,9 @@ typedef struct {
     // Functions of sizes. A patch is `rows` by `strip`, and a tile at most `height` by `width`.
     ImpExp *rows, *strip, *height, *width, *depth;
     ImpExp *lengths[2]; // On the host: of the tiles, which are whole patches.
+    // Of a reduced product: a block goes through the tiles in one part of the first side.
+    Parts parts;
+    ImpExp *part_length;
     // In a kernel, as i64.
     ImpExps batch;
     ImpExp *first[2], *count[2];
@@ -179,6 +183,23 @@ static void finish_tile(const Panels *x) {
     }
 }
 
+static void reduce_tile(const Panels *x, Columns running) {
+    const Product *p = x->p;
+    ImpBuilder *b = x->k->b;
+    Columns totals = some_columns(x->cells, 0, p->carried.len);
+    GEN_FOR (b, row, x->count[0]) {
+        Run run = open_runs(x, indices_along(x, 0, x->batch, row), false);
+        GEN_INDEPENDENT (b, column, NULL, run.length, NULL) {
+            ImpExp *place = imp_add(b, run.position, column);
+            ImpExps own = columns_read(b, totals, cell_at(x, row, place));
+            ImpExps right = product_operands(p, along_run(x, run, column), own);
+            columns_write(b, running, place,
+                          operator_apply(&p->op, columns_read(b, running, place), right));
+        }
+        close_runs(x, run);
+    }
+}
+
 // Whether any row in this part of the tile folds at all.
 static ImpExp *any_folds(const Panels *x, ImpExp *top, ImpExp *rows, ImpExp *left,
                          ImpExp *columns) {
@@ -329,6 +350,48 @@ static void fold_tile(Panels *x) {
     }
 }
 
+static void enter_side(Panels *x, size_t which, ImpExp *first) {
+    ImpBuilder *b = x->k->b;
+    x->first[which] = gen_let(b, "first", first);
+    ImpExp *left = imp_sub(b, x->p->sides[which].length, x->first[which]);
+    x->count[which] = gen_let(b, "count", imp_min(b, left, x->lengths[which]));
+}
+
+static void compute_tile(Panels *x, ImpExp *top) {
+    ImpBuilder *b = x->k->b;
+    enter_side(x, 0, top);
+    start_tile(x);
+    ImpExp *folds = any_folds(x, imp_i64(b, 0), x->count[0], imp_i64(b, 0), x->count[1]);
+    GEN_IF (b, folds) fold_tile(x);
+}
+
+static void reduce_part(Panels *x, ImpExp *part) {
+    const Product *p = x->p;
+    ImpBuilder *b = x->k->b;
+    Columns running = columns_new(b, "running", SPACE_PRIVATE, p->op.neutral, x->width);
+    GEN_FOR (b, column, x->count[1]) columns_write(b, running, column, p->op.neutral);
+    ImpExp *first = gen_let(b, "first", imp_mul(b, part, x->part_length));
+    ImpExp *end =
+        gen_let(b, "end", imp_min(b, imp_add(b, first, x->part_length), p->sides[0].length));
+    GEN_FOR_STEP (b, top, first, end, x->lengths[0]) {
+        compute_tile(x, top);
+        reduce_tile(x, running);
+    }
+    GEN_FOR (b, column, x->count[1]) {
+        ImpExps row = indices_along(x, 1, x->batch, column);
+        parts_store(p, x->parts, part, row, columns_read(b, running, column));
+    }
+}
+
+// Joins the first side's tiles into about as many parts as are wanted, and returns how many.
+static ImpExp *join_tiles(Panels *x, ImpExp *tiles, ImpExp *wanted) {
+    ImpBuilder *b = x->k->b;
+    ImpExp *each = gen_let(b, "part_tiles", imp_div_up(b, tiles, at_least(b, wanted, 1)));
+    x->part_length = gen_let(b, "part_length", imp_mul(b, each, x->lengths[0]));
+    x->parts = parts_new(x->p, gen_let(b, "parts", imp_div_up(b, tiles, each)), imp_bool(b, true));
+    return x->parts.count;
+}
+
 static void launch_panels(Panels *x) {
     const Product *p = x->p;
     Kernel *k = x->k;
@@ -339,6 +402,7 @@ static void launch_panels(Panels *x) {
     wanted = gen_let(b, "wanted", wanted);
     ImpExp *across = imp_div_up(b, p->sides[1].length, x->width);
     ImpExp *down = cut_side(x, 0, imp_div_up(b, wanted, across), imp_i64(b, LEAST_TILE_ROWS));
+    if (p->is_reduced) down = join_tiles(x, down, imp_div_up(b, wanted, across));
     PUSH(k->arena, &tiles, cut_side(x, 1, imp_div_up(b, wanted, down), x->strip));
     PUSH(k->arena, &tiles, down);
     Unflattener to_tile = unflattener_new(p->n->l, tiles);
@@ -346,17 +410,16 @@ static void launch_panels(Panels *x) {
     KERNEL_BLOCKS(k, block) {
         ImpExps tile = unflatten(b, &to_tile, block);
         x->batch = (ImpExps){tile.at, p->rank, 0};
-        for (size_t s = 0; s < 2; s++) {
-            x->first[s] = gen_let(b, "first", imp_mul(b, tile.at[p->rank + 1 - s], x->lengths[s]));
-            ImpExp *left = imp_sub(b, p->sides[s].length, x->first[s]);
-            x->count[s] = gen_let(b, "count", imp_min(b, left, x->lengths[s]));
+        enter_side(x, 1, imp_mul(b, tile.at[p->rank], x->lengths[1]));
+        if (p->is_reduced) {
+            reduce_part(x, LAST(tile));
+        } else {
+            compute_tile(x, imp_mul(b, LAST(tile), x->lengths[0]));
+            finish_tile(x);
         }
-        start_tile(x);
-        ImpExp *folds = any_folds(x, imp_i64(b, 0), x->count[0], imp_i64(b, 0), x->count[1]);
-        GEN_IF (b, folds) fold_tile(x);
-        finish_tile(x);
     }
     kernel_close(k);
+    if (p->is_reduced) parts_combine(p, k, x->parts);
 }
 
 size_t product_open_panels(const Product *p, ImpExp *applies) {
@@ -366,6 +429,10 @@ size_t product_open_panels(const Product *p, ImpExp *applies) {
     size_panels(&x);
     ImpExp *enough = kernel_reaches(x.k, "rows", INT64_MAX, FEWEST_ROWS, nest_size(p->n, p->rank));
     ImpExp *suits = imp_and(b, x.k->alone, exceeds(b, p->sides[1].length, NARROWEST - 1));
+    if (p->is_reduced) {
+        ImpExp *work = imp_mul(b, p->steps, p->sides[0].length);
+        suits = imp_and(b, suits, kernel_reaches(x.k, "steps", INT64_MAX, LEAST_ROW_WORK, work));
+    }
     GEN_IF (b, imp_and(b, imp_and(b, applies, enough), suits)) launch_panels(&x);
     gen_open_else(b);
     return 1;

@@ -1,9 +1,29 @@
 // product_stage.c: how a block brings one side's values for a few steps into shared memory.
 #include "backend_gpu/tiling/product_tiles.h"
 
+// The inverse of edge_row gives the thread that has the row, and its position in the patch.
+static ImpExp *spread_row(const Tiler *t, const Edge *e, ImpExp *row) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *together = imp_i32(b, e->together), *threads = as_i32(b, e->threads);
+    ImpExp *group = high_part(b, row, together);
+    ImpExp *index =
+        imp_add(b, imp_mul(b, high_part(b, group, threads), together), low_part(b, row, together));
+    ImpExp *start = imp_mul(b, as_i64(b, low_part(b, group, threads)), e->spread);
+    return imp_add(b, imp_add(b, e->first, start), as_i64(b, index));
+}
+
+ImpExp *edge_has_row(const Tiler *t, const Edge *e, ImpExp *row) {
+    ImpBuilder *b = t->k->b;
+    return e->spread ? imp_lt(b, spread_row(t, e, row), e->side->length) : imp_lt(b, row, e->count);
+}
+
 ImpExps edge_indices(const Tiler *t, const Edge *e, ImpExps indices, ImpExp *row) {
     ImpBuilder *b = t->k->b;
     ImpExp *repeated = low_part(b, row, imp_i32(b, e->side->along_steps ? 1 : e->loaded));
+    if (e->spread) {
+        row = imp_select(b, edge_has_row(t, e, row), spread_row(t, e, row), as_i64(b, repeated));
+        return side_indices(t->p, e->side, indices, row);
+    }
     row = imp_select(b, imp_lt(b, row, e->count), row, repeated);
     return side_indices(t->p, e->side, indices, imp_add(b, e->first, as_i64(b, row)));
 }

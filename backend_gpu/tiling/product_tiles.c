@@ -3,7 +3,8 @@
 // memory, and fetches the next while it works on these.
 //
 // When there are too few tiles for the device, a reduction's steps are cut into parts, and a second
-// kernel combines their totals in order.
+// kernel combines their totals in order. A reduced product is cut along the reduced side instead,
+// and a block goes through all the tiles of its part.
 #include "backend_gpu/tiling/product_tiles.h"
 
 enum {
@@ -18,6 +19,8 @@ enum {
     LARGE_ROWS = 1 << 21,
     MATRIX_ROWS = 1 << 10,
     LINE_ROWS = 1 << 11,
+    REDUCED_STEPS = 48,
+    MOST_STEP_WEIGHT = 3,
 };
 
 static ImpExp *as_u32(ImpBuilder *b, ImpExp *x) { return imp_convert(b, PRIM_U32, x); }
@@ -59,20 +62,27 @@ static void size_patches(Tiler *t) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
     ImpExp *one = imp_i64(b, 1);
-    int64_t patch = t->version.patch;
+    const int64_t *patch = t->version.patch;
     if (t->p->kind != PRODUCT_MATRIX) {
         size_edge(t, 0, one, one);
         size_edge(t, 1, k->block_size,
-                  kernel_size_within(k, "patch", SIZE_REGISTER_TILE, patch, patch,
+                  kernel_size_within(k, "patch", SIZE_REGISTER_TILE, patch[1], patch[1],
                                      (SizeRange){1, 8, true}));
         t->sheet_pitch = t->edges[1].length;
         return;
     }
     SizeRange range = {VECTOR, 16, true};
-    ImpExp *across = gen_let(b, "root", root_of_block(k));
-    ImpExp *rows = kernel_size_within(k, "patch_rows", SIZE_REGISTER_TILE, patch, patch, range);
+    ImpExp *across = root_of_block(k);
+    // There are often few items to reduce, such as the centres of clusters.
+    if (t->p->is_reduced) {
+        ImpExp *most = imp_quot(b, k->block_size, imp_i64(b, WARP_SIZE / WARP_COLUMNS));
+        across = at_least(b, imp_min(b, imp_add(b, across, across), most), 1);
+    }
+    across = gen_let(b, "root", across);
+    ImpExp *rows =
+        kernel_size_within(k, "patch_rows", SIZE_REGISTER_TILE, patch[0], patch[0], range);
     ImpExp *columns =
-        kernel_size_within(k, "patch_columns", SIZE_REGISTER_TILE, patch, patch, range);
+        kernel_size_within(k, "patch_columns", SIZE_REGISTER_TILE, patch[1], patch[1], range);
     size_edge(t, 0, imp_quot(b, k->block_size, across), rows);
     size_edge(t, 1, across, columns);
     int64_t padding = WARP_COLUMNS * ((int64_t)t->edges[1].together + 1);
@@ -88,7 +98,8 @@ static ImpExp *size_depth(Tiler *t) {
         ImpExp *both_halves = imp_i64(b, 2 * (int64_t)values_bytes(e->side->piece.results));
         per_step = imp_add(b, per_step, imp_mul(b, e->pitch, both_halves));
     }
-    ImpExp *sheet = imp_mul(b, sheet_cells(t), imp_i64(b, (int64_t)values_bytes(t->p->carried)));
+    size_t cell = t->p->is_reduced ? tuple_bytes(t->p->op.neutral) : values_bytes(t->p->carried);
+    ImpExp *sheet = imp_mul(b, sheet_cells(t), imp_i64(b, (int64_t)cell));
     ImpExp *room = imp_quot(b, imp_sub(b, imp_i64(b, kernel_shared_budget(k)), sheet), per_step);
     if (t->p->kind == PRODUCT_ALL_PAIRS) {
         t->depth = at_least(b, k->block_size, SHALLOWEST);
@@ -187,8 +198,7 @@ static ImpExp *steps_from(const Tiler *t, ImpExp *start, ImpExp *end) {
 }
 
 static int32_t steps_to_unroll(const Tiler *t) {
-    int64_t patch = t->version.patch;
-    size_t area = (size_t)(t->p->kind == PRODUCT_MATRIX ? patch * patch : patch);
+    size_t area = (size_t)(t->version.patch[0] * t->version.patch[1]);
     int32_t count = t->k->target.has_warps ? SHALLOWEST : 1;
     while (count > 1 && (size_t)count * area * t->p->step.cost > UNROLLED_COST) count /= 2;
     return count;
@@ -271,7 +281,7 @@ static void enter_edge(Tiler *t, Edge *e, ImpExp *tile) {
 static void enter_tile(Tiler *t, ImpExp *number) {
     ImpBuilder *b = t->k->b;
     ImpExp *row = imp_i32(b, 0), *column = number;
-    if (t->p->kind == PRODUCT_MATRIX) {
+    if (t->p->kind == PRODUCT_MATRIX && !t->p->is_reduced) {
         ImpExp *across = as_u32(b, t->edges[1].tiles), *group = imp_int(b, PRIM_U32, GROUP);
         number = as_u32(b, number);
         ImpExp *top =
@@ -290,18 +300,26 @@ static void enter_tile(Tiler *t, ImpExp *number) {
 static void cut_steps(Tiler *t, ImpExp *tiles) {
     const Product *p = t->p;
     ImpBuilder *b = t->k->b;
-    t->parts = imp_i64(b, 1);
+    t->parts.count = imp_i64(b, 1);
     t->part_length = p->steps;
-    if (!t->version.may_split || p->fold) return;
+    if (t->version.is_large || p->fold) return;
     ImpExp *least = imp_mul(b, t->depth, imp_i64(b, p->kind == PRODUCT_MATRIX ? LEAST_PART : 1));
     ImpExp *parts = imp_min(b, imp_quot(b, t->k->grid_size, tiles), imp_quot(b, p->steps, least));
     ImpExp *share = imp_div_up(b, p->steps, gen_let(b, "parts", at_least(b, parts, 1)));
     t->part_length =
         gen_let(b, "part_length", imp_mul(b, imp_div_up(b, share, t->depth), t->depth));
-    t->parts = gen_let(b, "parts", imp_div_up(b, p->steps, t->part_length));
-    ImpExp *count = imp_select(b, exceeds(b, t->parts, 1),
-                               imp_mul(b, t->parts, nest_size(p->n, p->rank)), imp_i64(b, 0));
-    t->partials = columns_new(b, "partials", SPACE_GLOBAL, tuple_like(b, p->carried), count);
+    parts = gen_let(b, "parts", imp_div_up(b, p->steps, t->part_length));
+    t->parts = parts_new(p, parts, exceeds(b, parts, 1));
+}
+
+static void cut_reduced_side(Tiler *t, ImpExp *tiles) {
+    ImpBuilder *b = t->k->b;
+    Edge *down = &t->edges[0];
+    ImpExp *wanted = at_least(b, imp_quot(b, t->k->grid_size, tiles), 1);
+    t->part_length = gen_let(b, "part_length", imp_div_up(b, down->tiles, wanted));
+    down->spread = gen_let(b, "spread", imp_mul(b, t->part_length, down->patch));
+    ImpExp *parts = gen_let(b, "parts", imp_div_up(b, down->tiles, t->part_length));
+    t->parts = parts_new(t->p, parts, imp_bool(b, true));
 }
 
 static void size_parts(Tiler *t) {
@@ -310,12 +328,46 @@ static void size_parts(Tiler *t) {
     for (Edge *e = t->edges; e < t->edges + 2; e++)
         e->tiles = gen_let(b, "tiles", imp_div_up(b, e->side->length, e->length));
     ImpExps blocks = product_batch_widths(p);
-    ImpExp *tiles = gen_let(b, "tiles", imp_mul(b, t->edges[0].tiles, t->edges[1].tiles));
-    cut_steps(t,
-              imp_mul(b, tiles, ref_count(b, (ArrayRef){.rank = blocks.len, .dims = blocks.at})));
-    PUSH(b->arena, &blocks, t->parts);
+    ImpExp *tiles = t->edges[1].tiles;
+    if (!p->is_reduced) tiles = gen_let(b, "tiles", imp_mul(b, t->edges[0].tiles, tiles));
+    ImpExp *all =
+        imp_mul(b, tiles, ref_count(b, (ArrayRef){.rank = blocks.len, .dims = blocks.at}));
+    (p->is_reduced ? cut_reduced_side : cut_steps)(t, all);
+    PUSH(b->arena, &blocks, t->parts.count);
     PUSH(b->arena, &blocks, tiles);
     t->to_block = unflattener_new(p->n->l, blocks);
+}
+
+static void fold_steps(Tiler *t, ImpExp *first, ImpExp *end) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *folds = start_patch(t);
+    for (size_t s = 0; s < 2; s++) edge_aim(t, &t->edges[s], first);
+    fold_tile(t, first, gen_let(b, "end", imp_select(b, folds, end, first)));
+}
+
+static void run_tile(Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *first = gen_let(b, "first_step", imp_mul(b, t->part, t->part_length));
+    fold_steps(t, first, imp_min(b, imp_add(b, first, t->part_length), t->p->steps));
+    tile_finish(t);
+}
+
+static void run_reduced_tiles(Tiler *t) {
+    const Product *p = t->p;
+    ImpBuilder *b = t->k->b;
+    Edge *down = &t->edges[0];
+    Columns running = columns_new(b, "running", SPACE_PRIVATE, p->op.neutral, t->edges[1].patch);
+    GEN_UNROLLED (b, column, as_i32(b, t->edges[1].patch))
+        columns_write(b, running, column, p->op.neutral);
+    ImpExp *start =
+        gen_let(b, "start", imp_mul(b, t->part, imp_mul(b, down->spread, down->threads)));
+    GEN_ROLLED (b, first, start, imp_add(b, start, down->spread), down->patch) {
+        down->first = first;
+        fold_steps(t, imp_i64(b, 0), p->steps);
+        tile_reduce(t, running);
+        gen_barrier(b, FENCE_LOCAL);
+    }
+    tile_store_reduced(t, running);
 }
 
 static void launch_tiles(Tiler *t, const char *suffix) {
@@ -328,16 +380,12 @@ static void launch_tiles(Tiler *t, const char *suffix) {
     }
     kernel_open(k, suffix, unflattener_size(b, &t->to_block), NULL);
     // One block's barriers and fetches are hidden behind another's arithmetic.
-    if (!t->version.may_split && t->edges[0].loaded > 1) b->kernel->least_blocks = 2;
+    if (t->version.is_large && t->edges[0].loaded > 1) b->kernel->least_blocks = 2;
     ImpExps block = unflatten(b, &t->to_block, as_i64(b, k->block));
     t->batch = (ImpExps){block.at, p->rank, 0};
     t->part = block.at[p->rank];
     enter_tile(t, LAST(block));
-    ImpExp *first = gen_let(b, "first_step", imp_mul(b, t->part, t->part_length));
-    ImpExp *end = imp_min(b, imp_add(b, first, t->part_length), p->steps), *folds = start_patch(t);
-    for (size_t s = 0; s < 2; s++) edge_aim(t, &t->edges[s], first);
-    fold_tile(t, first, gen_let(b, "end", imp_select(b, folds, end, first)));
-    tile_finish(t);
+    (p->is_reduced ? run_reduced_tiles : run_tile)(t);
     kernel_close(k);
 }
 
@@ -385,8 +433,17 @@ static ImpExp *is_well_filled(const Tiler *t) {
         used = imp_mul(b, used, imp_min(b, e->side->length, e->length));
         area = imp_mul(b, area, e->length);
     }
-    int64_t most_waste = !t->version.may_split ? 2 : t->p->kind == PRODUCT_MATRIX ? 10 : 4;
+    int64_t most_waste = t->version.is_large ? 2 : t->p->kind == PRODUCT_MATRIX ? 10 : 4;
     return imp_lt(b, area, imp_mul(b, used, imp_i64(b, most_waste)));
+}
+
+// A thread for each row does better on short rows, unless each meets many items.
+static ImpExp *has_long_rows(const Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *weight = imp_quot(b, t->p->sides[0].length, imp_i64(b, WARP_SIZE));
+    weight = imp_min(b, at_least(b, weight, 1), imp_i64(b, MOST_STEP_WEIGHT));
+    return kernel_reaches(t->k, "steps", REDUCED_STEPS, REDUCED_STEPS,
+                          imp_mul(b, t->p->steps, weight));
 }
 
 static void open_version(const Product *p, Version version, ImpExp *applies) {
@@ -396,13 +453,14 @@ static void open_version(const Product *p, Version version, ImpExp *applies) {
     size_patches(&t);
     applies = imp_and(b, imp_and(b, applies, size_depth(&t)), imp_not(b, t.k->alone));
     applies = imp_and(b, applies, is_well_filled(&t));
+    if (p->is_reduced) applies = imp_and(b, applies, has_long_rows(&t));
     ImpExp *enough = kernel_reaches(t.k, "rows", version.least_rows, version.least_rows,
                                     nest_size(p->n, p->rank));
     GEN_IF (b, imp_and(b, enough, applies)) {
         size_parts(&t);
         launch_by_alignment(&t);
-        if (t.partials.len)
-            GEN_IF (b, exceeds(b, t.parts, 1)) tile_combine_parts(&t);
+        if (t.parts.totals.len)
+            GEN_IF (b, exceeds(b, t.parts.count, !p->is_reduced)) parts_combine(p, t.k, t.parts);
     }
     gen_open_else(b);
 }
@@ -416,18 +474,22 @@ static bool suits_large_patch(const Product *p) {
 
 size_t product_open_tiles(const Product *p, ImpExp *applies) {
     int64_t line_patch = p->step.cost <= LIGHT_LINE_COST ? 2 : 1;
+    // A reduced product's blocks run long, so more of them even out the last wave.
+    int64_t blocks = p->is_reduced ? 8 : 2, columns = p->is_reduced ? VECTOR : 8;
     const Version versions[] = {
-        [PRODUCT_MATRIX] = {"product", {256, 2, 0}, VECTOR, 16, MATRIX_ROWS, true},
-        [PRODUCT_ALL_PAIRS] = {"all_pairs", {256, 4, 0}, line_patch, 0, LINE_ROWS, true},
-        [PRODUCT_OWN_ROWS] = {"staged_rows", {128, 4, 0}, 1, DEEPEST, LINE_ROWS / 2, true},
+        [PRODUCT_MATRIX] = {"product", {256, blocks, 0}, {VECTOR, VECTOR}, 16, MATRIX_ROWS, false},
+        [PRODUCT_ALL_PAIRS] = {"all_pairs", {256, 4, 0}, {1, line_patch}, 0, LINE_ROWS, false},
+        [PRODUCT_OWN_ROWS] = {"staged_rows", {128, 4, 0}, {1, 1}, DEEPEST, LINE_ROWS / 2, false},
     };
     bool large = p->kind == PRODUCT_MATRIX && suits_large_patch(p);
     // Two sides that are turned as they are staged leave too few registers for more steps.
-    int64_t depth =
-        p->sides[0].along_steps && p->sides[1].along_steps ? SHALLOWEST : 2 * SHALLOWEST;
+    int64_t depth = !p->is_reduced && p->sides[0].along_steps && p->sides[1].along_steps
+                        ? SHALLOWEST
+                        : 2 * SHALLOWEST;
     if (large)
-        open_version(p, (Version){"large_product", {256, 2, 0}, 8, depth, LARGE_ROWS, false},
-                     applies);
+        open_version(
+            p, (Version){"large_product", {256, blocks, 0}, {8, columns}, depth, LARGE_ROWS, true},
+            applies);
     open_version(p, versions[p->kind], applies);
     return 1 + (size_t)large;
 }

@@ -12,8 +12,8 @@ enum {
 typedef struct {
     const char *pattern;
     KernelDefaults defaults;
-    int64_t patch, depth, least_rows;
-    bool may_split;
+    int64_t patch[2], depth, least_rows;
+    bool is_large;
 } Version;
 
 // The first of the elements that a thread loads at once.
@@ -31,6 +31,9 @@ typedef struct {
     ImpExp *place, *count;                    // The thread's, and the tile's rows, as i32.
     ImpExp *tiles;                            // On the host.
     ImpExp *first;
+    // Of a side that is reduced, else NULL: how far apart neighbouring threads' rows are. Each then
+    // meets neighbouring rows from one tile to the next, so any operator gets them in order.
+    ImpExp *spread;
     Fetch first_fetch;
     Columns addresses; // Of each vector that is fetched next.
     Columns staged, fetched, fragment;
@@ -42,8 +45,8 @@ typedef struct {
     Version version;
     Edge edges[2];
     ImpExp *depth, *sheet_pitch; // Functions of sizes.
-    ImpExp *parts, *part_length; // On the host.
-    Columns partials;
+    Parts parts;
+    ImpExp *part_length;  // On the host: in steps, or for a reduced product in tiles.
     Unflattener to_block; // The batch's indices, the part and the tile.
     // In a kernel.
     ImpExps batch;
@@ -55,6 +58,7 @@ static inline ImpExp *sheet_cells(const Tiler *t) {
     return imp_mul(t->k->b, t->edges[0].threads, t->sheet_pitch);
 }
 
+ImpExp *edge_has_row(const Tiler *t, const Edge *e, ImpExp *row);
 // A row beyond the tile's end repeats one of its first, so that it cannot fail by itself.
 ImpExps edge_indices(const Tiler *t, const Edge *e, ImpExps indices, ImpExp *row);
 // The tile's row for position `index` in the patch of the thread at `place`.
@@ -70,7 +74,9 @@ void edge_stage(const Tiler *t, const Edge *e, ImpExp *half, ImpExp *start, ImpE
 
 // Finishes the tile's rows, or stores its part of their totals.
 void tile_finish(const Tiler *t);
-// In host code: launches the kernel that finishes rows whose steps were cut.
-void tile_combine_parts(const Tiler *t);
+// For a reduced product, in which a thread has a running total for each column of its patch. The
+// first appends a tile's items to them, and the second stores the block's part of each row's total.
+void tile_reduce(const Tiler *t, Columns running);
+void tile_store_reduced(const Tiler *t, Columns running);
 
 #endif

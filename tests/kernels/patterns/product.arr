@@ -41,6 +41,33 @@ entry blocked [k] (a: [][][k]i32) (b: [][k][]i32) = map (\x -> map (product x) b
 
 entry batched [k] (a: [][][k]i32) (b: [][k][]i32) = map2 product a b
 
+-- Products that are only reduced.
+-- ==
+-- entry: closest ordered_scores other_rows cluster_sums
+-- compiled random input { [5][3]i32 [0][3]i32 } auto output
+-- compiled random input { [130][49]i32 [9][49]i32 } auto output
+-- compiled random input { [127][52]i32 [68][52]i32 } auto output
+-- compiled random input { [36][17]i32 [301][17]i32 } auto output
+
+def first_least [n] (xs: [n]i32) =
+  (reduce (\x y -> if y.0 < x.0 then y else x) (i32.highest, -1) (zip xs (iota n))).1
+
+entry closest [d] (points: [][d]i32) (centres: [][d]i32) =
+  let distance p c = i32.sum (map2 (\x y -> (x ^ y) & 1) p c)
+  in map (\p -> first_least (map (distance p) centres)) points
+
+entry ordered_scores [d] (queries: [][d]i32) (keys: [][d]i32) =
+  let columns = opaque (copy (transpose (map (map i64.i32) keys)))
+  let score q k = i32.i64 (loop total = 1 for t < d do total * 3 + i64.i32 q[t] * k[t])
+  in map (\q -> (reduce compose (1, 0) (map (\k -> (3, score q k)) (transpose columns))).1) queries
+
+entry other_rows [n] [m] [d] (a: [n][d]i32) (b: [m][d]i32) =
+  tabulate_2d 2 n (\h i ->
+    i32.maximum (tabulate m (\j -> if j < i + h then dot a[i] b[j] else i32.i64 (h - j))))
+
+entry cluster_sums [k] [d] (points: [][d]i32) (centres: [k][d]i32) =
+  hist (map2 (+)) (replicate d 0) k (closest points centres) points
+
 -- ==
 -- entry: all_pairs nearest
 -- compiled random input { [1]i32 [1]i32 } auto output
