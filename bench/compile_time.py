@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
+NO_DATA = Path(os.devnull)
 
 
 def chained_lets(count: int = 50_000) -> str:
@@ -63,12 +64,15 @@ def write_stress_programs(folder: Path) -> None:
 class Measure:
     seconds: float
     megabytes: float
+    cpu_seconds: float = 0
 
 
-def measure_once(command: list[str], limit: float) -> Measure | str:
+def measure_once(command: list[str], limit: float, data: Path) -> Measure | str:
     """The elapsed time and peak resident memory, or why there are none."""
     start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with data.open("rb") as stdin:
+        silent = subprocess.DEVNULL
+        child = subprocess.Popen(command, stdin=stdin, stdout=silent, stderr=silent)
     timer = threading.Timer(limit, child.kill)
     timer.start()
     _, status, usage = os.wait4(child.pid, 0)
@@ -77,14 +81,14 @@ def measure_once(command: list[str], limit: float) -> Measure | str:
     timer.cancel()
     if child.returncode:
         return f"over {limit:g} s" if seconds >= limit else "failed"
-    return Measure(seconds, usage.ru_maxrss / 1024)
+    return Measure(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
-def measure(command: list[str], runs: int, limit: float) -> Measure | str:
-    """The run with the median time."""
+def measure(command: list[str], runs: int, limit: float, data: Path = NO_DATA) -> Measure | str:
+    """The run with the median time. `data` is its standard input."""
     results = []
     for _ in range(runs):
-        result = measure_once(command, limit)
+        result = measure_once(command, limit, data)
         if isinstance(result, str):
             return result
         results.append(result)
