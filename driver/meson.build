@@ -6,7 +6,11 @@ endforeach
 libdir_from_bindir = libdir_from_bindir / get_option('libdir')
 
 # What a program must be built with, to link with a runtime that is instrumented.
-runtime_flags = get_option('b_coverage') ? ['--coverage'] : []
+runtime_flags = []
+if get_option('b_coverage')
+  # With gcc the program itself gets no counters, which would make each build of it differ.
+  runtime_flags += cc.get_id() == 'gcc' ? ['-Wl,-u,__gcov_init,-u,__gcov_merge_add', '-lgcov'] : ['--coverage']
+endif
 if get_option('b_sanitize') != 'none'
   runtime_flags += ['-fsanitize=' + get_option('b_sanitize'), '-fno-sanitize-recover=all']
 endif

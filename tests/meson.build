@@ -1,4 +1,4 @@
-foreach area : ['base', 'syntax', 'elaborate', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels', 'memory', 'programs', 'library', 'libarrc', 'python', 'random', 'fuzz', 'bench']
+foreach area : ['base', 'syntax', 'elaborate', 'front', 'core', 'plan', 'imp', 'runtime', 'simulator', 'driver', 'kernels', 'memory', 'programs', 'library', 'libarrc', 'python', 'random', 'fuzz', 'bench', 'docs']
   subdir(area)
 endforeach
 

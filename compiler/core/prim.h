@@ -102,7 +102,12 @@
 #define PRIM_OP_ENUM(id, ...) OP_##id,
 typedef enum { PRIM_TYPES(PRIM_TYPE_ENUM) } PrimType;
 typedef enum { PRIM_OPS(PRIM_OP_ENUM) } PrimOp;
-enum { PRIM_TYPE_COUNT = PRIM_BOOL + 1, PRIM_OP_COUNT = OP_ISINF + 1, PRIM_MAX_ARITY = 3 };
+#define PRIM_ONE_MORE(...) +1
+enum {
+    PRIM_TYPE_COUNT = PRIM_TYPES(PRIM_ONE_MORE),
+    PRIM_OP_COUNT = PRIM_OPS(PRIM_ONE_MORE),
+    PRIM_MAX_ARITY = 3
+};
 
 typedef enum {
     ACCEPTS_INTS,

@@ -99,7 +99,7 @@ static Suite make_suite(Compilation *c) {
                 &s.b, arena_format(c->arena, "%c_%s", "xyz"[i], prim_type_name(type)), type);
     }
     for (PrimType type = 0; type <= PRIM_BOOL; type++)
-        for (PrimOp op = 0; op <= OP_ISINF; op++)
+        for (PrimOp op = 0; op < (PrimOp)PRIM_OP_COUNT; op++)
             for (PrimType result = 0; result <= PRIM_BOOL; result++)
                 if (applies(op, type, result)) add_single_operation(&s, op, type, result);
     for (size_t i = 0; i < NESTS; i++)

@@ -13,7 +13,6 @@ python_tests = {
   'frameworks.PyTorch': ['c', 'gpu'],
   'frameworks.CuPy': ['gpu'],
   'frameworks.Jax': ['c', 'gpu'],
-  'readme': ['c'],
 }
 
 # An instrumented extension cannot be loaded into an ordinary Python.

@@ -83,7 +83,7 @@ static Value *unary_slope(Builder *b, PrimOp op, Value *x, Value *y) {
     case OP_LGAMMA: return digamma(b, x);
     case OP_ERF: return bell(b, TWO_OVER_ROOT_PI, x);
     case OP_ERFC: return bell(b, -TWO_OVER_ROOT_PI, x);
-    default: return NULL;
+    default: compilation_fault(b->program->c, "`%s` has no derivative", prim_info(op)->name);
     }
 }
 
@@ -129,7 +129,22 @@ static Value *slope(Builder *b, PrimOp op, Value *const *args, Value *result, si
         Value *sign = build_unary(b, OP_SGN, x);
         return times(b, sign, build_unary(b, OP_SGN, result));
     }
-    default: return prim_info(op)->arity == 1 ? unary_slope(b, op, x, result) : NULL;
+    // Steps and bit operations are flat.
+    case OP_SGN:
+    case OP_CEIL:
+    case OP_FLOOR:
+    case OP_TRUNC:
+    case OP_ROUND:
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+    case OP_ASHR:
+    case OP_LSHR:
+    case OP_MUL_HI:
+    case OP_POPC:
+    case OP_CLZ:
+    case OP_CTZ: return NULL;
+    default: return unary_slope(b, op, x, result);
     }
 }
 
