@@ -1,7 +1,7 @@
 // kernel_abreast.c: one thread keeps a total for each of a run of rows, and applies one item to all
 // of them before the next. The innermost loop is then over rows, so it fills a CPU's vectors when
-// rows are neighbours in memory, as for sums of columns, or when each item is a loop of its own, as
-// in a search for the nearest centre. Each row's items stay in order.
+// rows are neighbours in memory, as for sums or scans of columns, or when each item is a loop of
+// its own, as in a search for the nearest centre. Each row's items stay in order.
 #include "backend_gpu/lower/kernel_abreast.h"
 
 #include "backend_gpu/lower/kernel_emit.h"
@@ -15,16 +15,20 @@ enum {
     LEAST_REUSE = 4,
     LEAST_CHUNK_ITEMS = 1 << 15,
     TYPICAL_LOOP_LENGTH = 16,
+    NARROWEST_SCANNED_RUN = 16 * IMP_LANES, // Narrower strips of a matrix defeat prefetching.
 };
 
 typedef struct {
     Kernel *k;
     Operator op;
+    const Stage *stage; // Computes the operands.
+    Values operands;
     size_t across; // The level along which rows are taken.
     // Matrices of which each item goes through its row's part. A run's parts are first transposed.
     Values turned;
     // On the host.
-    ImpExp *abreast, *runs, *chunks, *chunk_length;
+    ImpExp *abreast; // A constant: the most rows in a run.
+    ImpExp *run_length, *runs, *chunks, *chunk_length;
     Unflattener to_run, to_block;
     Columns partials;
     // In a kernel: the outer indices of the run's first row, and how many rows it has.
@@ -84,10 +88,10 @@ static void enter_row(Abreast *a, ImpExp *offset) {
 static void enter_run(Abreast *a, ImpExp *run) {
     ImpBuilder *b = a->k->b;
     a->first = unflatten(b, &a->to_run, run);
-    ImpExp *first = gen_let(b, "first_row", imp_mul(b, a->first.at[a->across], a->abreast));
+    ImpExp *first = gen_let(b, "first_row", imp_mul(b, a->first.at[a->across], a->run_length));
     a->first.at[a->across] = first;
     ImpExp *left = imp_sub(b, a->k->nest->widths.at[a->across], first);
-    a->count = gen_let(b, "count", imp_min(b, left, a->abreast));
+    a->count = gen_let(b, "count", imp_min(b, left, a->run_length));
 }
 
 // Returns the matrix as it is for the rows of this run.
@@ -112,6 +116,32 @@ static void bind_matrices(const Abreast *a, const ArrayRef *matrices) {
     EACH (i, a->turned) lower_bind_array(a->k->nest->l, a->turned.at[i], matrices[i]);
 }
 
+static Columns neutral_totals(const Abreast *a) {
+    ImpBuilder *b = a->k->b;
+    Columns totals = columns_new(b, "totals", SPACE_PRIVATE, a->op.neutral, a->abreast);
+    GEN_FOR (b, row, a->count) columns_write(b, totals, row, a->op.neutral);
+    return totals;
+}
+
+// Opens a loop over a chunk's items, and within it one over the run's rows. Returns the row.
+static ImpExp *open_items(Abreast *a, ImpExp *chunk) {
+    Nest *n = a->k->nest;
+    ImpBuilder *b = n->b;
+    ImpExp *first = gen_let(b, "first", imp_mul(b, chunk, a->chunk_length));
+    ImpExp *end =
+        gen_let(b, "end", imp_min(b, imp_add(b, first, a->chunk_length), LAST(n->widths)));
+    ImpExp *item = gen_open_for(b, "item", first, end, NULL, false);
+    ImpExp *row = gen_open_independent(b, "row", NULL, a->count, NULL);
+    enter_row(a, row);
+    nest_enter_item(n, item);
+    return row;
+}
+
+static void close_items(ImpBuilder *b) {
+    gen_leave(b);
+    gen_leave(b);
+}
+
 static Columns fold_run(Abreast *a, ImpExp *chunk) {
     Nest *n = a->k->nest;
     ImpBuilder *b = n->b;
@@ -121,28 +151,19 @@ static Columns fold_run(Abreast *a, ImpExp *chunk) {
         matrices[i] = lower_array(n->l, a->turned.at[i]);
         turned[i] = turn(a, matrices[i]);
     }
-    Columns totals = columns_new(b, "totals", SPACE_PRIVATE, a->op.neutral, a->abreast);
-    GEN_FOR (b, row, a->count) columns_write(b, totals, row, a->op.neutral);
-    Values operands = values_slice(n->body.block->yields, n->par->par.row_count, totals.len);
-    ImpExp *first = gen_let(b, "first", imp_mul(b, chunk, a->chunk_length));
-    ImpExp *end =
-        gen_let(b, "end", imp_min(b, imp_add(b, first, a->chunk_length), LAST(n->widths)));
-    GEN_FOR_STEP (b, item, first, end, NULL)
-        GEN_INDEPENDENT (b, row, NULL, a->count, NULL) {
-            enter_row(a, row);
-            nest_enter_item(n, item);
-            bind_matrices(a, turned);
-            ImpExps right = nest_run(n, &n->body, operands, a->op.neutral);
-            bind_matrices(a, matrices);
-            columns_write(b, totals, row,
-                          operator_apply(&a->op, columns_read(b, totals, row), right));
-        }
+    Columns totals = neutral_totals(a);
+    ImpExp *row = open_items(a, chunk);
+    bind_matrices(a, turned);
+    ImpExps right = nest_run(n, a->stage, a->operands, a->op.neutral);
+    bind_matrices(a, matrices);
+    columns_write(b, totals, row, operator_apply(&a->op, columns_read(b, totals, row), right));
+    close_items(b);
     return totals;
 }
 
 static ImpExp *partial_at(const Abreast *a, ImpExp *run, ImpExp *chunk, ImpExp *row) {
     ImpBuilder *b = a->k->b;
-    ImpExp *pitch = imp_min(b, a->abreast, a->k->nest->widths.at[a->across]);
+    ImpExp *pitch = imp_min(b, a->run_length, a->k->nest->widths.at[a->across]);
     return imp_add(b, row, imp_mul(b, imp_add(b, imp_mul(b, run, a->chunks), chunk), pitch));
 }
 
@@ -151,6 +172,47 @@ static void finish_run(Abreast *a, Columns totals) {
         enter_row(a, row);
         nest_finish_row(a->k->nest, columns_read(a->k->b, totals, row));
     }
+}
+
+static void store_partials(const Abreast *a, ImpExp *run, ImpExp *chunk, Columns totals) {
+    ImpBuilder *b = a->k->b;
+    GEN_FOR (b, row, a->count)
+        columns_write(b, a->partials, partial_at(a, run, chunk, row), columns_read(b, totals, row));
+}
+
+// The totals of a run's first `chunks` chunks.
+static Columns fold_partials_of(const Abreast *a, ImpExp *run, ImpExp *chunks) {
+    ImpBuilder *b = a->k->b;
+    Columns totals = neutral_totals(a);
+    GEN_FOR (b, chunk, chunks)
+        GEN_INDEPENDENT (b, row, NULL, a->count, NULL) {
+            ImpExps right = columns_read(b, a->partials, partial_at(a, run, chunk, row));
+            columns_write(b, totals, row,
+                          operator_apply(&a->op, columns_read(b, totals, row), right));
+        }
+    return totals;
+}
+
+// Cuts the rows into runs, and the items into chunks until there are about so many blocks.
+static void cut(Abreast *a, ImpExp *blocks) {
+    Nest *n = a->k->nest;
+    ImpBuilder *b = n->b;
+    ImpExps extents = exps_copy(b->arena, (ImpExps){n->widths.at, n->inner, 0});
+    ImpExp *rows = extents.at[a->across], *width = LAST(n->widths);
+    extents.at[a->across] = gen_let(b, "runs", imp_div_up(b, rows, a->run_length));
+    a->to_run = unflattener_new(n->l, extents);
+    a->runs = gen_let(b, "runs", unflattener_size(b, &a->to_run));
+    ImpExp *pitch = at_least(b, imp_min(b, rows, a->run_length), 1);
+    int64_t items = LEAST_CHUNK_ITEMS / (n->cost >= COST_UNBOUNDED ? TYPICAL_LOOP_LENGTH : 1);
+    ImpExp *chunks = at_least(b, imp_quot(b, blocks, at_least(b, a->runs, 1)), 1);
+    ImpExp *length =
+        imp_max(b, imp_div_up(b, width, chunks), imp_div_up(b, imp_i64(b, items), pitch));
+    a->chunk_length = gen_let(b, "chunk_length", length);
+    a->chunks = gen_let(b, "chunks", at_least(b, imp_div_up(b, width, a->chunk_length), 1));
+    a->to_block = unflattener_new(n->l, EXPS(a->runs, a->chunks));
+    ImpExp *count = imp_mul(b, imp_mul(b, a->runs, a->chunks), pitch);
+    a->partials = columns_new(b, "partials", SPACE_GLOBAL, a->op.neutral,
+                              imp_select(b, exceeds(b, a->chunks, 1), count, imp_i64(b, 0)));
 }
 
 static void reduce_chunks(Abreast *a) {
@@ -162,60 +224,79 @@ static void reduce_chunks(Abreast *a) {
         ImpExps place = unflatten(b, &a->to_block, block);
         enter_run(a, place.at[0]);
         Columns totals = fold_run(a, place.at[1]);
-        GEN_IF (b, exceeds(b, a->chunks, 1))
-            GEN_FOR (b, row, a->count)
-                columns_write(b, a->partials, partial_at(a, place.at[0], place.at[1], row),
-                              columns_read(b, totals, row));
+        GEN_IF (b, exceeds(b, a->chunks, 1)) store_partials(a, place.at[0], place.at[1], totals);
         GEN_ELSE (b) finish_run(a, totals);
     }
     histogram_merge(k);
     kernel_close(k);
 }
 
-static void reduce_partials(Abreast *a) {
+static void launch_reduction(Abreast *a) {
     Kernel *k = a->k;
     ImpBuilder *b = k->b;
-    kernel_open(k, "_finish", a->runs, NULL);
-    KERNEL_BLOCKS(k, run) {
-        enter_run(a, run);
-        Columns totals = columns_new(b, "totals", SPACE_PRIVATE, a->op.neutral, a->abreast);
-        GEN_FOR (b, row, a->count) columns_write(b, totals, row, a->op.neutral);
-        GEN_FOR (b, chunk, a->chunks)
-            GEN_INDEPENDENT (b, row, NULL, a->count, NULL) {
-                ImpExps right = columns_read(b, a->partials, partial_at(a, run, chunk, row));
-                columns_write(b, totals, row,
-                              operator_apply(&a->op, columns_read(b, totals, row), right));
-            }
-        finish_run(a, totals);
+    histogram_plan(k, 0);
+    cut(a, k->grid_size);
+    reduce_chunks(a);
+    GEN_IF (b, exceeds(b, a->chunks, 1)) {
+        kernel_open(k, "_finish", a->runs, NULL);
+        KERNEL_BLOCKS(k, run) {
+            enter_run(a, run);
+            finish_run(a, fold_partials_of(a, run, a->chunks));
+        }
+        kernel_close(k);
+    }
+}
+
+// Scans.
+
+static ImpExp *is_last_chunk(const Abreast *a, ImpExp *chunk) {
+    return imp_eq(a->k->b, imp_add(a->k->b, chunk, imp_i64(a->k->b, 1)), a->chunks);
+}
+
+static void total_chunks(Abreast *a) {
+    Kernel *k = a->k;
+    ImpBuilder *b = k->b;
+    kernel_open(k, "_totals", imp_mul(b, a->runs, a->chunks), NULL);
+    KERNEL_BLOCKS(k, block) {
+        ImpExps place = unflatten(b, &a->to_block, block);
+        enter_run(a, place.at[0]);
+        GEN_IF (b, imp_not(b, is_last_chunk(a, place.at[1])))
+            store_partials(a, place.at[0], place.at[1], fold_run(a, place.at[1]));
     }
     kernel_close(k);
 }
 
-static void launch(Abreast *a) {
+static void scan_chunks(Abreast *a, Scanner *s) {
     Kernel *k = a->k;
-    Nest *n = k->nest;
     ImpBuilder *b = k->b;
-    histogram_plan(k, 0);
-    ImpExps extents = exps_copy(b->arena, (ImpExps){n->widths.at, n->inner, 0});
-    ImpExp *rows = extents.at[a->across], *width = LAST(n->widths);
-    extents.at[a->across] = gen_let(b, "runs", imp_div_up(b, rows, a->abreast));
-    a->to_run = unflattener_new(n->l, extents);
-    a->runs = gen_let(b, "runs", unflattener_size(b, &a->to_run));
-    ImpExp *pitch = at_least(b, imp_min(b, rows, a->abreast), 1);
-    int64_t items = LEAST_CHUNK_ITEMS / (n->cost >= COST_UNBOUNDED ? TYPICAL_LOOP_LENGTH : 1);
-    ImpExp *chunks = at_least(b, imp_quot(b, k->grid_size, at_least(b, a->runs, 1)), 1);
-    ImpExp *length =
-        imp_max(b, imp_div_up(b, width, chunks), imp_div_up(b, imp_i64(b, items), pitch));
-    a->chunk_length = gen_let(b, "chunk_length", length);
-    a->chunks = gen_let(b, "chunks", at_least(b, imp_div_up(b, width, a->chunk_length), 1));
-    a->to_block = unflattener_new(n->l, EXPS(a->runs, a->chunks));
-    ImpExp *cut = exceeds(b, a->chunks, 1),
-           *count = imp_mul(b, imp_mul(b, a->runs, a->chunks), pitch);
-    a->partials = columns_new(b, "partials", SPACE_GLOBAL, a->op.neutral,
-                              imp_select(b, cut, count, imp_i64(b, 0)));
-    reduce_chunks(a);
-    GEN_IF (b, cut) reduce_partials(a);
+    kernel_open(k, "", imp_mul(b, a->runs, a->chunks), NULL);
+    KERNEL_BLOCKS(k, block) {
+        ImpExps place = unflatten(b, &a->to_block, block);
+        enter_run(a, place.at[0]);
+        Columns totals = fold_partials_of(a, place.at[0], place.at[1]);
+        ImpExp *row = open_items(a, place.at[1]);
+        ImpExps carry = tuple_vars(b, "carry", columns_read(b, totals, row));
+        scanner_run_item(s, &s->before, &s->after, (Values){0}, carry);
+        columns_write(b, totals, row, carry);
+        close_items(b);
+        GEN_IF (b, is_last_chunk(a, place.at[1])) finish_run(a, totals);
+    }
+    kernel_close(k);
 }
+
+// Chunks cost a second pass, so there are only enough to give each core one.
+static void launch_scan(Abreast *a, Scanner *s) {
+    ImpBuilder *b = a->k->b;
+    ImpExp *units = gen_get_size_max(b, "units", SIZE_GRID), *lanes = imp_i64(b, IMP_LANES);
+    ImpExp *share = imp_div_up(b, nest_size(s->n, s->n->inner), imp_mul(b, units, lanes));
+    share = at_least(b, imp_mul(b, share, lanes), NARROWEST_SCANNED_RUN);
+    a->run_length = gen_let(b, "run_length", imp_min(b, share, a->abreast));
+    cut(a, units);
+    GEN_IF (b, exceeds(b, a->chunks, 1)) total_chunks(a);
+    scan_chunks(a, s);
+}
+
+// Choosing.
 
 ImpExp *turning_pays(Nest *n, Values turned, ImpExp *rows, ImpExp *most_bytes) {
     ImpBuilder *b = n->b;
@@ -229,21 +310,40 @@ ImpExp *turning_pays(Nest *n, Values turned, ImpExp *rows, ImpExp *most_bytes) {
     return imp_and(b, imp_le(b, bytes, most_bytes), exceeds(b, LAST(n->widths), LEAST_REUSE - 1));
 }
 
-static size_t open_for_cpu(Nest *n, Abreast *a) {
-    ImpBuilder *b = n->b;
+// Returns whether there are enough rows.
+static ImpExp *plan_for_cpu(Nest *n, Abreast *a) {
     bool heavy = n->cost >= COST_UNBOUNDED;
-    a->op = operator_new(n, n->par->par.reductions);
     a->k = kernel_of_lone_threads(n, "rows_abreast");
     size_t most = TOTALS_BYTES / tuple_bytes(a->op.neutral) / IMP_LANES * IMP_LANES;
-    a->abreast = imp_i64(b, heavy || most < TURNED_ROWS ? TURNED_ROWS : (int64_t)most);
-    ImpExp *enough = kernel_reaches(a->k, "rows", INT64_MAX, heavy ? IMP_LANES : FEWEST_COLUMNS,
-                                    n->widths.at[a->across]);
-    ImpExp *limit = gen_get_size_max(b, "shared_bytes", SIZE_SHARED_MEMORY);
-    ImpExp *pays = turning_pays(n, a->turned, a->abreast, imp_quot(b, limit, imp_i64(b, 2)));
-    GEN_IF (b, imp_and(b, enough, pays)) launch(a);
-    gen_open_else(b);
+    a->abreast = imp_i64(n->b, heavy || most < TURNED_ROWS ? TURNED_ROWS : (int64_t)most);
+    a->run_length = a->abreast;
     program_remark(n->l->program, n->span, "plan",
                    "has a version for a CPU with rows side by side");
+    return kernel_reaches(a->k, "rows", INT64_MAX, heavy ? IMP_LANES : FEWEST_COLUMNS,
+                          n->widths.at[a->across]);
+}
+
+size_t kernel_abreast_scan_open(Scanner *s) {
+    Nest *n = s->n;
+    if (n->l->target.has_warps || n->tiny || n->fastest == n->inner) return 0;
+    Abreast a = {
+        .op = s->op, .stage = &s->before, .operands = s->scan->scan.operands, .across = n->fastest};
+    ImpExp *enough = plan_for_cpu(n, &a);
+    GEN_IF (n->b, enough) launch_scan(&a, s);
+    gen_open_else(n->b);
+    return 1;
+}
+
+static size_t open_for_cpu(Nest *n, Abreast *a) {
+    ImpBuilder *b = n->b;
+    a->op = operator_new(n, n->par->par.reductions);
+    a->stage = &n->body;
+    a->operands = values_slice(n->body.block->yields, n->par->par.row_count, a->op.neutral.len);
+    ImpExp *enough = plan_for_cpu(n, a);
+    ImpExp *limit = gen_get_size_max(b, "shared_bytes", SIZE_SHARED_MEMORY);
+    ImpExp *pays = turning_pays(n, a->turned, a->abreast, imp_quot(b, limit, imp_i64(b, 2)));
+    GEN_IF (b, imp_and(b, enough, pays)) launch_reduction(a);
+    gen_open_else(b);
     return 1;
 }
 

@@ -1,12 +1,14 @@
-// kernel_abreast.h: versions of a reduction in which a thread takes several rows side by side.
+// kernel_abreast.h: versions of a reduction or scan in which a thread takes several rows side by
+// side.
 #ifndef ARRC_LOWER_KERNEL_ABREAST_H
 #define ARRC_LOWER_KERNEL_ABREAST_H
 
-#include "backend_gpu/lower/kernel_nest.h"
+#include "backend_gpu/lower/kernel_scanner.h"
 
 // Launches each that suits the nest under a host `if`, and opens the `else`. Returns how many
 // blocks that leaves open.
 size_t kernel_abreast_open(Nest *n);
+size_t kernel_abreast_scan_open(Scanner *s);
 
 // What the CPU's version and the GPU's share. A matrix is *turned* if each item goes through its
 // row's part of it, so that the parts of many rows are worth transposing on chip.

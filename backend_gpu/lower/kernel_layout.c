@@ -3,6 +3,7 @@
 #include "backend_gpu/lower/kernel_layout.h"
 
 #include "backend_gpu/lower/kernel_launch.h"
+#include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/plan/traits.h"
 
 enum {
@@ -55,6 +56,20 @@ static ArrayRef laid_out(ImpBuilder *b, ArrayRef like, ImpVar *memory, Order ord
         array.strides[order.axes.at[i]] = stride;
         stride = imp_mul(b, stride, like.dims[order.axes.at[i]]);
     }
+    return array;
+}
+
+ArrayRef layout_by_columns(Lowering *l, const Value *result, size_t axis) {
+    bool has_place =
+        result->home || lower_binding(l, result)->destination || plan_updated_array(result);
+    ArrayRef array = lower_new_array(l, result);
+    if (has_place) return array;
+    Order order = {0};
+    for (size_t other = 0; other < array.rank; other++)
+        if (other != axis) PUSH(l->arena, &order.axes, other);
+    PUSH(l->arena, &order.axes, axis);
+    array = laid_out(l->b, array, array.memory, order);
+    lower_bind_array(l, result, array);
     return array;
 }
 
@@ -143,6 +158,11 @@ static bool may_move(const Nest *n, const Value *array) {
     return true;
 }
 
+bool layout_would_turn(const Nest *n, const Access *read) {
+    return !read->address.loaded && may_move(n, read->array) &&
+           order_for(n, lower_array(n->l, read->array), &read->address).row_length;
+}
+
 static void consider_input(Planner *p, const Access *access, Map *seen) {
     Nest *n = p->n;
     ImpBuilder *b = n->b;
@@ -177,7 +197,7 @@ Relayouts layouts_open(Nest *n) {
     Map seen = {0};
     EACH (i, n->survey.reads) {
         const Access *read = &n->survey.reads.at[i];
-        // A map tiles the streams that it reads across their grain, but a scan cannot.
+        // A map tiles the streams that it reads across their grain, but a scan takes one grain.
         bool scanned = n->epilogue.block && par_scan(n->par) && nest_stream(n, read->read);
         if (scanned || (read->in_loop && !read->address.loaded)) consider_input(&p, read, &seen);
     }

@@ -13,6 +13,10 @@ typedef struct {
 } Relayout;
 typedef VEC(Relayout) Relayouts;
 
+// As lower_new_array for a kernel's result, but with this axis densest unless it has a place.
+ArrayRef layout_by_columns(Lowering *l, const Value *result, size_t axis);
+// Whether a map would turn the array of this read, which a loop repeats.
+bool layout_would_turn(const Nest *n, const Access *read);
 // In host code, around a nest's kernels. If the first returns any, it has rebound inputs or moved
 // outputs, and the nest must be surveyed again.
 Relayouts layouts_open(Nest *n);

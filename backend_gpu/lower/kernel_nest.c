@@ -8,6 +8,7 @@
 #include "backend_gpu/lower/kernel_partition.h"
 #include "backend_gpu/lower/kernel_ragged.h"
 #include "backend_gpu/lower/kernel_rows.h"
+#include "backend_gpu/lower/kernel_walks.h"
 #include "backend_gpu/plan/plan.h"
 #include "backend_gpu/tiling/tiling.h"
 
@@ -290,9 +291,12 @@ static size_t scattered_accesses(const Nest *n, size_t level) {
 }
 
 static size_t fastest_level(const Nest *n) {
-    // A thread per row needs no combining, so columns also win when nothing is scattered.
+    if (!n->epilogue.block) return n->inner;
+    bool scans = par_scan(n->par);
+    if (scans && (n->needs_scratch || n->survey.accumulates.len)) return n->inner;
     size_t best = n->inner, fewest = scattered_accesses(n, n->inner);
-    if (!fewest) fewest = 1;
+    // A thread per row needs no combining, so a reduction's columns win if nothing is scattered.
+    if (!fewest && !scans) fewest = 1;
     for (size_t level = n->inner; level--;) {
         size_t scattered = scattered_accesses(n, level);
         if (imp_is_int(n->widths.at[level], 1) || scattered >= fewest) continue;
@@ -327,6 +331,7 @@ static void run_pattern(Nest *n) {
     size_t tiled_versions = tiling_open(n);
     size_t row_versions = kernel_abreast_open(n);
     row_versions += kernel_ragged_open(n);
+    row_versions += kernel_walks_open(n);
     run_general_pattern(n);
     while (row_versions--) gen_leave(n->b);
     while (tiled_versions--) gen_leave(n->b);
@@ -350,7 +355,7 @@ void nest_study(Nest *n) {
     hoist_invariants(n);
     survey_nest(n);
     find_streams(n);
-    n->fastest = n->epilogue.block && !par_scan(n->par) ? fastest_level(n) : n->inner;
+    n->fastest = fastest_level(n);
     n->cost = cost_of(n->body.stms);
     EACH (i, n->body.outputs)
         n->cost += value_is_array(n->body.outputs.at[i].value) ? COST_UNBOUNDED : 1;
@@ -392,8 +397,9 @@ static Tiers tiers_of(Lowering *l, Stm *outermost) {
     return tiers;
 }
 
-// Gives each result to the tier that computes its rows.
-static void place_results(Lowering *l, Tiers tiers) {
+// Gives each result to the tier that computes its rows. Those of the innermost have level `across`
+// densest, if they may.
+static void place_results(Lowering *l, Tiers tiers, size_t across) {
     const Stm *outermost = tiers.at[0].par;
     EACH (i, outermost->results) {
         size_t level = 0;
@@ -403,7 +409,10 @@ static void place_results(Lowering *l, Tiers tiers) {
             row = row->def->par.body->yields.at[value_position(row)];
             level++;
         }
-        Output output = {row, lower_new_array(l, outermost->results.at[i])};
+        const Value *result = outermost->results.at[i];
+        bool by_columns = level + 1 == tiers.len && across != level;
+        Output output = {row, by_columns ? layout_by_columns(l, result, across)
+                                         : lower_new_array(l, result)};
         PUSH(l->arena, &tiers.at[level].outputs, output);
     }
 }
@@ -433,17 +442,30 @@ static Nest nest_down_to(Lowering *l, Tiers tiers, size_t last) {
     return n;
 }
 
+static Nest innermost_nest(Lowering *l, Tiers tiers) {
+    Nest n = nest_down_to(l, tiers, tiers.len - 1);
+    if (!n.par->par.reductions.len && !par_scan(n.par)) return n;
+    if (tiers.len < 2)
+        compilation_fault(l->program->c, "a kernel's outermost par reduces or scans");
+    const Tier *around = &tiers.at[tiers.len - 2];
+    n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
+    return n;
+}
+
+// The level at which a scan's threads would differ if only its reads had a say.
+static size_t level_of_scanned_reads(Lowering *l, Tiers tiers) {
+    Nest n = innermost_nest(l, tiers);
+    if (!par_scan(n.par)) return tiers.len - 1;
+    nest_survey(&n);
+    return fastest_level(&n);
+}
+
 void kernel_nest(Lowering *l, Stm *par) {
     if (kernel_partition(l, par)) return;
     Tiers tiers = tiers_of(l, par);
-    place_results(l, tiers);
-    size_t pending = tiers.len - 1;
-    Nest n = nest_down_to(l, tiers, pending);
-    if (n.par->par.reductions.len || par_scan(n.par)) {
-        if (!pending) compilation_fault(l->program->c, "a kernel's outermost par reduces or scans");
-        const Tier *around = &tiers.at[--pending];
-        n.epilogue = (Stage){around->par->par.body, around->epilogue, around->outputs};
-    }
+    place_results(l, tiers, level_of_scanned_reads(l, tiers));
+    Nest n = innermost_nest(l, tiers);
+    size_t pending = tiers.len - 1 - (n.epilogue.block != NULL);
     (n.par->attributes & ATTR_WHOLE_ROWS ? kernel_whole_rows : nest_generate)(&n);
     // What an outer level computes or checks for itself is due even when the levels inside it are
     // empty.

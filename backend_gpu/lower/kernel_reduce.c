@@ -177,11 +177,11 @@ static void fold_in_any_order(const Fold *fold, const Team *team, Tile *tile, Im
 }
 
 // A lane's total of its run of the loaded tile.
-static ImpExps fold_run(const Fold *fold, Tile *tile, Columns exchange) {
+static ImpExps fold_run(const Fold *fold, const Team *team, Tile *tile, Columns exchange) {
     ImpBuilder *b = tile->k->b;
     ImpExps mine = tuple_vars(b, "mine", fold->op->neutral);
     if (fold->blocks_inputs) {
-        tile_reorder(tile, tile->inputs, exchange, true);
+        tile_reorder(tile, team, tile->inputs, exchange, true);
         tile_go_blocked(tile);
         fold_slots(fold, tile, mine);
         return mine;
@@ -193,7 +193,7 @@ static ImpExps fold_run(const Fold *fold, Tile *tile, Columns exchange) {
             columns_write(b, operands, slot, operands_in(fold, tile, slot));
     }
     tile_store(tile);
-    tile_reorder(tile, operands, exchange, true);
+    tile_reorder(tile, team, operands, exchange, true);
     TILE_SLOTS(tile, slot) operator_append(fold->op, mine, columns_read(b, operands, slot));
     return mine;
 }
@@ -204,7 +204,7 @@ static void fold_in_order(const Fold *fold, Team *team, Tile *tile, ImpExps tota
     Columns exchange = tile_exchange(tile, fold->shape.needs.blocked);
     GEN_FOR_STEP (b, start, team->first, team_tiled_end(team), tile_length(team, tile)) {
         tile_load(tile, team->lanes, team->lane, start, team->end);
-        ImpExps mine = fold_run(fold, tile, exchange);
+        ImpExps mine = fold_run(fold, team, tile, exchange);
         team_reduce(team, fold->op, mine);
         GEN_IF (b, is_zero(b, team->lane)) operator_append(fold->op, total, mine);
         // Where there are two barriers, each keeps the other's shared memory safe for the next

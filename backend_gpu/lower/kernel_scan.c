@@ -1,13 +1,22 @@
 // kernel_scan.c: flat and segmented scans, with the code before and after them. A team computes a
 // tile's operands striped, scans them blocked, and runs the rest striped again, so that every
 // access coalesces. Where blocks can wait, each takes one tile and looks back for its carry: one
-// pass. Elsewhere a first kernel totals each chunk, and a second carries along the chunk's tiles.
+// pass. Elsewhere, and by columns, a first kernel totals each chunk, and a second carries along the
+// chunk's tiles.
+#include "backend_gpu/lower/kernel_abreast.h"
 #include "backend_gpu/lower/kernel_lookback.h"
 #include "backend_gpu/lower/kernel_reduce.h"
 #include "backend_gpu/lower/kernel_scanner.h"
 #include "backend_gpu/lower/kernel_short_rows.h"
 
-enum { BYTES_PER_LANE = 128, COUNT_BITS = 16 };
+enum {
+    BYTES_PER_LANE = 128,
+    COUNT_BITS = 16,
+    // Columns cannot look back, so cutting them costs a pass. They take more lanes first.
+    COLUMN_BYTES_PER_LANE = 48,
+    COLUMN_BLOCKS_PER_UNIT = 2,
+    COLUMN_OVERFILL = 4,
+};
 
 static ImpExps scan_short_row_item(void *data, ImpExps loaded, ImpExps carry) {
     Scanner *s = data;
@@ -89,7 +98,7 @@ static void compute_prefixes(Scanner *s, const Held *held, ImpExps before) {
         PUSH(b->arena, &values, held->values.at[i]);
         PUSH(b->arena, &exchange, held->exchange.at[i]);
     }
-    tile_reorder(&s->tile, values, exchange, false);
+    tile_reorder(&s->tile, &s->team, values, exchange, false);
 }
 
 static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carry) {
@@ -121,7 +130,7 @@ static ImpExps scan_tile(Scanner *s, ImpExp *start, ImpExps carry, const LookBac
     Tile *tile = &s->tile;
     tile_load(tile, team->lanes, team->lane, start, team->end);
     Held held = compute_operands(s);
-    tile_reorder(tile, held.values, held.exchange, true);
+    tile_reorder(tile, team, held.values, held.exchange, true);
     ImpExps mine = tuple_vars(b, "mine", s->local.neutral);
     TILE_SLOTS(tile, slot) operator_append(&s->local, mine, columns_read(b, held.values, slot));
     TeamPrefix lanes = team_scan(team, &s->local, mine);
@@ -141,10 +150,14 @@ static ImpExps scan_tile(Scanner *s, ImpExp *start, ImpExps carry, const LookBac
 
 // Kernels.
 
+static ImpExp *is_last_chunk(const Team *team) {
+    ImpBuilder *b = team->k->b;
+    return imp_eq(b, imp_add(b, team->chunk, imp_i64(b, 1)), team->chunks);
+}
+
 static void finish_row(Scanner *s, ImpExps total) {
     ImpBuilder *b = s->n->b;
-    ImpExp *last = imp_eq(b, imp_add(b, s->team.chunk, imp_i64(b, 1)), s->team.chunks);
-    GEN_IF (b, imp_and(b, s->team.leads, last)) nest_finish_row(s->n, total);
+    GEN_IF (b, imp_and(b, s->team.leads, is_last_chunk(&s->team))) nest_finish_row(s->n, total);
 }
 
 static void scan_in_one_pass(Scanner *s) {
@@ -165,6 +178,8 @@ static void total_chunks(Scanner *s, const Fold *fold, Columns partials) {
     team_open(team, "_totals", true);
     KERNEL_BLOCKS(k, block) {
         team_enter(team, block);
+        // No chunk needs the total of the last.
+        team->end = imp_select(k->b, is_last_chunk(team), team->first, team->end);
         ImpExps total = fold_chunk(fold, team, &tile);
         GEN_IF (k->b, team->leads) columns_write(k->b, partials, partials_index(team), total);
         if (k->few_blocks) kernel_barrier_if(k, imp_not(k->b, k->alone));
@@ -225,9 +240,10 @@ static TileShape shape_tiles(Scanner *s) {
     Nest *n = s->n;
     bool only_filters = s->filter.stm && n->accumulators.len == 1;
     size_t survivor = tuple_bytes(s->filter.like);
-    TileNeeds needs = {.bytes = BYTES_PER_LANE,
+    bool by_columns = n->fastest != n->inner;
+    TileNeeds needs = {.bytes = by_columns ? COLUMN_BYTES_PER_LANE : BYTES_PER_LANE,
                        .cost = n->needs_scratch ? COST_UNBOUNDED : 2 * s->op.cost,
-                       .scalar = n->survey.emits_in_order && !only_filters,
+                       .scalar = by_columns || (n->survey.emits_in_order && !only_filters),
                        .shared_per_item = survivor + (survivor + WARP_SIZE - 1) / WARP_SIZE,
                        .shared_per_thread = 2 * (team_shared_bytes(n, &s->op) + survivor)};
     s->held = s->op.neutral;
@@ -242,13 +258,22 @@ static TileShape shape_tiles(Scanner *s) {
     return tile_shape(n, needs);
 }
 
+static ImpExp *lanes_wanted(const Scanner *s) {
+    ImpBuilder *b = s->n->b;
+    const Team *team = &s->team;
+    if (!team->by_columns) return tile_lanes(&s->tile, team->width, s->tile.items, imp_i64(b, 1));
+    return imp_min(b, imp_mul(b, team_size_to_fill(team), imp_i64(b, COLUMN_OVERFILL)),
+                   imp_div_up(b, team->width, s->tile.items));
+}
+
 static void scan_by_teams(Scanner *s) {
     Nest *n = s->n;
     TileShape shape = shape_tiles(s);
     Fold fold = fold_new(n, &s->op, &s->before, s->scan->scan.operands);
-    bool one_pass = n->l->target.blocks_can_wait && !n->needs_scratch;
-    KernelDefaults defaults = {tuple_bytes(s->held) > sizeof(int32_t) ? 128 : 256, 8,
-                               tile_shared_bytes(&shape)};
+    bool by_columns = n->fastest != n->inner;
+    bool one_pass = n->l->target.blocks_can_wait && !n->needs_scratch && !by_columns;
+    KernelDefaults defaults = {tuple_bytes(s->held) > sizeof(int32_t) && !by_columns ? 128 : 256,
+                               by_columns ? COLUMN_BLOCKS_PER_UNIT : 8, tile_shared_bytes(&shape)};
     if (!one_pass && tile_shared_bytes(&fold.shape) > defaults.shared_per_thread)
         defaults.shared_per_thread = tile_shared_bytes(&fold.shape);
     const char *pattern = s->filter.stm         ? "filter"
@@ -257,7 +282,7 @@ static void scan_by_teams(Scanner *s) {
     Kernel *k = kernel_new(n, pattern, defaults);
     s->tile = tile_new(k, shape);
     s->team = team_new(k);
-    team_set_size(&s->team, tile_lanes(&s->tile, s->team.width, s->tile.items, imp_i64(n->b, 1)));
+    team_set_size(&s->team, lanes_wanted(s));
     if (one_pass)
         scan_in_one_pass(s);
     else
@@ -271,6 +296,7 @@ void kernel_scan(Nest *n) {
     scanner_part_body(&s);
     size_t special_versions =
         kernel_short_rows_open(&s.op, imp_bool(n->b, false), scan_short_row_item, &s);
+    special_versions += kernel_abreast_scan_open(&s);
     scan_by_teams(&s);
     while (special_versions--) gen_leave(n->b);
 }

@@ -361,17 +361,23 @@ Columns tile_exchange(const Tile *tile, ImpExps like) {
                        imp_mul(b, tile->k->block_size, tile->items));
 }
 
-void tile_reorder(Tile *tile, Columns columns, Columns exchange, bool to_blocked) {
+void tile_reorder(Tile *tile, const Team *team, Columns columns, Columns exchange,
+                  bool to_blocked) {
     ImpBuilder *b = tile->k->b;
     if (!exchange.len) return;
     ImpExp *first_thread = imp_sub(b, tile->k->thread, tile->lane);
-    ImpExp *start = gen_let(b, "team_start", imp_mul(b, first_thread, as_i32(b, tile->items)));
+    ImpExp *items = as_i32(b, tile->items);
+    // Teams that go by columns interleave their cells, as they do their threads.
+    ImpExp *start =
+        team->by_columns ? team->number : gen_let(b, "team_start", imp_mul(b, first_thread, items));
     Transfer t = {.columns = columns, .memory = exchange, .to_memory = true};
+    if (team->by_columns)
+        t.filled = imp_select(b, imp_lt(b, team->number, team->spacing), items, imp_i32(b, 0));
     t.starts = exps_new(b->arena, columns.len);
     t.steps = exps_new(b->arena, columns.len);
     EACH (i, columns) {
         t.starts.at[i] = start;
-        t.steps.at[i] = imp_i32(b, 1);
+        t.steps.at[i] = team->spacing;
     }
     move(tile, &t, to_blocked ? tile->in_vectors : imp_bool(b, true), !to_blocked);
     kernel_barrier_if(tile->k, imp_not(b, tile->k->alone));

@@ -81,7 +81,7 @@ ImpExps tile_run(Tile *tile, ImpExp *slot, const Stage *stage, Values wanted, Im
 void tile_go_blocked(Tile *tile);
 // Room in shared memory for the whole block's columns. Empty if a lane has only one item.
 Columns tile_exchange(const Tile *tile, ImpExps like);
-// Reorders columns from striped to blocked, or back. It includes a barrier.
-void tile_reorder(Tile *tile, Columns columns, Columns exchange, bool to_blocked);
+// Reorders a team's columns from striped to blocked, or back. It includes a barrier.
+void tile_reorder(Tile *tile, const Team *team, Columns columns, Columns exchange, bool to_blocked);
 
 #endif

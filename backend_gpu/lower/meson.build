@@ -28,6 +28,8 @@ backend_sources += files(
   'kernel_size.c',
   'kernel_team.c',
   'kernel_tile.c',
+  'kernel_walks.c',
+  'kernel_window.c',
   'loop.c',
   'polling.c',
   'read_back.c',
@@ -42,4 +44,6 @@ backend_sources += files(
   'storage.c',
   'vector_fold.c',
   'vector_par.c',
+  'walk_find.c',
+  'walk_index.c',
 )

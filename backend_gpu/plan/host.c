@@ -166,10 +166,12 @@ bool plan_nests(Program *p, const PlanTraits *t) {
 void plan_kernels(Program *p, Target target) {
     if (target.has_device && plan_neutrals(p)) core_simplify(p);
     if (target.has_device && plan_interchange(p)) core_simplify(p);
+    while (target.has_device && plan_row_loops(p)) core_simplify(p);
     for (bool more = target.has_device; more;) {
         PlanTraits t = traits_analyse(p, target);
         more = plan_accumulators(p, &t) || plan_operators(p, &t) || plan_branches(p, &t) ||
                plan_nests(p, &t);
         core_remove_dead(p);
     }
+    if (target.has_device) plan_column_scans(p);
 }

@@ -338,8 +338,11 @@ static void pin_for_threads(Nest *nest, const Block *block) {
         EACH (k, step->free) {
             Value *v = step->free.at[k];
             if (step->role == ROLE_SPREAD && step->parallel) map_add(nest->arena, &shared, v);
-            if (sequential && value_is_array(v) && role_of(nest, v) == ROLE_SPREAD &&
-                is_simple_fill(v->def) && alias_stm_kills(nest->aliases, s, v))
+            if (!sequential || !value_is_array(v) || !alias_stm_kills(nest->aliases, s, v))
+                continue;
+            while (value_def(v, STM_UPDATE) && !value_is_array(v->def->update.value))
+                v = v->def->update.array;
+            if (role_of(nest, v) == ROLE_SPREAD && is_simple_fill(v->def))
                 pin(nest, v->def, "a thread goes on to update its result");
         }
     }

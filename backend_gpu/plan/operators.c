@@ -251,13 +251,34 @@ static bool is_wide_par(const Stm *s, const void *outside) {
            (s->par.width->is_constant || map_get(outside, s->par.width));
 }
 
-// Whether the body, apart from its operators, has parallelism of a width that is known outside.
+static bool is_read_within(const Value *v, const Map *outside, size_t *budget) {
+    if (!v->def || map_get(outside, v) || !*budget) return false;
+    --*budget;
+    const Stm *s = v->def;
+    for (size_t i = 0; s->kind == STM_PRIM && i < prim_info(s->prim.op)->arity; i++)
+        if (is_read_within(s->prim.args[i], outside, budget)) return true;
+    return s->kind == STM_INDEX;
+}
+
+// Whether it goes through memory for a length that the body has read, as a sparse matrix's row
+// does. Lanes share such rows only in a map.
+static bool is_sparse_row(const Stm *s, const Map *outside) {
+    enum { MOST_VISITS = 32 };
+    if (s->kind != STM_PAR && s->kind != STM_LOOP) return false;
+    const Value *length = s->kind == STM_PAR ? s->par.width : s->loop.count;
+    return length && !stm_any(s, stm_makes_array, NULL) && stm_contains((Stm *)s, STM_INDEX) &&
+           is_read_within(length, outside, &(size_t){MOST_VISITS});
+}
+
+// Whether the body, apart from its operators, has parallelism that a map would put to use.
 static bool hides_parallelism(Arena *arena, Stm *par) {
     Block *body = par->par.body;
-    if (par->attributes & ATTR_SEQUENTIAL_INNER || !block_contains(body, STM_PAR)) return false;
+    if (par->attributes & ATTR_SEQUENTIAL_INNER || !block_any(body, stm_iterates, NULL))
+        return false;
     Map outside = values_set(arena, block_free_values(arena, body));
     EACH (i, body->stms) {
         const Stm *s = body->stms.at[i];
+        if (is_sparse_row(s, &outside)) return true;
         if (s->kind == STM_PAR &&
             (is_wide_par(s, &outside) ||
              (par_is_map(s) && block_any(s->par.body, is_wide_par, &outside))))

@@ -15,11 +15,15 @@ bool plan_branches(Program *p, const PlanTraits *t);
 // Turns the other pars into kernels. What it moves out of them is left for the next sweep.
 bool plan_nests(Program *p, const PlanTraits *t);
 
-// These run once, the last after residence and the others first. True if they changed anything.
+// These run outside that sweep. True if they changed anything.
 // Keeps the neutral elements that host loops compute on the device there.
 bool plan_neutrals(Program *p);
 // Moves each host loop that only maps its arrays, element by element, inside that map.
 bool plan_interchange(Program *p);
+// Turns the loops of a map's rows into counted loops, and those into reductions, a step each time.
+bool plan_row_loops(Program *p);
+// Drops the copies that only turn a scan's fresh result, which lowering can build turned.
+void plan_column_scans(Program *p);
 // Joins kernels of one thread to the flat reductions before them.
 bool plan_epilogues(Program *p);
 

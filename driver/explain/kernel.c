@@ -36,6 +36,7 @@ static const Gloss patterns[] = {
     {"jammed_rows",      "a thread for each row, which reduces several of its items at once"},
     {"panels",           "a matrix product by panels that fit a core's caches"},
     {"ragged_rows",      "a warp shares out rows of unequal length"},
+    {"walked_rows",      "a thread for each long row, which passes through shared memory in pieces"},
     {"product",          "tiled like a matrix product, in shared memory and registers"},
     {"large_product",    "tiled like a matrix product, with large tiles"},
     {"stencil",          "a stencil, which reads each element's neighbours"},

@@ -47,10 +47,30 @@ entry layer_norm [m] (xss: [][m]f32) =
 
 entry both_ways (xss: [][]f32) = map (\xs -> scan f32.max 0 (reverse (scan (+) 0 xs))) xss
 
+def sparse_row (i: i64) = (15 * i - i % 14, if i % 14 == 13 then 28i64 else 14)
+
 entry ragged (xs: []f32) =
-  let rows = length xs / 15
-  in tabulate rows (\i -> let first = 15 * i - i % 14
-                          in f32.sum (tabulate (if i % 14 == 13 then 28 else 14) (\j -> xs[first + j])))
+  tabulate (length xs / 15) (\i ->
+    let (first, count) = sparse_row i in f32.sum (tabulate count (\j -> xs[first + j])))
+
+entry ragged_loop (xs: []f32) =
+  tabulate (length xs / 15) (\i ->
+    let (first, count) = sparse_row i in loop s = 0 for j < count do s + xs[first + j])
+
+entry ragged_while (xs: []i32) =
+  tabulate (length xs / 15) (\i ->
+    let (first, count) = sparse_row i
+    in (loop (s, j) = (0, first) while j < first + count do (if xs[j] > 0 then s + 1 else s, j + 1)).0)
+
+entry running_rows [m] (xss: [][m]f32) = scan (map2 (+)) (replicate m 0) xss
+
+entry two_passes [m] (xss: [][m]f32) =
+  map (\xs -> let mean = (loop s = 0 for x in xs do s + x) / f32.i64 m
+              in loop s = 0 for x in xs do s + (x - mean) ** 2)
+      xss
+
+entry recurrence [m] (xss: [][m]f32) =
+  map (\xs -> (loop (ys, s) = (replicate m 0, 0) for i < m do (ys with [i] = s, s / 2 + xs[i])).0) xss
 
 entry smoothed [n] (xs: [n]f32) =
   loop xs for _step < 20 do map (/ f32.sum xs) (map2 (+) (rotate 1 xs) (rotate (-1) xs))

@@ -121,10 +121,30 @@ traffic 2000 2
 
 # With a thread for each row, each word would cost a whole sector.
 options=--default-num-thread-blocks=8
-simulate ragged "[150000]f32"
-launched ragged_rows
-traffic $((150000 + 10000)) 25
+for entry in "ragged [150000]f32" "ragged_loop [150000]f32" "ragged_while [150000]i32"; do
+    # shellcheck disable=SC2086
+    simulate $entry
+    launched ragged_rows
+    traffic $((150000 + 10000)) 25
+done
 options=
+
+# A scan of columns copies nothing. If they are too few to fill the device, it reads them twice.
+simulate running_rows "[128][8192]f32"
+one_clean_launch
+traffic $((2 << 20)) 1
+simulate running_rows "[1000][1000]f32"
+exactly launches 2
+traffic $((5 * n / 2)) 20
+
+# Threads that go along long rows copy nothing either.
+simulate two_passes "[256][1024]f32"
+one_clean_launch
+launched walked_rows
+traffic $((2 << 18)) 1
+simulate recurrence "[256][1024]f32"
+one_clean_launch
+traffic $((3 << 18)) 1
 
 # Long rows that are read out of order need a transposed copy, which serves all ten rounds.
 simulate scrambled "[1024][256]i32" "[1024]i32"

@@ -39,3 +39,49 @@ entry viewed (keys: []i32) (xs: []i32) =
 entry gathered (starts: []i64) (xs: []i32) =
   tabulate (length starts - 1) (\i ->
     i32.sum (tabulate (starts[i + 1] - starts[i]) (\j -> xs[xs[starts[i] + j]])))
+
+-- Rows that are written as loops. Integer sums and the like become reductions, and other light
+-- steps stay in order.
+-- ==
+-- entry: folded counted_up stepped coupled rounded totalled
+-- compiled random input { [1]i32 [300]i32 } auto output
+-- compiled random input { [700]i32 [300]i32 } auto output
+
+entry folded (keys: []i32) (xs: []i32) =
+  map (\key ->
+         let (first, count) = extent key
+         let (a, b, c) =
+           loop (a, b, c) = (key, 5, true) for j < count do
+             let x = xs[first + j]
+             in (if x > 0 then a + xs[j] - x else a, i32.min x b, (x % 99 != 0) && c)
+         in a ^ b ^ i32.bool c)
+      keys
+
+entry counted_up (keys: []i32) (xs: []i32) =
+  map (\key ->
+         let (first, count) = extent key
+         let end = i32.i64 (first + count)
+         let (s, j) = loop (s, j) = (1, i32.i64 first) while j < end do (s * (xs[j] | 1), j + 1)
+         in s + j)
+      keys
+
+entry stepped (keys: []i32) (xs: []i32) =
+  map (\key -> let (first, count) = extent key
+               in loop h = 1 for j < i32.i64 count do h * key + (xs[first + i64.i32 j] ^ j))
+      keys
+
+entry coupled (keys: []i32) (xs: []i32) =
+  map (\key -> let (first, count) = extent key
+               in loop (a, b, c) = (0, 1, 2) for j < count do (a + xs[first + j], c + a, b))
+      keys
+  |> unzip3
+
+-- Each addition is exact or loses its whole operand, so any other order gives another sum.
+entry rounded (keys: []i32) (xs: []i32) =
+  map (\key ->
+         let (first, count) = extent key
+         in loop s = 0 for j < count do
+              s + ([1, 0x1p40, -0x1p40, 1] : [4]f32)[xs[first + j] & 3])
+      keys
+
+entry totalled (keys: []i32) (xs: []i32) = i32.sum (map (\key -> key * i32.sum (row xs key)) keys)
