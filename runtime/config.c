@@ -52,7 +52,7 @@ ArrStatus arr_config_set_cache_dir(ArrConfig *config, const char *directory) {
 }
 
 ArrStatus arr_config_add_build_option(ArrConfig *config, const char *option) {
-    arr_buffer_format(&config->build_options, "%s\n", option);
+    if (option) arr_buffer_format(&config->build_options, "%s\n", option);
     config->exhausted |= config->build_options.exhausted;
     return config->build_options.exhausted ? ARR_OUT_OF_MEMORY : ARR_OK;
 }

@@ -118,7 +118,8 @@ static const char *const reserved_prefixes[] = {"cl_", "clk_",   "st_", "sa_",
 
 static bool is_reserved(Compilation *c, Name name) {
     size_t length = strlen(name), stem = length;
-    if (name[0] >= 'A' && name[0] <= 'Z') return length > 1; // Macros, and the runtime's types.
+    // Macros, such as the I of <complex.h>, and the runtime's types.
+    if (name[0] >= 'A' && name[0] <= 'Z') return length > 1 || name[0] == 'I';
     if (length > 2 && strcmp(name + length - 2, "_t") == 0) return true;
     for (size_t i = 0; i < COUNT_OF(reserved_prefixes); i++)
         if (strncmp(name, reserved_prefixes[i], strlen(reserved_prefixes[i])) == 0) return true;

@@ -1,8 +1,10 @@
 #!/bin/sh
 # An installed arrc works away from its build folder: installed.sh ARRC MESON BUILD
 # shellcheck disable=SC2016 # Other shells expand these.
+
+here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/driver/expect.sh
-. "$(dirname "$0")/expect.sh"
+. "$here/expect.sh"
 
 arrc devices | grep -q '^  sim ' || skip "NVRTC is not installed"
 says 0 libarrrt.a "$2" install -C "$3" --no-rebuild --destdir "$work/odd, place"
@@ -37,8 +39,19 @@ prints dataset completed da
 prints 'c\ncuda' completed --backend = c
 prints interpreter completed run --backend i
 ! command -v groff >/dev/null || prints '' sh -c 'groff -man -ww -z "$1" 2>&1' sh "$prefix/share/man/man1/arrc.1"
-! command -v zsh >/dev/null || holds zsh -n "$prefix/share/zsh/site-functions/_arrc"
-! command -v fish >/dev/null || holds fish -n "$prefix/share/fish/vendor_completions.d/arrc.fish"
+in_zsh() { timeout 60 zsh -f "$here/complete.zsh" "$prefix/share/zsh/site-functions" "$1"; }
+in_fish() {
+    script=$prefix/share/fish/vendor_completions.d/arrc.fish line=$1 \
+        fish --no-config -c 'source $script; complete -C $line' | sed 's/\t.*//; s/.*=//'
+}
+for shell in zsh fish; do
+    command -v $shell >/dev/null || continue
+    prints dataset in_$shell 'arrc da'
+    prints 'c\ncuda' in_$shell 'arrc --backend=c'
+    prints interpreter in_$shell 'arrc run --backend i'
+    prints '--tag\n--timeout\n--tolerance' in_$shell 'arrc test --t'
+    prints sum.arr in_$shell 'arrc run sum.a'
+done
 refuses 2 'must be bash, zsh or fish' arrc --completion=csh
 
 find "$work/odd, place" -name libarrrt.a -exec rm {} +

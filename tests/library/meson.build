@@ -5,6 +5,13 @@ foreach device, suite : library_devices
   endforeach
 endforeach
 test('a library\'s files', find_program('files.sh'), args: [arrc, 'c'], suite: 'programs', timeout: 600)
+test(
+  'a library under an application\'s settings',
+  find_program('hosts.sh'),
+  args: [arrc, 'c', find_program('meson').full_path(), meson.project_build_root()],
+  suite: 'programs',
+  timeout: 600,
+)
 test('a library\'s kernels', find_program('kernels.sh'), args: [arrc, 'sim'], suite: 'sim', timeout: 600)
 test('futhark\'s clients', find_program('clients_test.py'), args: arrc, suite: 'programs', timeout: 600)
 
