@@ -11,6 +11,7 @@ def table = scan (+) 0 (map i32.i64 (1..<4))
 entry constant = table
 entry both (xs: *[]i32) (ys: []i32) = let xs[0] = 9 in xs with [1] = ys[0]
 entry pairs (xs: []i32) = zip xs (reverse xs)
+entry chunked (n: i64) = n * #[param(chunk)] 2
 entry firsts (pairs: [](i32, i32)) = map (.0) pairs
 END
 prints '' arrc --server program.arr
@@ -41,6 +42,14 @@ holds stored '[1i32, 3i32, 6i32]'
 answers 'call both r xs xs\nstore stored r' ''
 holds stored '[9i32, 1i32, 3i32]'
 
+# A copy is a value of its own, and wiping spares all that is in use.
+answers 'copy ys xs\ncall clear zs ys\nfree ys\ncall main more sum zs\nfree more\nwipe\nstore stored xs zs' ''
+holds stored '[1i32, 2i32, 3i32] [0i32, 2i32, 3i32]'
+given 'restore "my values" xs []i32 i i64\ncopy ys xs\ncall clear zs ys\ncopy ws xs\ndigest xs\ndigest ws\ndigest zs\n'
+prints '2\n1' sh -c "./program | grep -v -e '^%%%' -e '^runtime: ' | uniq -c | awk '{ print \$1 }'"
+answers 'tuning_params chunked\ntuning_param_class chunk\nset_tuning_param chunk 5\ncall chunked n i\nstore stored n' 'chunk user\nuser'
+holds stored 35i64
+
 # A failure adds no variable, and the server goes on.
 given 'restore "my values" xs []i32 i i64\ncall pick x xs i\ntype x\n'
 says 0 'out of bounds' ./program
@@ -55,5 +64,5 @@ fails 'store stored absent' 'there is no variable absent'
 fails 'restore "my values" ys []i32' "my values: line 1, column 11: expected no more values, found '7'"
 fails 'free "xs' 'a quote is not closed'
 fails 'dance' 'unknown command dance'
-holds stored '[9i32, 1i32, 3i32]'
+holds stored 35i64
 finish

@@ -84,3 +84,12 @@ entry full_bins (n: i64) =
 entry overfull_bins (n: i64) =
   let start = replicate n 1 with [1] = 12
   in take 3 (vjp (\start -> reduce_by_index (copy start) capped 0 [0] [2]) start (rep 1))
+
+-- Each item makes its own number of writes, so the map becomes a loop of updates.
+-- ==
+-- entry: uneven_products
+-- input { [2.0, 3.0, 0.5] [1i64, 3, 0] } output { true true }
+entry uneven_products (xs: [3]f64) (counts: [3]i64) =
+  let write (acc: *intrinsics.acc ([2]f64)) (x, count) =
+    loop acc for i < count do intrinsics.acc_write acc (i % 3) x
+  in agree (\xs -> weighed (intrinsics.hist_stream (replicate 2 1) (*) 1 write (zip xs counts))) xs
