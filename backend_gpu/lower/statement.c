@@ -188,14 +188,29 @@ static bool all_constant(Values values) {
     return true;
 }
 
-static ImpVar *literal_table(Lowering *l, const Value *array, Values items) {
-    size_t width = prim_type_bytes(array->type.elem);
-    unsigned char *bytes = arena_alloc(l->program->c->arena, items.len, width);
-    EACH (i, items) {
+static Scalar literal_constant(const Stm *s, size_t position) {
+    if (!s->literal.table.len) return s->literal.items.at[position]->constant;
+    return (Scalar){s->results.at[0]->type.elem, s->literal.table.at[position]};
+}
+
+static ImpVar *literal_table(Lowering *l, const Stm *s) {
+    const Value *array = s->results.at[0];
+    size_t width = prim_type_bytes(array->type.elem), count = literal_length(s);
+    unsigned char *bytes = arena_alloc(l->program->c->arena, count, width);
+    for (size_t i = 0; i < count; i++) {
         for (size_t k = 0; k < width; k++)
-            bytes[i * width + k] = (unsigned char)(items.at[i]->constant.bits >> (8 * k));
+            bytes[i * width + k] = (unsigned char)(literal_constant(s, i).bits >> (8 * k));
     }
-    return imp_data(l->b, lower_name(array, "table"), array->type.elem, items.len, bytes);
+    return imp_data(l->b, lower_name(array, "table"), array->type.elem, count, bytes);
+}
+
+// A thread can read no table, so it gets an item for each element.
+static Values literal_items(Lowering *l, const Stm *s) {
+    if (!l->thread || !s->literal.table.len) return s->literal.items;
+    Values items = {0};
+    EACH (i, s->literal.table)
+        PUSH(l->program->c->scratch, &items, core_constant(l->program, literal_constant(s, i)));
+    return items;
 }
 
 static void write_items(Lowering *l, ArrayRef array, Values items) {
@@ -216,19 +231,19 @@ static void write_items(Lowering *l, ArrayRef array, Values items) {
 static void lower_literal(Lowering *l, const Stm *s) {
     ImpBuilder *b = l->b;
     const Value *result = s->results.at[0];
-    Values items = s->literal.items;
+    Values items = literal_items(l, s);
+    size_t length = literal_length(s);
     ArrayRef array = lower_new_array(l, result);
-    if (!items.len) return;
-    bool crosses_bus = l->target.has_device && !l->thread && items.len > 1;
-    bool tabled =
-        !l->thread && all_constant(items) && (crosses_bus || items.len > MOST_WRITTEN_ITEMS);
+    if (!length) return;
+    bool crosses_bus = l->target.has_device && !l->thread && length > 1;
+    bool tabled = !l->thread && all_constant(items) && (crosses_bus || length > MOST_WRITTEN_ITEMS);
     if (!tabled && !crosses_bus) {
         write_items(l, array, items);
         return;
     }
-    ImpExp *count = imp_i64(b, (int64_t)items.len);
-    ImpVar *memory = tabled ? literal_table(l, result, items)
-                            : gen_block(b, "items", SPACE_HOST, array.elem, count);
+    ImpExp *count = imp_i64(b, (int64_t)length);
+    ImpVar *memory =
+        tabled ? literal_table(l, s) : gen_block(b, "items", SPACE_HOST, array.elem, count);
     ArrayRef staged = ref_dense(b, memory, array.elem, array.rank, array.dims);
     if (!tabled) write_items(l, staged, items);
     if (crosses_bus && !ref_is_dense(array)) {

@@ -109,6 +109,7 @@ static void take_tables(Builder *b, Stm *s, void *data) {
     if (value_is_array(result) && alias_is_killed(lifting->aliases, result)) {
         Value *table = build_literal(b, result->type, s->literal.items);
         moved = b->block->stms.at[--b->block->stms.len];
+        moved->literal.table = s->literal.table;
         map_put(builder_scratch(b), &lifting->replaced, result, build_copy(b, table));
     }
     PUSH(builder_scratch(b), &lifting->moved, moved);

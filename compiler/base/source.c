@@ -36,32 +36,42 @@ uint32_t source_start(const Source *source) {
     return strncmp(source->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-static void find_line_starts(Arena *arena, Source *source) {
+static void find_offsets(Arena *arena, Source *source) {
     PUSH(arena, &source->line_starts, source_start(source));
-    for (uint32_t i = 0; i < source->length; i++)
+    for (uint32_t i = 0; i < source->length; i++) {
         if (source->text[i] == '\n') PUSH(arena, &source->line_starts, i + 1);
+        if ((source->text[i] & 0xc0) == 0x80) PUSH(arena, &source->continuations, i);
+    }
+}
+
+static uint32_t count_below(Offsets sorted, uint32_t limit) {
+    size_t low = 0;
+    for (size_t high = sorted.len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (sorted.at[middle] < limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
+}
+
+static uint32_t characters_before(const Source *source, uint32_t offset) {
+    return offset - count_below(source->continuations, offset);
 }
 
 Position source_position(Arena *arena, const Sources *sources, Span span) {
     if (!span.file) return (Position){.path = "", .line_text = ""};
     Source *source = source_of(sources, span.file);
-    if (!source->line_starts.len) find_line_starts(arena, source);
-    size_t line = 0;
-    for (size_t after = source->line_starts.len; after - line > 1;) {
-        size_t middle = line + (after - line) / 2;
-        if (source->line_starts.at[middle] <= span.begin)
-            line = middle;
-        else
-            after = middle;
-    }
+    if (!source->line_starts.len) find_offsets(arena, source);
+    uint32_t offset = span.begin < source_start(source) ? source_start(source) : span.begin;
+    uint32_t line = count_below(source->line_starts, offset + 1) - 1;
     uint32_t start = source->line_starts.at[line];
     size_t end =
         line + 1 < source->line_starts.len ? source->line_starts.at[line + 1] - 1 : source->length;
     if (end > start && source->text[end - 1] == '\r') end--;
-    uint32_t column = 1;
-    for (uint32_t i = start; i < span.begin && i < source->length; i++)
-        column += (source->text[i] & 0xc0) != 0x80;
-    return (Position){source->path, (uint32_t)line + 1, column, source->text + start, end - start};
+    uint32_t column = 1 + characters_before(source, offset) - characters_before(source, start);
+    return (Position){source->path, line + 1, column, source->text + start, end - start};
 }
 
 const char *source_definition_at(const Sources *sources, Span span) {

@@ -14,13 +14,15 @@ typedef struct {
     uint32_t begin, end;
 } SourceDefinition;
 
+typedef VEC(uint32_t) Offsets;
+
 typedef struct {
     const char *path; // As the user would write it.
     const char *text; // Zero-terminated.
     size_t length;
-    bool builtin;                      // Part of the prelude.
-    VEC(uint32_t) line_starts;         // Found on first use.
-    VEC(SourceDefinition) definitions; // Of values, in files and modules; in order.
+    bool builtin;                       // Part of the prelude.
+    Offsets line_starts, continuations; // Found on first use; the second, of UTF-8.
+    VEC(SourceDefinition) definitions;  // Of values, in files and modules; in order.
 } Source;
 
 typedef VEC(Source *) Sources;

@@ -41,6 +41,7 @@ void infer_pattern(Checker *k, Pattern *pattern, Type *type, size_t group, Span 
 Type *infer_literal(Checker *k, const Literal *literal, Span span, Type *hint);
 // Gives a literal its value, once its type is known. `negated` if it is the operand of a `-`.
 void finish_literal(Checker *k, Literal *literal, Span span, Type *type, bool negated);
+void finish_table(NumberTable *table, Type *element);
 // Builds a record or a sum, and reports a field that occurs twice.
 Type *type_with_written_fields(Checker *k, TypeKind kind, TypeFields fields, const Span *spans);
 // The sum type of a constructor with this payload.

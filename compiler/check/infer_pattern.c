@@ -1,6 +1,7 @@
 // infer_pattern.c: the types of patterns, and of what they share with expressions: literals,
 // records and constructors.
 #include <math.h>
+#include <string.h>
 
 #include "compiler/check/infer.h"
 
@@ -24,18 +25,29 @@ static bool integer_fits(const Literal *literal, PrimType type, bool negative) {
     return literal->integer <= (prim_is_signed(type) ? highest + 1 : 0);
 }
 
+static Scalar literal_value(const Literal *literal, PrimType prim) {
+    if (prim_is_float(prim))
+        return scalar_from_double(prim, literal->negative ? -literal->real : literal->real);
+    return scalar_from_int(prim,
+                           (int64_t)(literal->negative ? 0 - literal->integer : literal->integer));
+}
+
+void finish_table(NumberTable *table, Type *element) {
+    for (size_t i = 0; table->forms && i < table->numbers.len; i++) {
+        uint64_t *number = &table->numbers.at[i];
+        Literal literal = {
+            .negative = table->forms[i].negative, .integer = *number, .real = (double)*number};
+        if (table->forms[i].is_real) memcpy(&literal.real, number, sizeof *number);
+        *number = literal_value(&literal, type_skeleton(element)->prim).bits;
+    }
+    table->forms = NULL;
+}
+
 void finish_literal(Checker *k, Literal *literal, Span span, Type *type, bool negated) {
     PrimType prim = type_skeleton(type)->prim;
-    bool fits;
-    if (prim_is_float(prim)) {
-        literal->value =
-            scalar_from_double(prim, literal->negative ? -literal->real : literal->real);
-        fits = prim == PRIM_F16 || !isinf(scalar_to_double(literal->value));
-    } else {
-        uint64_t bits = literal->negative ? 0 - literal->integer : literal->integer;
-        literal->value = scalar_from_int(prim, (int64_t)bits);
-        fits = integer_fits(literal, prim, negated || literal->negative);
-    }
+    literal->value = literal_value(literal, prim);
+    bool fits = prim_is_float(prim) ? prim == PRIM_F16 || !isinf(scalar_to_double(literal->value))
+                                    : integer_fits(literal, prim, negated || literal->negative);
     // With a suffix a literal wraps around, and the language lets any f16 overflow.
     if (!fits && !literal->has_suffix)
         diag_error(k->c, span, "this literal is out of range for `%s`", prim_type_name(prim));

@@ -190,6 +190,7 @@ static bool same_head(const Exp *a, const Exp *b) {
                !memcmp(a->string.bytes, b->string.bytes, a->string.length);
     case EXP_NAME: return original(a->name.binder) == original(b->name.binder);
     case EXP_RECORD: return same_field_names(a, b);
+    case EXP_ARRAY: return a->table == b->table;
     case EXP_RANGE: return a->range.kind == b->range.kind;
     case EXP_CONSTRUCTOR: return a->constructor.name == b->constructor.name;
     case EXP_PROJECT: return a->project.field.name == b->project.field.name;

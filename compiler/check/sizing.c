@@ -94,7 +94,9 @@ static Type *size_array(Checker *k, Exp *exp) {
         diag_note(k->c, elements.at[0]->span, "all elements must have the shape of the first");
         regular = false;
     }
-    return type_array(k, size_constant(k, elements.len), element);
+    if (exp->table) finish_table(exp->table, element);
+    size_t length = exp->table ? exp->table->numbers.len : elements.len;
+    return type_array(k, size_constant(k, length), element);
 }
 
 // `end - start`, or NULL if either is.

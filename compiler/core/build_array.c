@@ -108,6 +108,12 @@ Value *build_literal(Builder *b, CoreType type, Values items) {
     return build_single(b, s, type);
 }
 
+Value *build_table(Builder *b, CoreType type, PackedScalars table) {
+    Stm *s = stm_new(b, STM_LITERAL);
+    s->literal.table = table;
+    return build_single(b, s, type);
+}
+
 Value *build_fill(Builder *b, CoreType type, Value *element) {
     if (!type.rank) return element;
     build_open_par(b);

@@ -77,6 +77,7 @@ Value *build_update_row(Builder *b, Value *array, Values indices, Value *value);
 Value *build_copy(Builder *b, Value *v); // A scalar is its own copy.
 Value *build_blank(Builder *b, CoreType type);
 Value *build_literal(Builder *b, CoreType type, Values items);
+Value *build_table(Builder *b, CoreType type, PackedScalars table); // Keeps the table.
 // An array of this type with `element` everywhere; the element itself for a scalar type.
 Value *build_fill(Builder *b, CoreType type, Value *element);
 

@@ -203,8 +203,10 @@ struct Stm {
             Value *value;
         } update;
         // A fresh array of these scalars, in row-major order; its dimensions are constants.
+        // Many constants may be a table instead of items, which nothing ever changes.
         struct {
             Values items;
+            PackedScalars table;
         } literal;
         // Runs the body for each i64 index below `width`, which is never negative. The body yields
         // `row_count` rows, then the operands of each reduction. The results are an array for each
@@ -333,6 +335,9 @@ Values values_copy(Arena *arena, Values from);
 Values values_concat(Arena *arena, Values first, Values second);
 static inline Values value_dims(const Value *v) { return (Values){v->type.dims, v->type.rank, 0}; }
 
+static inline size_t literal_length(const Stm *s) {
+    return s->literal.items.len + s->literal.table.len;
+}
 static inline Value *par_index(const Stm *par) { return par->par.body->params.at[0]; }
 Stm *par_scan(const Stm *par); // NULL if it has none.
 size_t combiners_width(Combiners combiners);

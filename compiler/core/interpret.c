@@ -416,6 +416,8 @@ static bool run_literal(Interpreter *in, const Stm *s) {
     const HeapArray *array = array_of(in, s->results.at[0]);
     EACH (i, s->literal.items)
         heap_write(&in->heap, array, (int64_t)i, cell_of(in, s->literal.items.at[i]));
+    EACH (i, s->literal.table)
+        heap_write(&in->heap, array, (int64_t)i, (Cell){.bits = s->literal.table.at[i]});
     return has_memory(in);
 }
 

@@ -143,6 +143,13 @@ typedef struct {
     uint64_t bits;
 } Scalar;
 
+// The `bits` of many scalars of one type. Shorter lists are not worth a form of their own.
+typedef struct {
+    uint64_t *at;
+    size_t len;
+} PackedScalars;
+enum { LEAST_TABLE_LENGTH = 512 };
+
 const PrimInfo *prim_info(PrimOp op);
 const char *prim_type_name(PrimType type);
 size_t prim_type_bytes(PrimType type);

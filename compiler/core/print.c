@@ -31,6 +31,15 @@ static void print_list(Printer *p, const char *before, Values values, const char
     put(p, after);
 }
 
+static void print_literal(Printer *p, const Stm *s) {
+    print_list(p, " [", s->literal.items, "");
+    EACH (i, s->literal.table) {
+        if (i) put(p, ", ");
+        scalar_print(p->out, (Scalar){s->results.at[0]->type.elem, s->literal.table.at[i]});
+    }
+    put(p, "]");
+}
+
 static void print_after(Printer *p, const char *before, const Value *v) {
     put(p, before);
     print_value(p, v);
@@ -150,7 +159,7 @@ static void print_operands(Printer *p, const Stm *s) {
         print_after(p, " with ", s->update.value);
         break;
     case STM_BLANK: break;
-    case STM_LITERAL: print_list(p, " [", s->literal.items, "]"); break;
+    case STM_LITERAL: print_literal(p, s); break;
     case STM_PAR: print_par(p, s); break;
     case STM_SCAN:
         print_list(p, " ", s->scan.operands, "");

@@ -208,7 +208,8 @@ static void verify_literal(const Verifier *v, const Stm *s) {
         require(v, result->type.dims[d]->is_constant, "a dimension is not constant");
         count *= result->type.dims[d]->constant.bits;
     }
-    require(v, count == s->literal.items.len, "the items do not fill the shape");
+    require(v, count == literal_length(s), "the items do not fill the shape");
+    require(v, !s->literal.items.len || !s->literal.table.len, "it has both items and a table");
     require_scalars(v, s->literal.items, result->type.elem);
 }
 

@@ -1,4 +1,6 @@
 // Array literals, strings and ranges.
+#include <string.h>
+
 #include "compiler/elaborate/intrinsic.h"
 
 // Appends the scalars of a row that is a scalar or a literal; false for any other.
@@ -10,13 +12,32 @@ static bool append_items(Elaborator *el, Values *items, Value *row) {
     const Stm *literal = value_def(row, STM_LITERAL);
     if (!literal || literal->guards.len) return false;
     PUSH_ALL(el->arena, items, literal->literal.items);
+    EACH (i, literal->literal.table)
+        PUSH(el->arena, items,
+             core_constant(el->program, (Scalar){row->type.elem, literal->literal.table.at[i]}));
     return true;
+}
+
+// NULL unless each row is a table.
+static Value *stack_tables(Elaborator *el, CoreType type, Values rows) {
+    size_t length = 0;
+    EACH (i, rows) {
+        const Stm *row = value_def(rows.at[i], STM_LITERAL);
+        if (!row || row->guards.len || !row->literal.table.len) return NULL;
+        length = row->literal.table.len;
+    }
+    PackedScalars all = {NEW_ARRAY(el->c->arena, uint64_t, rows.len * length), rows.len * length};
+    EACH (i, rows)
+        memcpy(all.at + i * length, rows.at[i]->def->literal.table.at, length * sizeof *all.at);
+    return build_table(el->b, type, all);
 }
 
 static Value *stack_rows(Elaborator *el, CoreType type, Values rows) {
     Values items = {0};
     bool is_literal = true;
     for (size_t d = 0; d < type.rank; d++) is_literal &= type.dims[d]->is_constant;
+    Value *table = is_literal ? stack_tables(el, type, rows) : NULL;
+    if (table) return table;
     EACH (i, rows) is_literal = is_literal && append_items(el, &items, rows.at[i]);
     if (is_literal) return build_literal(el->b, type, items);
     Value *array = build_blank(el->b, type);
@@ -33,9 +54,16 @@ static bool is_number(const Exp *e, Scalar *number) {
     return true;
 }
 
+static Static *vector_of_table(Elaborator *el, PrimType elem, PackedScalars table) {
+    Value *size = literal_size(el, (int64_t)table.len);
+    Value *array = build_table(el->b, core_array_type(elem, 1, &size), table);
+    return static_array(el, size, static_leaf(el, array));
+}
+
 Static *evaluate_array(Elaborator *el, Frame *frame, const Exp *e) {
     if (!e->elements.len) return static_blank(el, shape_of_type(el, frame, e->type));
     Static *first = evaluate(el, frame, e->elements.at[0]);
+    if (e->table) return vector_of_table(el, first->elem, e->table->numbers);
     Static *shape = static_array(el, literal_size(el, (int64_t)e->elements.len), first);
     CoreTypes types = leaf_types(el, shape);
     Values *columns = NEW_ARRAY(el->arena, Values, types.len);
@@ -55,6 +83,12 @@ Static *evaluate_array(Elaborator *el, Frame *frame, const Exp *e) {
 }
 
 Static *evaluate_string(Elaborator *el, const Exp *e) {
+    if (e->string.length >= LEAST_TABLE_LENGTH) {
+        PackedScalars table = {NEW_ARRAY(el->c->arena, uint64_t, e->string.length),
+                               e->string.length};
+        EACH (i, table) table.at[i] = (unsigned char)e->string.bytes[i];
+        return vector_of_table(el, PRIM_U8, table);
+    }
     Value *size = literal_size(el, (int64_t)e->string.length);
     Values bytes = {0};
     for (size_t i = 0; i < e->string.length; i++)

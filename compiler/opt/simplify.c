@@ -163,8 +163,8 @@ static bool make_key(Stm *s, Key *key) {
         break;
     case STM_INDEX:
     case STM_FLATTEN:
-    case STM_COPY:
-    case STM_LITERAL: break;
+    case STM_COPY: break;
+    case STM_LITERAL: add_word(key, (uintptr_t)s->literal.table.at); break;
     default: return false;
     }
     add_word(key, s->results.at[0]->type.rank);

@@ -68,8 +68,12 @@ static bool literal_position(const Value *literal, Values indices, size_t *posit
 static Value *index_literal(Simplifier *sm, Stm *s, const Stm *literal) {
     Values items = literal->literal.items, indices = s->index.indices;
     size_t position = 0;
-    if (literal_position(literal->results.at[0], indices, &position))
-        return pass_through(sm, s, literal)->literal.items.at[position];
+    if (literal_position(literal->results.at[0], indices, &position)) {
+        pass_through(sm, s, literal);
+        if (items.len) return items.at[position];
+        PrimType elem = literal->results.at[0]->type.elem;
+        return core_constant(sm->program, (Scalar){elem, literal->literal.table.at[position]});
+    }
     if (indices.len != 1 || !items.len || items.len > MOST_CHOSEN_ITEMS) return NULL;
     Value *chosen = LAST(pass_through(sm, s, literal)->literal.items);
     for (size_t i = items.len - 1; i-- > 0;) {
@@ -212,7 +216,7 @@ Value *simplify_update(Simplifier *sm, Stm *s) {
     s->update.value = simplify_read_source(sm, s->update.value);
     const Stm *literal = value_def(s->update.array, STM_LITERAL);
     size_t position = 0;
-    if (!literal || s->update.view.steps.len || literal->literal.items.len > MOST_REBUILT_ITEMS ||
+    if (!literal || s->update.view.steps.len || literal_length(literal) > MOST_REBUILT_ITEMS ||
         !literal_position(s->update.array, s->update.view.offsets, &position))
         return NULL;
     Value *updated = build_literal(sm->b, s->update.array->type, literal->literal.items);
@@ -229,7 +233,7 @@ Value *simplify_copy(Simplifier *sm, Stm *s) {
     if (array_is_contiguous(s->operand) &&
         alias_try_share(sm->aliases, s->results.at[0], s->operand))
         return s->operand;
-    if (!literal || literal->literal.items.len > MOST_REBUILT_ITEMS) return NULL;
+    if (!literal || literal_length(literal) > MOST_REBUILT_ITEMS) return NULL;
     pass_through(sm, s, literal);
     return build_guarded(sm->b, build_literal(sm->b, s->operand->type, literal->literal.items),
                          s->guards);

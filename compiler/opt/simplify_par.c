@@ -51,7 +51,7 @@ static Value *array_of_rows(Simplifier *sm, CoreType type, Values rows) {
     size_t literals = 0;
     EACH (i, rows) {
         const Stm *literal = value_def(rows.at[i], STM_LITERAL);
-        if (!literal || literal->guards.len) break;
+        if (!literal || literal->guards.len || literal->literal.table.len) break;
         PUSH_ALL(sm->scratch, &items, literal->literal.items);
         literals++;
     }

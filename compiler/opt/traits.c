@@ -43,7 +43,7 @@ static Traits own_traits(const Stm *s) {
     case STM_PAR: return (Traits){DOES_PAR | (s->par.row_count ? DOES_ALLOCATE : 0), 1, 1};
     case STM_CALL: return (Traits){DOES_CALL | DOES_CHECK, 1, COST_UNBOUNDED};
     case STM_LITERAL: {
-        size_t count = s->literal.items.len;
+        size_t count = literal_length(s);
         return (Traits){DOES_ALLOCATE, 1 + count / 4, cost_times(count, 1)};
     }
     case STM_UPDATE:

@@ -139,6 +139,15 @@ typedef struct {
     Scalar value;     // Checked: the value, sign included, in its final type.
 } Literal;
 
+typedef struct {
+    bool negative : 1, is_real : 1;
+} NumberForm;
+
+typedef struct {
+    PackedScalars numbers; // Magnitudes, as an integer or as a double's bits. Checked: the values.
+    NumberForm *forms;     // NULL once checked.
+} NumberTable;
+
 typedef enum {
     PATTERN_NAME,
     PATTERN_WILDCARD,
@@ -288,7 +297,10 @@ struct Exp {
             TypeArg *args;  // Checked: one for each of `binder->params`.
         } name;
         VEC(ExpField) fields; // In source order.
-        Exps elements;
+        struct {
+            Exps elements; // With a table, only those that decide the type and whether all fit.
+            NumberTable *table; // NULL unless it is long and holds only numbers.
+        };
         struct {
             RangeKind kind;
             Exp *start, *second, *end; // `second` may be NULL.

@@ -5,6 +5,7 @@ compiler_sources += files(
   'parse_declaration.c',
   'parse_expression.c',
   'parse_pattern.c',
+  'parse_table.c',
   'parse_type.c',
   'parser.c',
 )

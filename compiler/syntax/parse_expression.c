@@ -209,6 +209,7 @@ static Exp *parse_record(Parser *p) {
 
 static Exp *parse_array(Parser *p) {
     Exp *array = begin_exp(p, EXP_ARRAY);
+    if (parse_table(p, array)) return finish(p, array);
     while (list_continues(p, TOKEN_CLOSE_BRACKET, array->span, array->elements.len))
         PUSH(p->arena, &array->elements, parse_exp(p));
     return finish(p, array);

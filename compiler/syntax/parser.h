@@ -88,6 +88,10 @@ Attribute *parse_attribute(Parser *p, Span opener);
 Literal parse_literal(Parser *p); // At a number, a character, `true` or `false`.
 Text parse_string(Parser *p);
 
+// parse_table.c
+// After the `[`: takes the rest of the array, if it is long and holds only numbers.
+bool parse_table(Parser *p, Exp *array);
+
 // parse_type.c
 TypeExp *parse_type(Parser *p);
 TypeExp *parse_type_term(Parser *p); // Stops before an arrow.

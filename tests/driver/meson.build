@@ -21,6 +21,7 @@ foreach name, suite : {
   'devices': 'opencl',
   'explain': 'sim',
   'simulated': 'sim',
+  'tables': 'sim',
 }
   test('arrc ' + name, find_program(name + '.sh'), args: arrc, suite: suite, timeout: 300)
 endforeach
