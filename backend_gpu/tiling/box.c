@@ -134,7 +134,25 @@ void box_assume_moderate(Box *box, Affine x) {
     }
 }
 
+// The least that x gets along the levels that stay whole.
+static Affine least_along_whole(const Box *box, Affine x) {
+    ImpBuilder *b = box->b;
+    x.slopes = arena_copy(b->arena, x.slopes, box->widths.len, sizeof *x.slopes);
+    for (size_t level = box->first_whole; level < box->widths.len; level++) {
+        Term slope = x.slopes[level],
+             last = term_of(b, box->widths.at[level], box->sample_widths[level]);
+        last.constant--;
+        last.sample--;
+        ImpExp *descent = imp_min(b, term_exp(b, slope), imp_i64(b, 0));
+        x.base =
+            term_step(b, x.base, last, term_of(b, descent, slope.sample < 0 ? slope.sample : 0));
+        x.slopes[level] = term_of(b, imp_i64(b, 0), 0);
+    }
+    return x;
+}
+
 void box_assume_nonnegative(Box *box, Affine x) {
+    x = least_along_whole(box, x);
     EACH (i, box->nonnegative) {
         Affine *known = &box->nonnegative.at[i];
         if (!differ_by_constant(box, *known, x)) continue;

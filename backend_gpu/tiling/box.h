@@ -23,6 +23,7 @@ typedef struct {
     ImpBuilder *b;
     ImpExps widths;
     int64_t *sample_widths, *margins; // A margin is what may be cut off each end.
+    size_t first_whole; // Levels from here on are never cut: what is assumed holds all along them.
     Affines nonnegative;
     ImpExps conditions;
     // Made by box_measure, on the host.

@@ -12,6 +12,8 @@ enum {
     DEEPEST_CHECK = 8,
     LARGEST_UNROLLED_BODY = 1024, // Counting each trip.
     SHORTEST_WITH_EDGES = 8,
+    MOST_UNROLLED_TRIPS = 81, // Of nested loops together, if they could be levels instead.
+    MOST_LOOPS = 6,
 };
 
 // What is known of a scalar of the copy. An integer equals `affine` modulo its type's range.
@@ -142,6 +144,11 @@ static Meaning meaning_of(Interior *in, const Value *v) {
                    scalar_from_int(v->type.elem, sample_of(&in->samples, v)), 1);
     else if (value_def(v, STM_PRIM) && !interior_has_guards(in, v->def))
         m = meaning_of_prim(in, v->def);
+    // The indices may cancel, as in the length of a slice.
+    if (m.is_linear && !m.on_host && v->type.elem == PRIM_I64 &&
+        affine_is_uniform(&in->box, m.affine))
+        m = hosted(in, term_exp(in->n->b, m.affine.base),
+                   scalar_from_int(PRIM_I64, m.affine.base.sample), m.affine.size);
     set_meaning(in, v, m);
     return m;
 }
@@ -152,11 +159,15 @@ static bool can_compare(Interior *in, const Value *x, const Value *y) {
     return is_typically_exact(in, x) && is_typically_exact(in, y);
 }
 
+static void note_simplified(Interior *in, Affine x) {
+    in->simplified += !affine_ignores(x, in->n->inner + (in->channels.count > 0));
+}
+
 // Assumes that x + gap <= y.
 static void assume_ordered(Interior *in, const Value *x, int64_t gap, const Value *y) {
-    Affine from = exactly(in, x), to = exactly(in, y);
-    box_assume_nonnegative(&in->box, affine_plus(affine_difference(&in->box, to, from), -gap));
-    in->simplified++;
+    Affine from = exactly(in, x), distance = affine_difference(&in->box, exactly(in, y), from);
+    box_assume_nonnegative(&in->box, affine_plus(distance, -gap));
+    note_simplified(in, distance);
 }
 
 // Assumes that x + gap <= y, if that is typical and depends on an index.
@@ -196,7 +207,7 @@ static Value *decide_remainder(Interior *in, PrimOp op, Value *x, Value *y) {
     if (!divisor.on_host || !can_compare(in, x, y) || meaning_of(in, x).on_host) return NULL;
     int64_t size = scalar_to_int(divisor.sample);
     SampleRange range = affine_sample_range(&in->box, meaning_of(in, x).affine);
-    if (size <= 0 || (op == OP_REM && range.least < 0)) return NULL;
+    if (size <= 0 || size > INT32_MAX || (op == OP_REM && range.least < 0)) return NULL;
     int64_t times = range.least / size - (range.least % size < 0);
     if (times < -MOST_WRAPS || times > MOST_WRAPS || range.most >= (times + 1) * size) return NULL;
     Box *box = &in->box;
@@ -204,7 +215,7 @@ static Value *decide_remainder(Interior *in, PrimOp op, Value *x, Value *y) {
     Affine rest = affine_step(box, exactly(in, x), modulus, affine_constant(box, -times));
     box_assume_nonnegative(box, rest);
     box_assume_nonnegative(box, affine_plus(affine_difference(box, modulus, rest), -1));
-    in->simplified++;
+    note_simplified(in, rest);
     Builder *b = &in->builder;
     Value *multiple = build_binary(b, OP_MUL, y, core_int(b->program, x->type.elem, times));
     return build_binary(b, OP_SUB, x, multiple);
@@ -219,14 +230,35 @@ static Value *decide_mask(Interior *in, Value *x, const Value *mask) {
     return decide_remainder(in, OP_MOD, x, modulus);
 }
 
+// Whether x runs over a whole grid and y is a size, which is then typically the grid's.
+static bool is_flat_subscript(Interior *in, const Value *x, const Value *y) {
+    if (y->def || y->is_constant || is_own(in, y) || !can_compare(in, x, y)) return false;
+    int64_t size = scalar_to_int(meaning_of(in, y).sample);
+    return size > SAMPLE_EDGE &&
+           affine_sample_range(&in->box, meaning_of(in, x).affine).least > 4 * size;
+}
+
+static Value *decide_order(Interior *in, bool strict, Value *x, Value *y) {
+    Program *p = in->builder.program;
+    if (!strict && y == core_constant(p, scalar_highest(y->type.elem))) return core_bool(p, true);
+    if (is_flat_subscript(in, x, y)) {
+        assume_ordered(in, x, strict, y);
+        return core_bool(p, true);
+    }
+    if (try_ordered(in, x, strict, y)) return core_bool(p, true);
+    return try_ordered(in, y, !strict, x) ? core_bool(p, false) : NULL;
+}
+
 // What the operation gives throughout the box, or NULL.
 static Value *decide(Interior *in, PrimOp op, Value *x, Value *y) {
     Program *p = in->builder.program;
     switch (op) {
     case OP_LT:
-    case OP_LE:
-        if (try_ordered(in, x, op == OP_LT, y)) return core_bool(p, true);
-        return try_ordered(in, y, op == OP_LE, x) ? core_bool(p, false) : NULL;
+    case OP_LE: return decide_order(in, op == OP_LT, x, y);
+    case OP_QUOT: // A check that has left its loop divides by the subscript's stride.
+        return prim_is_signed(y->type.elem) && value_is_int(y, -1)
+                   ? build_unary(&in->builder, OP_NEG, x)
+                   : NULL;
     case OP_EQ:
     case OP_NE:
         return try_ordered(in, x, 1, y) || try_ordered(in, y, 1, x) ? core_bool(p, op == OP_NE)
@@ -287,6 +319,20 @@ static void assume_in_bounds(Interior *in, Affine index, const Value *dimension)
     box_assume_nonnegative(box, affine_plus(room, -1));
 }
 
+// Makes an address that moves by pixels and channels one that moves with the innermost index.
+static bool join_channels(Interior *in, Affine *address) {
+    ImpBuilder *b = in->n->b;
+    if (!in->channels.count) return true;
+    Term *column = &address->slopes[in->n->inner], *pixel = column + 1, *channel = column + 2;
+    if (pixel->sample != sample_step(0, channel->sample, in->channels.count)) return false;
+    ImpExp *whole = imp_mul(b, term_exp(b, *channel), imp_i64(b, in->channels.count));
+    box_assume(&in->box, imp_eq(b, term_exp(b, *pixel), whole));
+    Term zero = *column;
+    *column = *channel;
+    *pixel = *channel = zero;
+    return true;
+}
+
 static Value *lift_read(Interior *in, const Stm *s) {
     Lowering *l = in->n->l;
     Box *box = &in->box;
@@ -304,8 +350,10 @@ static Value *lift_read(Interior *in, const Stm *s) {
     for (size_t axis = 0; axis < read.array.rank; axis++) {
         Affine stride = affine_uniform(box, read.array.strides[axis], layout.strides[axis]);
         read.address = affine_step(box, read.address, indices[axis], stride);
-        if (in->speculative) assume_in_bounds(in, indices[axis], array->type.dims[axis]);
     }
+    if (!join_channels(in, &read.address)) return NULL;
+    for (size_t axis = 0; in->speculative && axis < read.array.rank; axis++)
+        assume_in_bounds(in, indices[axis], array->type.dims[axis]);
     PUSH(l->arena, &in->reads, read);
     return read.value;
 }
@@ -315,8 +363,10 @@ static Value *lift_read(Interior *in, const Stm *s) {
 static Block *copy_arm(Interior *in, const Block *arm) {
     bool speculative = in->speculative;
     in->speculative = true;
+    in->open_arms++;
     build_open(&in->builder);
     Block *copy = build_close(&in->builder, interior_inline(in, arm, (Values){0}));
+    in->open_arms--;
     in->speculative = speculative;
     return copy;
 }
@@ -335,25 +385,19 @@ static void count_stm(Visitor *v, Stm *s) {
     ++*(size_t *)v->data;
 }
 
+static Block *body_of(const Stm *fold) {
+    return fold->kind == STM_LOOP ? fold->loop.body : fold->par.body;
+}
+
 // The trips of a loop that is short enough to unroll, else -1.
-static int64_t few_trips(const Interior *in, Value *count, Block *body) {
+static int64_t few_trips(const Interior *in, const Stm *fold) {
     int64_t trips = 0;
-    if (!count || !value_as_int(renamed(&in->renaming, count), &trips)) return -1;
+    if (!value_as_int(renamed(&in->renaming, fold_trips(fold)), &trips)) return -1;
     size_t size = 0;
-    block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &size}, body);
+    block_visit(&(Visitor){.block = block_visit, .stm = count_stm, .data = &size}, body_of(fold));
     bool few =
         trips >= 0 && trips <= LONGEST_UNROLLED && (size_t)trips * size <= LARGEST_UNROLLED_BODY;
     return few ? trips : -1;
-}
-
-static Values unroll_loop(Interior *in, const Stm *s, int64_t trips) {
-    Values carried = interior_values(in, s->loop.initial);
-    for (int64_t trip = 0; trip < trips; trip++) {
-        Value *index = core_int(in->builder.program, s->loop.count->type.elem, trip);
-        Values args = values_concat(in->builder.arena, carried, VALUES(index));
-        carried = interior_inline(in, s->loop.body, args);
-    }
-    return carried;
 }
 
 Values interior_neutral(Interior *in, Combiners combiners) {
@@ -374,14 +418,69 @@ Values interior_combine(Interior *in, Combiners combiners, Values left, Values r
     return combined;
 }
 
-static Values unroll_reduction(Interior *in, const Stm *s, int64_t trips) {
-    Values total = interior_neutral(in, s->par.reductions);
-    for (int64_t trip = 0; trip < trips; trip++) {
-        Value *index = core_i64(in->builder.program, trip);
-        Values operands = interior_inline(in, s->par.body, VALUES(index));
-        total = interior_combine(in, s->par.reductions, total, operands);
+static Values copy_start(Interior *in, const Stm *fold) {
+    return fold->kind == STM_LOOP ? interior_values(in, fold->loop.initial)
+                                  : interior_neutral(in, fold->par.reductions);
+}
+
+static Values copy_trip(Interior *in, const Stm *fold, Values carried, Value *trip) {
+    if (fold->kind == STM_PAR)
+        return interior_combine(in, fold->par.reductions, carried,
+                                interior_inline(in, fold->par.body, VALUES(trip)));
+    Value *index = build_convert(&in->builder, fold->loop.count->type.elem, trip);
+    meaning_of(in, index);
+    return interior_inline(in, fold->loop.body,
+                           values_concat(in->builder.arena, carried, VALUES(index)));
+}
+
+static Values unroll_fold(Interior *in, const Stm *fold, int64_t trips) {
+    Values carried = copy_start(in, fold);
+    for (int64_t trip = 0; trip < trips; trip++)
+        carried = copy_trip(in, fold, carried, core_i64(in->builder.program, trip));
+    return carried;
+}
+
+static void set_level(Interior *in, size_t level, Value *index, ImpExp *width, int64_t sample) {
+    in->box.widths.at[level] = imp_convert(in->n->b, PRIM_I64, width);
+    in->box.sample_widths[level] = sample < 1 ? 1 : sample;
+    in->indices.at[level] = index;
+    set_meaning(in, index, linear(affine_index(&in->box, level)));
+}
+
+static Values copy_as_level(Interior *in, const Stm *fold) {
+    Builder *b = &in->builder;
+    Meaning trips = meaning_of(in, renamed(&in->renaming, fold_trips(fold)));
+    Value *count = core_value(b->program, core_scalar_type(PRIM_I64), NULL);
+    lower_bind_scalar(in->n->l, count, imp_convert(in->n->b, PRIM_I64, trips.on_host));
+    Values initial = copy_start(in, fold), carried = {0};
+    build_open(b);
+    EACH (i, initial) {
+        Value *param = build_param(b, initial.at[i]->type, fold->results.at[i]->name);
+        PUSH(b->arena, &carried, param);
     }
-    return total;
+    Value *trip = build_param(b, count->type, NULL);
+    set_level(in, in->next_level++, trip, trips.on_host, scalar_to_int(trips.sample));
+    Block *body = build_close(b, copy_trip(in, fold, carried, trip));
+    Values results = build_loop(b, initial, count, 0, body);
+    PUSH(b->arena, &in->loops, results.at[0]->def);
+    return results;
+}
+
+// The most trips that a statement within the fold makes, up to just over MOST_UNROLLED_TRIPS.
+static int64_t nested_trips(const Stm *fold) {
+    int64_t own = 0, most = 1, many = MOST_UNROLLED_TRIPS + 1;
+    if (!value_as_int(fold_trips(fold), &own) || own < 0 || own > many) return many;
+    EACH (i, body_of(fold)->stms) {
+        const Stm *s = body_of(fold)->stms.at[i];
+        int64_t inner = fold_trips(s) ? nested_trips(s) : 1;
+        if (inner > most) most = inner;
+    }
+    return own * most < many ? own * most : many;
+}
+
+static bool can_be_level(Interior *in, const Stm *fold) {
+    return in->next_level < in->indices.len && !in->open_arms && fold->results.len &&
+           meaning_of(in, renamed(&in->renaming, fold_trips(fold))).on_host;
 }
 
 static bool replace_one(Interior *in, const Stm *s, Value *v) {
@@ -394,24 +493,35 @@ static bool replace_all(Interior *in, const Stm *s, Values values) {
     return true;
 }
 
+static bool simplify_fold(Interior *in, const Stm *fold) {
+    int64_t trips = few_trips(in, fold);
+    if (can_be_level(in, fold) && (trips < 0 || nested_trips(fold) > MOST_UNROLLED_TRIPS))
+        return replace_all(in, fold, copy_as_level(in, fold));
+    return trips >= 0 && replace_all(in, fold, unroll_fold(in, fold, trips));
+}
+
+// A pixel and a channel are computed from the innermost index, but followed as levels.
+static bool copy_channel_part(Interior *in, const Stm *s) {
+    const Value *v = s->results.at[0];
+    if (v != in->channels.pixel && v != in->channels.channel) return false;
+    build_clone(&in->builder, &in->renaming, s);
+    size_t level = in->n->indices.len + (v == in->channels.channel);
+    set_meaning(in, renamed(&in->renaming, s->results.at[0]),
+                linear(affine_index(&in->box, level)));
+    return true;
+}
+
 // False if the statement must be copied as it is.
 static bool simplify(Interior *in, const Stm *s) {
-    int64_t trips = 0;
     switch (s->kind) {
-    case STM_PRIM: return replace_one(in, s, decide_prim(in, s));
+    case STM_PRIM: return copy_channel_part(in, s) || replace_one(in, s, decide_prim(in, s));
     case STM_INDEX: return replace_one(in, s, lift_read(in, s));
     case STM_GUARD: return replace_one(in, s, renamed(&in->renaming, s->operand));
     case STM_ASSERT:
         return try_truth(in, renamed(&in->renaming, s->check.holds), true, DEEPEST_CHECK) &&
                replace_one(in, s, core_bool(in->builder.program, true));
     case STM_IF: return replace_all(in, s, copy_branch(in, s));
-    case STM_LOOP:
-        trips = few_trips(in, s->loop.count, s->loop.body);
-        return trips >= 0 && replace_all(in, s, unroll_loop(in, s, trips));
-    case STM_PAR:
-        trips = few_trips(in, s->par.width, s->par.body);
-        return trips >= 0 && replace_all(in, s, unroll_reduction(in, s, trips));
-    default: return false;
+    default: return fold_trips(s) && simplify_fold(in, s);
     }
 }
 
@@ -441,18 +551,29 @@ Value *interior_input(Interior *in, const Value *like) {
     return core_value(in->builder.program, like->type, like->name);
 }
 
-static void add_level(Interior *in, Value *index, const Value *extent, bool whole) {
-    size_t level = in->indices.len;
-    int64_t width = sample_of(&in->samples, extent);
-    if (width < 1) width = 1;
-    in->box.sample_widths[level] = width;
-    if (!whole && width >= SHORTEST_WITH_EDGES)
-        in->box.margins[level] = width / 4 < SAMPLE_EDGE ? width / 4 : SAMPLE_EDGE;
-    PUSH(in->builder.arena, &in->indices, index);
-    set_meaning(in, index, linear(affine_index(&in->box, level)));
+// The levels after those of `extents` have one index each, until a loop takes them.
+static void add_levels(Interior *in, Values extents, size_t spare, bool whole) {
+    Lowering *l = in->n->l;
+    size_t count = extents.len + spare;
+    in->box = (Box){.b = l->b,
+                    .widths = exps_new(l->arena, count),
+                    .sample_widths = NEW_ARRAY(l->arena, int64_t, count),
+                    .margins = NEW_ARRAY(l->arena, int64_t, count),
+                    .first_whole = extents.len};
+    in->indices = (Values){NEW_ARRAY(l->arena, Value *, count), count, count};
+    in->next_level = extents.len;
+    for (size_t level = 0; level < count; level++) {
+        const Value *extent = level < extents.len ? extents.at[level] : core_i64(l->program, 1);
+        int64_t width = sample_of(&in->samples, extent);
+        set_level(in, level, core_value(l->program, core_scalar_type(PRIM_I64), NULL),
+                  lower_scalar(l, extent), width);
+        if (!whole && width >= SHORTEST_WITH_EDGES)
+            in->box.margins[level] = width / 4 < SAMPLE_EDGE ? width / 4 : SAMPLE_EDGE;
+    }
+    rename_all(&in->builder, &in->renaming, in->n->indices, in->indices);
 }
 
-Interior *interior_new(Nest *n, Values uses, Value *steps, bool whole) {
+static Interior *start_copy(Nest *n) {
     Lowering *l = n->l;
     Interior *in = NEW(l->arena, Interior);
     *in = (Interior){.n = n, .code = NEW(l->arena, Block), .budget = MOST_STATEMENTS};
@@ -460,23 +581,59 @@ Interior *interior_new(Nest *n, Values uses, Value *steps, bool whole) {
     in->builder = builder_start(l->program, in->code);
     in->first_own_id = l->program->value_count;
     in->samples.arena = l->arena;
-    Values extents = values_copy(l->arena, n->extents);
-    if (steps) PUSH(l->arena, &extents, steps);
-    in->box = (Box){.b = n->b,
-                    .sample_widths = NEW_ARRAY(l->arena, int64_t, extents.len),
-                    .margins = NEW_ARRAY(l->arena, int64_t, extents.len)};
-    EACH (level, extents) {
-        samples_note_size(&in->samples, extents.at[level]);
-        ImpExp *width = imp_convert(n->b, PRIM_I64, lower_scalar(l, extents.at[level]));
-        PUSH(l->arena, &in->box.widths, width);
-    }
+    return in;
+}
+
+static void note_sizes(Interior *in, Values extents, Values uses) {
+    EACH (level, extents) samples_note_size(&in->samples, extents.at[level]);
     EACH (i, uses)
         if (value_is_array(uses.at[i])) samples_note_size(&in->samples, uses.at[i]);
-    EACH (level, extents)
-        add_level(in, core_value(l->program, core_scalar_type(PRIM_I64), NULL), extents.at[level],
-                  whole);
-    rename_all(&in->builder, &in->renaming, n->indices, in->indices);
+}
+
+Interior *interior_new(Nest *n, Values uses, Value *steps) {
+    Interior *in = start_copy(n);
+    Values extents = values_copy(n->l->arena, n->extents);
+    if (steps) PUSH(n->l->arena, &extents, steps);
+    note_sizes(in, extents, uses);
+    add_levels(in, extents, 0, true);
     return in;
+}
+
+static void note_count(Visitor *v, Stm *s) {
+    if (fold_trips(s)) samples_note_count(v->data, fold_trips(s));
+}
+
+Interior *interior_of_map(Nest *n, Block *code, Channels channels, bool with_loops) {
+    Arena *arena = n->l->arena;
+    Interior *in = start_copy(n);
+    in->channels = channels;
+    Values extents = values_copy(arena, n->extents);
+    if (channels.count)
+        extents = values_concat(arena, extents,
+                                VALUES(channels.pixels, core_i64(n->l->program, channels.count)));
+    // An extent such as `n + k - 1` must not make a size of k, nor a count such as `min n k` keep n
+    // small.
+    EACH (level, extents)
+        if (!extents.at[level]->def) samples_note_size(&in->samples, extents.at[level]);
+    if (with_loops)
+        block_visit(&(Visitor){.block = block_visit, .stm = note_count, .data = &in->samples},
+                    code);
+    note_sizes(in, extents, block_free_values(arena, code));
+    add_levels(in, extents, with_loops ? MOST_LOOPS : 0, false);
+    if (channels.count) in->box.margins[--in->box.first_whole] = 0;
+    return in;
+}
+
+void interior_measure(Interior *in) {
+    ImpBuilder *b = in->n->b;
+    Box *box = &in->box;
+    box_measure(box);
+    if (!in->channels.count) return;
+    ImpExp *count = imp_i64(b, in->channels.count);
+    size_t column = in->n->inner;
+    box->first.at[column] =
+        gen_let(b, "interior_first", imp_mul(b, box->first.at[column + 1], count));
+    box->end.at[column] = gen_let(b, "interior_end", imp_mul(b, box->end.at[column + 1], count));
 }
 
 static void note_uncopyable(Visitor *v, Stm *s) {
@@ -540,6 +697,12 @@ Nest interior_nest(const Interior *in, Stms stms) {
     return bare;
 }
 
+const LinearRead *interior_read_of(const Interior *in, const Value *v) {
+    EACH (i, in->reads)
+        if (in->reads.at[i].value == v) return &in->reads.at[i];
+    return NULL;
+}
+
 void interior_bind_indices(const Interior *in, ImpExps indices) {
     EACH (level, indices)
         lower_bind_scalar(in->n->l, in->indices.at[level],
@@ -547,7 +710,13 @@ void interior_bind_indices(const Interior *in, ImpExps indices) {
 }
 
 void interior_read(const Interior *in, const LinearRead *read, ImpExps indices) {
+    ImpBuilder *b = in->n->b;
     ImpExp *address = affine_at(&in->box, read->address, indices);
+    for (size_t level = in->box.first_whole; level < in->indices.len; level++)
+        if (!affine_ignores(read->address, level))
+            address = imp_add(b, address,
+                              imp_mul(b, lower_scalar(in->n->l, in->indices.at[level]),
+                                      term_exp(b, read->address.slopes[level])));
     lower_bind_scalar(in->n->l, read->value,
                       gen_read(in->n->b, "x", read->array.elem, read->array.memory, address));
 }

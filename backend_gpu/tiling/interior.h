@@ -12,6 +12,7 @@
 
 #include "backend_gpu/lower/kernel_nest.h"
 #include "backend_gpu/tiling/box.h"
+#include "backend_gpu/tiling/recast.h"
 #include "backend_gpu/tiling/sample.h"
 #include "compiler/core/builder.h"
 
@@ -29,9 +30,14 @@ typedef struct {
     Values indices; // One for each of the box's levels.
     Block *code;
     LinearReads reads;
-    size_t simplified; // Comparisons and remainders that vary outside the box, and not inside.
+    size_t simplified; // Comparisons and remainders that vary along a row only outside the box.
     bool speculative;  // What is copied next might not have run at all.
+    // Loops of the copy whose indices are levels of the box too, after all the others. They are
+    // never within an `if`, and reads that move with one belong in it.
+    Stms loops;
     // Private.
+    Channels channels; // If there are any, a pixel and a channel are the levels after the nest's.
+    size_t next_level, open_arms;
     Builder builder;
     Samples samples;
     Map renaming, meanings;
@@ -39,9 +45,13 @@ typedef struct {
     size_t budget;
 } Interior;
 
-// Starts a copy, over the nest's levels and then, unless NULL, one of width `steps`. If `whole`,
-// only what holds right up to the edges is simplified. `uses` has what the code takes from outside.
-Interior *interior_new(Nest *n, Values uses, Value *steps, bool whole);
+// Starts a copy, over the nest's levels and then, unless NULL, one of width `steps`. Only what
+// holds right up to the edges is simplified. `uses` has what the code takes from outside.
+Interior *interior_new(Nest *n, Values uses, Value *steps);
+// Starts a copy of a map's `code`. If `with_loops`, loops whose count the host knows become levels.
+Interior *interior_of_map(Nest *n, Block *code, Channels channels, bool with_loops);
+// In host code, once everything is copied: measures the box.
+void interior_measure(Interior *in);
 // Whether the statements make nothing but scalars and views, and have no effects.
 bool interior_can_copy(Stms stms);
 void interior_copy(Interior *in, Stms stms);
@@ -57,6 +67,10 @@ Values interior_combine(Interior *in, Combiners combiners, Values left, Values r
 // A new input of the copy, which is no function of the indices.
 Value *interior_input(Interior *in, const Value *like);
 
+// The count of a `loop`, or the width of a par; else NULL.
+static inline Value *fold_trips(const Stm *s) {
+    return s->kind == STM_LOOP ? s->loop.count : s->kind == STM_PAR ? s->par.width : NULL;
+}
 // All that an item of a map runs. It yields the outputs.
 Block item_code(const Nest *n);
 // The statements that `wanted` depend on, in order. The search stops at `given`, which may be NULL,
@@ -66,7 +80,9 @@ Stms stms_needed(Arena *arena, Stms stms, Values wanted, const Map *given, Map *
 bool stms_are_harmless(Stms stms);
 // The nest, as it must be for nest_run to run these statements of the copy on their own.
 Nest interior_nest(const Interior *in, Stms stms);
-// In a kernel: these give the copy its indices, and the value of one read at them.
+const LinearRead *interior_read_of(const Interior *in, const Value *v); // Or NULL.
+// In a kernel: these give the copy its indices, and the value of one read at them and at the trips
+// that its loops are in.
 void interior_bind_indices(const Interior *in, ImpExps indices);
 void interior_read(const Interior *in, const LinearRead *read, ImpExps indices);
 

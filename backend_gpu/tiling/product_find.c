@@ -74,12 +74,6 @@ static Stms cut_out_fold(Arena *arena, Stms stms, Route *route) {
     return rest;
 }
 
-static Value *trips_of(const Stm *fold) {
-    return fold->kind == STM_LOOP  ? fold->loop.count
-           : fold->kind == STM_PAR ? fold->par.width
-                                   : NULL;
-}
-
 static bool has_enough_steps(const Value *steps, Values outside) {
     int64_t count = 0;
     if (!steps || steps->type.elem == PRIM_U64) return false;
@@ -166,7 +160,7 @@ static bool copy_item_fold(Finder *f) {
     if (!route.fold || yields_arrays(n->body.stms)) return false;
     if (p->is_reduced ? !suits_reducing(p) : histogram_is_possible(n)) return false;
     Values outside = block_free_values(f->arena, &all);
-    if (!has_enough_steps(trips_of(route.fold), outside)) return false;
+    if (!has_enough_steps(fold_trips(route.fold), outside)) return false;
     Map reached = {0};
     Values wanted =
         values_concat(f->arena, stm_free_values(f->arena, route.fold), route.conditions);
@@ -177,7 +171,7 @@ static bool copy_item_fold(Finder *f) {
         return false;
     p->fold = route.fold;
     p->rank = n->indices.len;
-    p->in = interior_new(n, outside, trips_of(route.fold), true);
+    p->in = interior_new(n, outside, fold_trips(route.fold));
     interior_copy(p->in, surely);
     size_t sure = p->in->speculative ? 0 : p->in->code->stms.len;
     p->in->speculative |= route.conditions.len || interior_has_guards(p->in, route.fold);
@@ -202,7 +196,7 @@ static bool copy_innermost_par(Finder *f) {
         if (!interior_can_copy(combiners.at[i].op->stms)) return false;
     if (!interior_can_copy(all.stms)) return false;
     p->rank = n->inner;
-    p->in = interior_new(n, block_free_values(f->arena, &all), NULL, true);
+    p->in = interior_new(n, block_free_values(f->arena, &all), NULL);
     interior_copy(p->in, stms_needed(f->arena, all.stms, all.yields, NULL, &(Map){0}));
     copy_reduction(f, combiners, interior_values(p->in, all.yields));
     return !n->guarded || stms_are_harmless(p->in->code->stms);

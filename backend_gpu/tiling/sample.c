@@ -22,7 +22,8 @@ static bool divides(PrimOp op) {
 }
 
 static void note_size(Samples *s, const Value *v, size_t depth) {
-    if (v->is_constant || !depth || !map_add(s->arena, &s->sizes, v)) return;
+    if (v->is_constant || !depth || map_get(&s->counts, v) || !map_add(s->arena, &s->sizes, v))
+        return;
     for (size_t axis = 0; axis < v->type.rank; axis++) note_size(s, v->type.dims[axis], depth - 1);
     if (value_is_array(v)) {
         if (viewed_array(v)) note_size(s, viewed_array(v), depth - 1);
@@ -38,6 +39,16 @@ static void note_size(Samples *s, const Value *v, size_t depth) {
 }
 
 void samples_note_size(Samples *s, const Value *v) { note_size(s, v, DEEPEST); }
+
+static void note_count(Samples *s, const Value *v, size_t depth) {
+    if (v->is_constant || !depth || map_get(&s->sizes, v) || !map_add(s->arena, &s->counts, v))
+        return;
+    if (value_def(v, STM_GUARD)) note_count(s, v->def->operand, depth - 1);
+    for (size_t i = 0; value_def(v, STM_PRIM) && i < prim_info(v->def->prim.op)->arity; i++)
+        note_count(s, v->def->prim.args[i], depth - 1);
+}
+
+void samples_note_count(Samples *s, const Value *v) { note_count(s, v, DEEPEST); }
 
 static Scalar evaluate(Samples *s, const Value *v, size_t depth);
 

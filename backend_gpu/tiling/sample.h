@@ -11,11 +11,13 @@ enum { SAMPLE_EDGE = 128 }; // How far from an end of a large size a boundary ru
 
 typedef struct {
     Arena *arena;
-    Map sizes, known;
+    Map sizes, counts, known;
 } Samples;
 
 // Marks an integer as a size, or an array's dimensions. Call it before asking for any value.
 void samples_note_size(Samples *s, const Value *v);
+// Marks the count of an item's loop, unless it is a size already. What it is made of stays small.
+void samples_note_count(Samples *s, const Value *v);
 int64_t sample_of(Samples *s, const Value *v);
 
 // Where an array's elements would be, if what it is a view of were dense.

@@ -7,7 +7,21 @@
 enum { NO_PLACE = -VECTOR_BYTES };
 
 static ImpExp *with_halo(const Tiler *t, const Sheet *sheet, Axis axis, ImpExp *length) {
-    return imp_add(t->k->b, length, imp_i64(t->k->b, window_span(sheet->window, axis)));
+    return imp_add(t->k->b, length, imp_convert(t->k->b, length->type, sheet->span[axis]));
+}
+
+Sheet sheet_new(const Tiler *t, const Window *w) {
+    ImpBuilder *b = t->k->b;
+    Sheet sheet = {.window = w, .first = w->taps.at[0].read, .extents = t->extents, .depth = 1};
+    sheet.vector = (int32_t)(VECTOR_BYTES / prim_type_bytes(sheet.first->array.elem));
+    sheet.first_piece = imp_i32(b, 0);
+    // One plane more than is read, so that one barrier for each step is enough.
+    if (t->lead) sheet.depth = (int32_t)window_span(w, AXIS_PLANE) + 2;
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        sheet.least[axis] = imp_i64(b, w->least[axis]);
+        sheet.span[axis] = imp_i64(b, window_span(w, axis));
+    }
+    return sheet;
 }
 
 static void note_readable(ImpBuilder *b, Sheet *sheet, ArrayRef array) {
@@ -27,18 +41,19 @@ static void note_readable(ImpBuilder *b, Sheet *sheet, ArrayRef array) {
 void sheet_size(const Tiler *t, Sheet *sheet) {
     ImpBuilder *b = t->k->b;
     ImpExp *vector = imp_i64(b, sheet->vector), *one = imp_i64(b, 1);
-    ImpExp *columns = with_halo(t, sheet, AXIS_COLUMN, t->extents[AXIS_COLUMN].length);
+    ImpExp *columns = with_halo(t, sheet, AXIS_COLUMN, sheet->extents[AXIS_COLUMN].length);
     // With a vector to spare, the next row never starts after a gap, which would cause a bank
     // conflict. With an even number, no warp ends in the middle of a sector.
     ImpExp *pair = imp_add(b, vector, vector), *reach = imp_add(b, columns, imp_sub(b, pair, one));
     sheet->row_vectors =
         gen_let(b, "row_vectors", imp_mul(b, imp_div_up(b, reach, pair), imp_i64(b, 2)));
-    sheet->rows = gen_let(b, "rows", with_halo(t, sheet, AXIS_ROW, t->extents[AXIS_ROW].length));
+    sheet->rows =
+        gen_let(b, "rows", with_halo(t, sheet, AXIS_ROW, sheet->extents[AXIS_ROW].length));
     ImpExp *vectors = imp_mul(b, sheet->rows, sheet->row_vectors);
-    sheet->slots = gen_let(b, "slots", imp_div_up(b, vectors, t->k->block_size));
+    if (!sheet->slots) sheet->slots = gen_let(b, "slots", imp_div_up(b, vectors, t->k->block_size));
     sheet->cells = gen_let(b, "cells", imp_mul(b, vectors, vector));
     for (size_t axis = 0; axis < AXIS_COUNT; axis++) {
-        const Extent *e = &t->extents[axis];
+        const Extent *e = &sheet->extents[axis];
         ImpExp *slope = term_exp(b, sheet->first->address.slopes[e->level]);
         sheet->slopes[axis] = e->is_tiled ? gen_let(b, "slope", slope) : imp_i64(b, 0);
     }
@@ -55,7 +70,7 @@ static ImpExp *phase_of(ImpBuilder *b, const Sheet *sheet, ImpExp *address) {
 
 Plane sheet_plane(const Tiler *t, const Sheet *sheet, ImpExp *number) {
     ImpBuilder *b = t->k->b;
-    const Extent *e = &t->extents[AXIS_PLANE];
+    const Extent *e = &sheet->extents[AXIS_PLANE];
     ImpExp *address = imp_mul(b, as_i64(b, number), sheet->slopes[AXIS_PLANE]);
     Plane plane = {.address = gen_let(b, "plane", imp_add(b, sheet->corner, address))};
     ImpExp *turn = imp_rem(b, imp_convert(b, PRIM_U32, number), imp_int(b, PRIM_U32, sheet->depth));
@@ -70,14 +85,15 @@ Plane sheet_plane(const Tiler *t, const Sheet *sheet, ImpExp *number) {
 static void plan_pieces(const Tiler *t, const Sheet *sheet, Plane plane) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
-    const Extent *rows = &t->extents[AXIS_ROW], *columns = &t->extents[AXIS_COLUMN];
+    const Extent *rows = &sheet->extents[AXIS_ROW], *columns = &sheet->extents[AXIS_COLUMN];
     ImpExp *per_row = as_i32(b, sheet->row_vectors), *vector = imp_i32(b, sheet->vector);
     ImpExp *odd = low_part(b, high_part(b, as_i32(b, plane.address), vector), imp_i32(b, 2));
     GEN_UNROLLED (b, slot, as_i32(b, sheet->slots)) {
-        ImpExp *number = gen_let(b, "piece", imp_add(b, imp_mul(b, slot, k->threads), k->thread));
+        ImpExp *number = imp_add(b, imp_mul(b, slot, k->threads), k->thread);
+        number = gen_let(b, "piece", imp_add(b, sheet->first_piece, number));
         ImpExp *row =
             imp_quot(b, imp_convert(b, PRIM_U32, number), imp_convert(b, PRIM_U32, per_row));
-        row = gen_let(b, "row", is_line(t) ? imp_i32(b, 0) : as_i32(b, row));
+        row = gen_let(b, "row", rows->is_tiled ? as_i32(b, row) : imp_i32(b, 0));
         ImpExp *start =
             gen_let(b, "row_start", imp_mul(b, as_i64(b, row), sheet->slopes[AXIS_ROW]));
         ImpExp *column =
@@ -172,7 +188,8 @@ void sheet_enter(const Tiler *t, Sheet *sheet) {
     ImpExp *corner = affine_at(&t->s->in->box, sheet->first->address, t->origin);
     for (size_t axis = 0; axis < AXIS_COUNT; axis++)
         corner = imp_add(b, corner,
-                         imp_mul(b, sheet->slopes[axis], imp_i64(b, sheet->window->least[axis])));
+                         imp_mul(b, axis == AXIS_COLUMN ? imp_i64(b, 1) : sheet->slopes[axis],
+                                 sheet->least[axis]));
     sheet->corner = gen_let(b, "corner", corner);
     ImpExp *vector = imp_i64(b, sheet->vector);
     ImpExp *row = as_i32(b, imp_sub(b, imp_mul(b, sheet->row_vectors, vector), vector));

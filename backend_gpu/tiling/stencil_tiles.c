@@ -14,7 +14,8 @@ enum {
     SHORTEST_WALK = 16, // Any shorter and the halo's planes are much of the traffic.
     PRELOADED_BYTES = 12,
     LEAST_BLOCKS = 4,
-    LEAST_USE = 4, // At least one in so many of the tiles' items must exist.
+    LINE_PIECE = 129, // Odd, so that the threads that reduce a line's pieces meet in no bank.
+    LEAST_USE = 4,    // At least one in so many of the tiles' items must exist.
 };
 
 // Sizes.
@@ -31,14 +32,7 @@ static void choose_axes(Tiler *t) {
         t->extents[axis] = (Extent){.is_tiled = axis < tiled,
                                     .level = axis < tiled ? n->inner - axis : 0,
                                     .length = imp_i64(n->b, 1)};
-    EACH (i, t->s->windows) {
-        const Window *w = &t->s->windows.at[i];
-        Sheet sheet = {.window = w, .first = w->taps.at[0].read, .depth = 1};
-        sheet.vector = (int32_t)(VECTOR_BYTES / prim_type_bytes(sheet.first->array.elem));
-        // One plane more than is read, so that one barrier for each step is enough.
-        if (t->lead) sheet.depth = (int32_t)window_span(w, AXIS_PLANE) + 2;
-        PUSH(n->l->arena, &t->sheets, sheet);
-    }
+    EACH (i, t->s->windows) PUSH(n->l->arena, &t->sheets, sheet_new(t, &t->s->windows.at[i]));
 }
 
 // An upper bound on shared memory: bytes * (rows + extra_rows) * (columns + extra_columns).
@@ -48,7 +42,8 @@ typedef struct {
 } Footprint;
 
 static Footprint footprint_of(const Tiler *t) {
-    Footprint f = {0};
+    Footprint f = {.bytes = (int64_t)tuple_bytes(t->s->recast.op.neutral)};
+    f.extra_columns = stencil_is_reduced(t->s);
     EACH (i, t->sheets) {
         const Sheet *sheet = &t->sheets.at[i];
         int64_t bytes = sheet->depth * VECTOR_BYTES / sheet->vector;
@@ -69,6 +64,7 @@ static ImpExp *size_tile(Tiler *t) {
     Footprint f = footprint_of(t);
     int64_t usual = !t->lead && t->s->cost > LIGHT_COST ? HEAVY_ITEMS : LIGHT_ITEMS;
     if (f.narrow) usual *= 2;
+    if (stencil_slides(t->s)) usual = stencil_items_in_lockstep(t->s, LIGHT_ITEMS);
     ImpExp *items = kernel_size(k, "items", SIZE_ITEMS, usual, usual);
     ImpExp *cells = imp_i64(b, kernel_shared_budget(k) / (f.bytes ? f.bytes : 1)), *most;
     ImpExp *extra_columns = imp_i64(b, f.extra_columns), *down = NULL;
@@ -108,12 +104,7 @@ static void size_walk(Tiler *t) {
 
 // Computing.
 
-// An item's place in the tile, as i32s.
-typedef struct {
-    ImpExp *along[AXIS_COUNT];
-} Spot;
-
-static ImpExps indices_at(const Tiler *t, Spot spot) {
+ImpExps indices_at(const Tiler *t, Spot spot) {
     ImpBuilder *b = t->k->b;
     ImpExps indices = exps_copy(b->arena, t->origin);
     for (size_t axis = 0; axis < AXIS_COUNT && t->extents[axis].is_tiled; axis++) {
@@ -123,15 +114,7 @@ static ImpExps indices_at(const Tiler *t, Spot spot) {
     return indices;
 }
 
-// A thread's items: `first`, and those that follow it along `axis`.
-typedef struct {
-    Spot first;
-    Axis axis;
-    ImpExp *stride;
-    ImpExps *planes; // For each sheet, the first cell of each plane that is read.
-} Walk;
-
-static Spot walked_to(const Tiler *t, const Walk *walk, ImpExp *item) {
+Spot walked_to(const Tiler *t, const Walk *walk, ImpExp *item) {
     ImpBuilder *b = t->k->b;
     Spot spot = walk->first;
     spot.along[walk->axis] = imp_add(b, spot.along[walk->axis], imp_mul(b, item, walk->stride));
@@ -226,22 +209,25 @@ static ImpExp *is_interior(const Tiler *t, Spot spot, Axis axis) {
     return within(t->k->b, spot.along[axis], t->extents[axis].low, t->extents[axis].high);
 }
 
+static void run_walk(const Tiler *t, const Walk *walk) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *items = as_i32(b, t->items), *is_whole = imp_bool(b, false);
+    if (t->s->cost <= UNROLLED_COST) {
+        Spot last = walked_to(t, walk, imp_sub(b, items, imp_i32(b, 1)));
+        is_whole =
+            imp_and(b, is_interior(t, walk->first, walk->axis), is_interior(t, last, walk->axis));
+        GEN_IF (b, is_whole) run_whole_walk(t, walk);
+    }
+    GEN_ROLLED (b, item, NULL, imp_select(b, is_whole, imp_i32(b, 0), items), NULL)
+        GEN_IF (b, is_interior(t, walked_to(t, walk, item), walk->axis))
+            run_item(t, walk, item, (Columns){0});
+}
+
 static void run_interior(const Tiler *t, ImpExp *plane) {
     ImpBuilder *b = t->k->b;
     Walk walk = walk_in_plane(t, plane);
-    ImpExp *items = as_i32(b, t->items), *is_whole = imp_bool(b, false);
-    if (t->s->cost <= UNROLLED_COST) {
-        Spot last = walked_to(t, &walk, imp_sub(b, items, imp_i32(b, 1)));
-        is_whole =
-            imp_and(b, is_interior(t, walk.first, walk.axis), is_interior(t, last, walk.axis));
-    }
-    GEN_IF (b, is_line(t) ? imp_bool(b, true) : is_interior(t, walk.first, AXIS_COLUMN)) {
-        if (!imp_is_int(is_whole, false))
-            GEN_IF (b, is_whole) run_whole_walk(t, &walk);
-        GEN_ROLLED (b, item, NULL, imp_select(b, is_whole, imp_i32(b, 0), items), NULL)
-            GEN_IF (b, is_interior(t, walked_to(t, &walk, item), walk.axis))
-                run_item(t, &walk, item, (Columns){0});
-    }
+    GEN_IF (b, is_line(t) ? imp_bool(b, true) : is_interior(t, walk.first, AXIS_COLUMN))
+        (stencil_slides(t->s) ? slide_walk : run_walk)(t, &walk);
 }
 
 // Numbers the plane's other items, whole rows first, so that few warps need run their code.
@@ -281,6 +267,51 @@ static void run_plane(const Tiler *t, ImpExp *plane) {
     run_edges(t, plane, inside);
 }
 
+// Reducing. A piece is a row of the tile, or a run of a line.
+
+static ImpExp *piece_pitch(const Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    return is_line(t) ? imp_i64(b, LINE_PIECE) : imp_add(b, t->lanes, imp_i64(b, 1));
+}
+
+static ImpExp *pieces_across_tile(const Tiler *t) {
+    return imp_div_up(t->k->b, t->extents[AXIS_COLUMN].length, piece_pitch(t));
+}
+
+static void start_operands(Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    ImpExp *row = imp_add(b, t->extents[AXIS_COLUMN].length, imp_i64(b, 1));
+    t->operands = columns_new(b, "operands", SPACE_SHARED, t->s->recast.op.neutral,
+                              imp_mul(b, row, t->extents[AXIS_ROW].length));
+    stencil_place_operands(t->s, t->operands, t->origin, row);
+}
+
+// One thread folds each piece in order, which takes few instructions and suits any operator.
+static void reduce_plane(const Tiler *t, ImpExp *plane, ImpExp *exists) {
+    Kernel *k = t->k;
+    ImpBuilder *b = k->b;
+    const Operator *op = &t->s->recast.op;
+    const Extent *columns = &t->extents[AXIS_COLUMN];
+    ImpExp *zero = imp_i32(b, 0), *across = pieces_across_tile(t);
+    ImpExp *count = is_line(t) ? as_i32(b, across) : t->extents[AXIS_ROW].count;
+    gen_barrier(b, FENCE_LOCAL);
+    GEN_ROLLED (b, piece, k->thread, imp_select(b, exists, count, zero), k->threads) {
+        ImpExp *pitch = as_i32(b, piece_pitch(t)),
+               *first = gen_let(b, "first", imp_mul(b, piece, pitch));
+        ImpExp *length =
+            is_line(t) ? imp_min(b, imp_sub(b, columns->count, first), pitch) : columns->count;
+        ImpExps total = tuple_vars(b, "total", op->neutral);
+        GEN_FOR (b, column, length)
+            operator_append(op, total, columns_read(b, t->operands, imp_add(b, first, column)));
+        ImpExps indices = indices_at(t, (Spot){{zero, piece, plane}});
+        ImpExp *place = imp_i64(b, 0), *tile = imp_quot(b, LAST(indices), columns->length);
+        for (size_t level = 0; level < t->s->n->inner; level++)
+            place = imp_add(b, imp_mul(b, place, t->s->n->widths.at[level]), indices.at[level]);
+        place = imp_add(b, imp_mul(b, place, t->pieces), imp_mul(b, tile, across));
+        columns_write(b, t->totals, imp_add(b, place, as_i64(b, is_line(t) ? piece : zero)), total);
+    }
+}
+
 // The kernel.
 
 static ImpExp *place_in_tile(ImpBuilder *b, ImpExp *index, ImpExp *origin, ImpExp *length) {
@@ -310,12 +341,20 @@ static void enter_tile(Tiler *t, ImpExps tile) {
 static void run_tile(Tiler *t) {
     ImpBuilder *b = t->k->b;
     ImpExp *first = imp_i32(b, -t->lead);
-    EACH (i, t->sheets) sheet_enter(t, &t->sheets.at[i]);
-    EACH (i, t->sheets) sheet_fetch(t, &t->sheets.at[i], first, true);
+    bool slides = stencil_slides(t->s), reduces = stencil_is_reduced(t->s);
+    if (reduces) start_operands(t);
+    if (slides) {
+        slide_load(t);
+    } else {
+        EACH (i, t->sheets) sheet_enter(t, &t->sheets.at[i]);
+        EACH (i, t->sheets) sheet_fetch(t, &t->sheets.at[i], first, true);
+    }
     if (!t->lead) {
-        EACH (i, t->sheets) sheet_stage(t, &t->sheets.at[i], first);
-        gen_barrier(b, FENCE_LOCAL);
+        for (size_t i = 0; !slides && i < t->sheets.len; i++)
+            sheet_stage(t, &t->sheets.at[i], first);
+        if (t->sheets.len) gen_barrier(b, FENCE_LOCAL);
         run_plane(t, first);
+        if (reduces) reduce_plane(t, first, imp_bool(b, true));
         return;
     }
     GEN_ROLLED (b, step, first, t->extents[AXIS_PLANE].count, NULL) {
@@ -324,26 +363,57 @@ static void run_tile(Tiler *t) {
         EACH (i, t->sheets)
             sheet_fetch(t, &t->sheets.at[i], imp_add(b, step, imp_i32(b, 1)), false);
         GEN_IF (b, exceeds(b, step, -1)) run_plane(t, step);
+        if (reduces) reduce_plane(t, step, exceeds(b, step, -1));
     }
 }
 
-static void launch_tiles(Tiler *t) {
+static void launch_tiles(Tiler *t, const char *suffix) {
     Kernel *k = t->k;
     ImpBuilder *b = k->b;
-    if (t->lead) size_walk(t);
-    EACH (i, t->sheets) sheet_size(t, &t->sheets.at[i]);
     ImpExps tiles = exps_copy(k->arena, t->s->n->widths);
     for (Axis axis = 0; axis < AXIS_COUNT && t->extents[axis].is_tiled; axis++)
         tiles.at[t->extents[axis].level] = gen_let(b, "tiles", tiles_along(t, axis));
     Unflattener to_tile = unflattener_new(t->s->n->l, tiles);
-    kernel_open(k, "_tiles", unflattener_size(b, &to_tile), NULL);
+    kernel_open(k, suffix, unflattener_size(b, &to_tile), NULL);
     // With one window it takes several blocks to keep enough loads in flight.
-    if (t->sheets.len == 1 && !t->s->others.len && t->s->cost <= LIGHT_COST &&
+    if (t->s->windows.len == 1 && !t->s->others.len && t->s->cost <= LIGHT_COST &&
         t->sheets.at[0].vector == 4)
         b->kernel->least_blocks = LEAST_BLOCKS;
     enter_tile(t, unflatten(b, &to_tile, as_i64(b, k->block)));
     run_tile(t);
     kernel_close(k);
+}
+
+// Windows that do not fit are read where they are.
+static void launch_sliding(Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    Tiler direct = *t;
+    ImpExp *items = imp_mul(b, imp_add(b, t->extents[AXIS_COLUMN].length, imp_i64(b, 1)),
+                            t->extents[AXIS_ROW].length);
+    ImpExp *taken = imp_mul(b, items, imp_i64(b, (int64_t)tuple_bytes(t->s->recast.op.neutral)));
+    ImpExp *fits = slide_size_sheets(t, imp_sub(b, imp_i64(b, kernel_shared_budget(t->k)), taken));
+    if (!t->sheets.len) {
+        launch_tiles(&direct, "_direct");
+        return;
+    }
+    GEN_IF (b, fits) launch_tiles(t, "_tiles");
+    GEN_ELSE (b) launch_tiles(&direct, "_direct");
+}
+
+static void launch_all(Tiler *t) {
+    ImpBuilder *b = t->k->b;
+    if (t->lead) size_walk(t);
+    EACH (i, t->sheets) sheet_size(t, &t->sheets.at[i]);
+    if (stencil_is_reduced(t->s)) {
+        t->pieces =
+            gen_let(b, "pieces", imp_mul(b, tiles_along(t, AXIS_COLUMN), pieces_across_tile(t)));
+        t->totals = stencil_piece_totals(t->s, t->pieces);
+    }
+    if (stencil_slides(t->s))
+        launch_sliding(t);
+    else
+        launch_tiles(t, "_tiles");
+    if (stencil_is_reduced(t->s)) recast_reduce_pieces(&t->s->recast, t->totals, t->pieces);
 }
 
 void stencil_open_tiles(Stencil *s, Kernel *k, ImpExp *wanted) {
@@ -356,6 +426,6 @@ void stencil_open_tiles(Stencil *s, Kernel *k, ImpExp *wanted) {
         ImpExp *least = imp_quot(b, rows->length, imp_i64(b, LEAST_USE));
         fits = imp_and(b, fits, imp_le(b, least, s->n->widths.at[rows->level]));
     }
-    GEN_IF (b, imp_and(b, wanted, fits)) launch_tiles(&t);
+    GEN_IF (b, imp_and(b, wanted, fits)) launch_all(&t);
     gen_open_else(b);
 }

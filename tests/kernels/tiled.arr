@@ -1,4 +1,5 @@
--- The programs whose traffic tiling.sh checks.
+-- The programs whose traffic tiling.sh checks. No kernel may fail, or clearing the record of failures
+-- would count as traffic too.
 
 def dot xs ys = f32.sum (map2 (*) xs ys)
 def clamp n i = i64.max 0 (i64.min (n - 1) i)
@@ -19,6 +20,26 @@ entry solid [l] [n] [m] (a: [l][n][m]f32) =
   tabulate_3d (l - 2) (n - 2) (m - 2) (\k i j ->
     a[k, i + 1, j + 1] + a[k + 2, i + 1, j + 1] + a[k + 1, i, j + 1] + a[k + 1, i + 2, j + 1]
     + a[k + 1, i + 1, j] + a[k + 1, i + 1, j + 2])
+
+entry colours [n] [m] (a: [n][m][3]f32) =
+  tabulate_3d n m 3 (\i j c -> a[clamp n (i - 1), j, c] + a[i, j, c] + a[i, clamp m (j + 1), c])
+
+entry flat_grid (n: i64) (m: i64) (a: []f32) =
+  tabulate (n * m) (\t ->
+    let (i, j) = (t / m, t % m)
+    in #[unsafe] a[clamp n (i - 1) * m + j] + a[i * m + j] + a[i * m + clamp m (j + 1)])
+
+entry residual (a: [][]f32) = f32.maximum (flatten (map2 (map2 (-)) a (bordered a)))
+
+entry convolved [n] [m] [k] (a: [n][m]f32) (filter: [k][k]f32) =
+  tabulate_2d (n - k + 1) (m - k + 1) (\i j ->
+    #[unsafe] f32.sum (map2 dot (a[i:i + k, j:j + k] :> [k][k]f32) filter))
+
+entry smoothed [n] (r: i64) (xs: [n]f32) =
+  tabulate n (\i -> if i < r || i >= n - r then xs[i] else #[unsafe] f32.sum xs[i - r:i + r + 1])
+
+entry best_scores [k] (queries: [][k]f32) (keys: [][k]f32) =
+  map (\query -> f32.maximum (map (dot query) keys)) queries
 
 entry gemm [n] [k] [m] (alpha: f32) (a: [n][k]f32) (b: [k][m]f32) (c: [n][m]f32) =
   let ab = map (\row -> map (dot row) (transpose b)) (map (map (* alpha)) a)

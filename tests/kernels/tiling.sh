@@ -30,6 +30,33 @@ stencil bordered '[257][1021]f32' 262397
 stencil blurred '[512][1024]f32' 524288
 stencil solid '[66][66][258]f32' 1123848
 
+stencil colours '[128][341][3]f32' 130944
+simulate flat_grid 128i64 1024i64 '[131072]f32'
+ran stencil_tiles
+words read 131072 40
+
+# A window of any size is read once, and a stencil that is only reduced is never stored.
+simulate convolved '[516][516]f32' '[5][5]f32'
+ran stencil_tiles
+one_clean_launch
+words read $((516 * 516)) 40
+simulate smoothed 4i64 '[100003]f32'
+ran stencil_tiles
+one_clean_launch
+words read 100003 5
+simulate residual '[256][1024]f32'
+ran stencil_tiles
+exactly bank_conflicts 0
+words read 262144 40
+between global_write_bytes 0 $((262144 / 4))
+
+# Each query is read once for each 32 keys, and each key once for each 128 queries.
+simulate best_scores '[256][48]f32' '[64][48]f32'
+ran best_scores_product
+exactly bank_conflicts 0
+words read $((2 * 48 * (256 + 64))) 5
+between peak_device_bytes 0 $((4 * 48 * (256 + 64) + 4 * 256 * 64 / 2))
+
 # Each element of a and b is read once for each tile of 128, and c once.
 options=--default-threshold=1
 simulate gemm 2f32 '[256][32]f32' '[32][384]f32' '[256][384]f32'

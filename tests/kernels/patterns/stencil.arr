@@ -74,6 +74,62 @@ entry seven_points [l] [n] [m] (a: [l][n][m]i32) =
 
 entry batched (a: [][][]i32) = map bordered a
 
+-- Images with channels, and grids that are written flat.
+-- ==
+-- entry: colours
+-- compiled random input { [0][40][3]i32 } auto output
+-- compiled random input { [17][11][3]i32 } auto output
+-- compiled random input { [35][171][3]i32 } auto output
+
+entry colours [n] [m] (a: [n][m][3]i32) =
+  tabulate_3d n m 3 (\i j c ->
+    let above = if i > 0 && j > 1 then a[i - 1, j - 2, c] else i32.i64 c
+    in mix above a[i, (j + 1) % m, c] a[i, j, 2 - c] + a[i, j, 0] * i32.i64 j)
+
+-- ==
+-- entry: flat_grid
+-- compiled random input { 0i64 [5]i32 } auto output
+-- compiled random input { 33i64 [561]i32 } auto output
+-- compiled random input { 33i64 [560]i32 } auto output
+-- compiled random input { 130i64 [16900]i32 } auto output
+
+entry flat_grid [size] (m: i64) (a: [size]i32) =
+  let m = i64.max m 1
+  in tabulate size (\t ->
+       let up = if t / m > 0 then a[t - m] else 1
+       in mix up a[t] (if t % m > 0 then a[t - 1] else i32.i64 t))
+
+-- Stencils that are reduced: whole or by rows, in order, and stored as well.
+-- ==
+-- entry: residual ordered_rows stepped
+-- compiled random input { [3][0]i32 } auto output
+-- compiled random input { [15][33]i32 } auto output
+-- compiled random input { [34][258]i32 } auto output
+-- compiled random input { [9][2049]i32 } auto output
+
+def in_order (xs: []i32) =
+  (reduce (\(a, b) (c, d) -> (a * c, b * c + d)) (1, 0) (map (\x -> (3, x)) xs)).1
+
+entry residual (a: [][]i32) = i32.sum (flatten (map2 (map2 (^)) a (bordered a)))
+
+entry ordered_rows (a: [][]i32) = map (\row -> in_order row + 1) (bordered a)
+
+entry stepped (a: [][]i32) =
+  let b = bordered a in (b, map i32.maximum (map2 (map2 (-)) a b))
+
+-- ==
+-- entry: variation
+-- compiled random input { [130]i32 } auto output
+-- compiled random input { [8193]i32 } auto output
+
+entry variation (xs: []i32) = in_order (map2 (-) xs (rotate 1 xs))
+
+-- ==
+-- entry: energy
+-- compiled random input { [7][9][35]i32 } auto output
+
+entry energy (a: [][][]i32) = map (map in_order) (seven_points a)
+
 -- A check that fails at an edge is still made.
 -- ==
 -- entry: overrun
