@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "backend_gpu/emit/emit.h"
 #include "backend_gpu/imp/builder.h"
@@ -19,6 +18,7 @@
 #include "compiler/syntax/parse.h"
 #include "driver/size_table.h"
 #include "runtime/cause.h"
+#include "runtime/clock.h"
 #include "runtime/embedded.h"
 #include "runtime/file_name.h"
 
@@ -59,11 +59,7 @@ typedef struct {
     double started, last; // In milliseconds.
 } Pipeline;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
+static double now(void) { return (double)arr_clock() / 1e3; }
 
 static void log_time(Pipeline *p, const char *name, double since) {
     if (!p->request->time_passes) return;

@@ -120,7 +120,8 @@ foreach backend, headers : device_headers
   joined = custom_target(
     output: 'library_@0@.c'.format(backend),
     command: [
-      [join_sources, '@OUTPUT@', library_headers, headers, files('library_hot.h'), hot_sources],
+      [join_sources, '@OUTPUT@', get_option('b_coverage') ? ['--lines'] : []],
+      [library_headers, headers, files('library_hot.h'), hot_sources],
       ['--', files('library_cold.h'), library_sources, backend == 'c' ? [] : kernel_sources],
       [device_sources[backend], size_sources],
     ],

@@ -9,7 +9,6 @@ enum { LONGEST_SHOWN = 600 };
 typedef struct {
     Text *out;
     bool sizes;
-    size_t stop; // The length of `out` at which to give up.
 } Printer;
 
 // How tightly the context binds.
@@ -56,7 +55,7 @@ static void print_literal(Printer *p, const Literal *literal) {
 }
 
 static void print_size(Printer *p, Exp *size, bool nested) {
-    if (p->out->len > p->stop) return;
+    if (p->out->len > LONGEST_SHOWN) return;
     size = size_resolve(size);
     switch (size->kind) {
     case EXP_LITERAL: print_literal(p, &size->literal); break;
@@ -155,7 +154,7 @@ static const char *describe_prims(PrimSet prims) {
 static void print_variable(Printer *p, const TypeVariable *variable, Place place) {
     const Type *partial = variable->partial;
     if (variable->skeleton) {
-        Printer sizeless = {p->out, false, p->stop};
+        Printer sizeless = {p->out, false};
         print_type(&sizeless, variable->skeleton, NULL, place);
     } else if (!partial) {
         text_put(p->out, describe_prims(variable->prims));
@@ -180,7 +179,7 @@ static bool needs_parentheses(const Type *type, Place place) {
 }
 
 static void print_type(Printer *p, Type *type, Stars *stars, Place place) {
-    if (p->out->len > p->stop) return;
+    if (p->out->len > LONGEST_SHOWN) return;
     type = p->sizes ? type_resolve(type) : type_skeleton(type);
     if (stars && stars->whole && type->kind != TYPE_EXISTS) {
         if (type->kind != TYPE_PRIM) text_char(p->out, '*');
@@ -210,10 +209,6 @@ static void print_type(Printer *p, Type *type, Stars *stars, Place place) {
     text_put(p->out, parentheses ? ")" : "");
 }
 
-void type_print(Text *out, Type *type) {
-    print_type(&(Printer){out, true, SIZE_MAX}, type, NULL, AT_TOP);
-}
-
 static const char *abridged(Text *text) {
     if (text->len <= LONGEST_SHOWN) return text_string(text);
     return arena_format(text->arena, "%.*s...", LONGEST_SHOWN, text_string(text));
@@ -221,13 +216,13 @@ static const char *abridged(Text *text) {
 
 const char *show_type(Checker *k, Type *type) {
     Text text = {.arena = k->arena};
-    print_type(&(Printer){&text, k->current.sizing, LONGEST_SHOWN}, type, NULL, AT_TOP);
+    print_type(&(Printer){&text, k->current.sizing}, type, NULL, AT_TOP);
     return abridged(&text);
 }
 
 const char *show_size(Checker *k, Exp *size) {
     Text text = {.arena = k->arena};
-    print_size(&(Printer){&text, true, LONGEST_SHOWN}, size, false);
+    print_size(&(Printer){&text, true}, size, false);
     return abridged(&text);
 }
 

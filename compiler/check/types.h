@@ -126,7 +126,5 @@ int field_compare(Name a, Name b);
 ptrdiff_t type_field_index(const Type *type, Name name);
 // Whether a resolved type is a record with the fields 0 to n-1, for n other than 1.
 bool type_is_tuple(const Type *type);
-// As a programmer would write it.
-void type_print(Text *out, Type *type);
 
 #endif
