@@ -31,7 +31,6 @@ typedef struct {
     uint32_t depth, possible_depth;
     uint32_t pull_size; // How many statements, at most, moving it would pull in a row.
     const Value *limit; // Of a loop's index.
-    bool is_protected;  // An array that may be emptier than its users think.
 } Placement;
 
 typedef struct {
@@ -74,6 +73,21 @@ static bool is_safe_read(Hoister *h, const Stm *s) {
     return true;
 }
 
+// An array that this pass or an earlier one has protected is empty where its users do not run, and
+// the length that a flatten of it states is then wrong.
+static bool has_own_length(const Stm *flatten) {
+    const Value *length = flatten->results.at[0]->type.dims[0];
+    const Value *rows = flatten->operand->type.dims[0], *columns = flatten->operand->type.dims[1];
+    if (value_is_int(rows, 1)) return length == columns;
+    if (value_is_int(columns, 1)) return length == rows;
+    if (rows->is_constant && columns->is_constant) return true;
+    const Stm *product = value_prim(length, OP_MUL);
+    if (!product) return false;
+    Value *const *factors = product->prim.args;
+    return (factors[0] == rows && factors[1] == columns) ||
+           (factors[0] == columns && factors[1] == rows);
+}
+
 static bool has_array(Values values, size_t first) {
     for (size_t i = first; i < values.len; i++)
         if (value_is_array(values.at[i])) return true;
@@ -94,7 +108,7 @@ static Mobility mobility(Hoister *h, Stm *s) {
     case STM_PRIM:
     case STM_TUNABLE: return MOVE_FREELY;
     case STM_GUARD: return value_is_array(s->operand) ? MOVE_NEVER : MOVE_FREELY;
-    case STM_FLATTEN: return placement(h, s->operand)->is_protected ? MOVE_NEVER : MOVE_FREELY;
+    case STM_FLATTEN: return has_own_length(s) ? MOVE_FREELY : MOVE_NEVER;
     case STM_ASSERT: return MOVE_PROTECTED;
     case STM_INDEX: return is_safe_read(h, s) ? MOVE_FREELY : MOVE_PROTECTED;
     case STM_LITERAL:
@@ -223,7 +237,6 @@ static void move(Hoister *h, Stm *s, uint32_t from, uint32_t to) {
         Placement *result = placement(h, s->results.at[i]);
         result->depth = to;
         if (result->possible_depth > to) result->possible_depth = to;
-        result->is_protected |= is_unsafe;
     }
     PUSH(h->scratch, &h->frames[to].stms, s);
 }
