@@ -276,6 +276,8 @@ ARR_API void arr_release(ArrContext *ctx, ArrBlock **variable);
 ARR_API ArrStatus arr_copy(ArrContext *ctx, ArrBlock *to, int64_t to_offset, const ArrBlock *from,
                            int64_t from_offset, int64_t bytes);
 ARR_API ArrStatus arr_zero(ArrContext *ctx, ArrBlock *to, int64_t offset, int64_t bytes);
+// Tells a checking device that reading the block's unwritten bytes is no fault.
+ARR_API ArrStatus arr_pad(ArrContext *ctx, ArrBlock *block);
 ARR_API ArrStatus arr_write(ArrContext *ctx, ArrBlock *to, int64_t offset, const void *from,
                             int64_t bytes);
 ARR_API ArrStatus arr_read(ArrContext *ctx, void *to, const ArrBlock *from, int64_t offset,

@@ -15,8 +15,9 @@
 typedef struct {
     ArrDevice base;
     ArrCudaApi api;
-    // Only the simulator has these two.
+    // Only the simulator has these three.
     unsigned (*recycle)(ArrCuPointer, size_t, ArrCuStream);
+    unsigned (*pad)(ArrCuPointer, size_t, ArrCuStream);
     unsigned (*watch_failures)(ArrCuPointer);
     bool simulated, owns_stream, unified;
     ArrCudaTarget target;
@@ -202,6 +203,12 @@ static ArrStatus cuda_recycle(ArrDevice *device, uint64_t memory, size_t bytes) 
                : ARR_OK;
 }
 
+static ArrStatus cuda_pad(ArrDevice *device, uint64_t memory, size_t bytes) {
+    ArrCuda *cuda = (ArrCuda *)device;
+    if (!cuda->pad || cuda->unified) return ARR_OK;
+    return cuda_status(cuda, cuda->pad(memory, bytes, cuda->base.queue), "pad");
+}
+
 static ArrStatus cuda_watch_failures(ArrDevice *device, uint64_t record) {
     ArrCuda *cuda = (ArrCuda *)device;
     if (!cuda->watch_failures) return ARR_OK;
@@ -321,6 +328,7 @@ static const ArrDeviceOps cuda_ops = {
     .release = cuda_release,
     .check_foreign = cuda_check_foreign,
     .recycle = cuda_recycle,
+    .pad = cuda_pad,
     .watch_failures = cuda_watch_failures,
     .write = cuda_write,
     .read = cuda_read,
@@ -360,6 +368,7 @@ static ArrStatus cuda_load_driver(ArrCuda *cuda) {
         arr_load_symbols(library, cuda_symbols, ARR_COUNT_OF(cuda_symbols), &cuda->api);
     if (missing) return cuda_absent(cuda, "the driver lacks ", missing);
     const ArrSymbol extras[] = {{"arrsim_recycle", offsetof(ArrCuda, recycle)},
+                                {"arrsim_pad", offsetof(ArrCuda, pad)},
                                 {"arrsim_watch_failures", offsetof(ArrCuda, watch_failures)}};
     arr_load_symbols(library, extras, ARR_COUNT_OF(extras), cuda);
     unsigned result = cuda->api.init(0);

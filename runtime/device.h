@@ -84,6 +84,8 @@ typedef struct {
     ArrStatus (*check_foreign)(ArrDevice *, uint64_t memory, size_t bytes);
     // May be NULL. Says that the memory now holds a new, unwritten block of so many bytes.
     ArrStatus (*recycle)(ArrDevice *, uint64_t memory, size_t bytes);
+    // May be NULL. Lets a checker count the first bytes of the memory as written.
+    ArrStatus (*pad)(ArrDevice *, uint64_t memory, size_t bytes);
     // May be NULL. Shows a checker the failure record, since a failure leaves arrays unwritten.
     ArrStatus (*watch_failures)(ArrDevice *, uint64_t record);
     // `from` may be reused on return, but `to` is not filled before the next wait.

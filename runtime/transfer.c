@@ -17,6 +17,11 @@ static ArrStatus transfer_check(ArrContext *ctx, const ArrBlock *block, int64_t 
     return ARR_PROGRAM_ERROR;
 }
 
+ArrStatus arr_pad(ArrContext *ctx, ArrBlock *block) {
+    if (ON_HOST(block) || block->bytes == 0 || !ctx->device->ops->pad) return ARR_OK;
+    return ctx->device->ops->pad(ctx->device, block->device, (size_t)block->bytes);
+}
+
 ArrStatus arr_zero(ArrContext *ctx, ArrBlock *to, int64_t offset, int64_t bytes) {
     if (bytes == 0) return ARR_OK;
     ArrStatus status = transfer_check(ctx, to, offset, bytes);

@@ -13,6 +13,10 @@ int arrsim_set_seed(uint64_t seed);
 // starts at `address` counts as never written, and only its first `bytes` bytes may be accessed.
 int arrsim_recycle(unsigned long long address, size_t bytes, void *stream);
 
+// For arrays with gaps, which kernels move along with the rest. Once `stream` gets here, the first
+// `bytes` bytes of the allocation count as written, with 0xCD. The counters do not see it.
+int arrsim_pad(unsigned long long address, size_t bytes, void *stream);
+
 // For programs that report their own failures. While the 32-bit word that starts this allocation is
 // not 0, the results are given up, so reading memory that was never written is no finding.
 int arrsim_watch_failures(unsigned long long address);

@@ -15,6 +15,7 @@ static void write_allocate(Writer *w, const ImpStm *s) {
     line(w, "ARR_TRY(arr_alloc_at(ctx, &%b, %s, %e, sizeof(%T), %q));", var,
          var->space == SPACE_HOST ? "ARR_HOST" : "ARR_DEVICE", s->extent.count, s->extent.type,
          diag_location(w->e->c, s->span));
+    if (s->extent.padded) line(w, "ARR_TRY(arr_pad(ctx, %b));", var);
     if (writer_addresses(w, var)) line(w, "%v = %b->host;", var, var);
 }
 

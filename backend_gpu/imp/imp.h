@@ -170,6 +170,7 @@ struct ImpStm {
         struct {
             PrimType type;
             ImpExp *count;
+            bool padded; // Of an allocate: elements that nothing writes may yet be moved.
         } extent;
         struct {
             PrimType type;

@@ -225,6 +225,7 @@ static void parse_operands(ImpParser *p, ImpStm *s) {
     case IMP_SHARED_ALLOC:
         s->extent.count = parse_bracketed(p);
         s->extent.type = imp_parse_type(p);
+        s->extent.padded = s->kind == IMP_ALLOCATE && imp_accept(p, "padded");
         break;
     case IMP_COPY: parse_copy(p, s); break;
     case IMP_IF: parse_if(p, s); break;

@@ -268,6 +268,7 @@ static void put_operands(Printer *p, const ImpStm *s) {
         if (s->kind != IMP_SHARED_ALLOC) put_var(p, s->var);
         put_exps(p, s->kind == IMP_SHARED_ALLOC ? "[" : " [", &s->extent.count, 1, "]");
         put(p, prim_type_name(s->extent.type));
+        if (s->extent.padded) put(p, " padded");
         break;
     case IMP_FREE: put_var(p, s->var); break;
     case IMP_COPY:

@@ -82,8 +82,14 @@ static ArrayRef one_scratch_room(Lowering *l, const Value *v) {
 
 static ArrayRef allocate_large(Lowering *l, const Value *v) {
     ImpExp **dims = lower_dims(l, v);
-    if (!l->thread)
-        return allocate_block(l, lower_name(v, "array"), v->type.elem, v->type.rank, dims);
+    if (!l->thread) {
+        ArrayRef block =
+            allocate_block(l, lower_name(v, "array"), v->type.elem, v->type.rank, dims);
+        // A filter within a map leaves the end of each row unwritten, and kernels move whole rows.
+        if (l->target.has_device && value_def(v, STM_BLANK) && v->type.rank > 1)
+            LAST(*l->b->block)->extent.padded = true;
+        return block;
+    }
     ArrayRef room = one_scratch_room(l, v);
     room.dims = dims;
     return ref_spaced(l->b, room, dims,

@@ -157,8 +157,9 @@ static CUresult fill(CUdeviceptr to, uint32_t value, uint32_t width, size_t coun
     Stream *stream;
     TRY(stream_find(handle, &stream));
     if (!count) return CUDA_SUCCESS;
-    Work work = {
-        .kind = WORK_FILL, .bytes = MIN(count, SIZE_MAX / 4) * width, .fill = {value, width}};
+    Work work = {.kind = WORK_FILL,
+                 .bytes = MIN(count, SIZE_MAX / 4) * width,
+                 .fill = {value, width, false}};
     TRY(classify(on_device(to), work.bytes, &work.to));
     if (to % width)
         return misuse(CUDA_ERROR_INVALID_VALUE, "misaligned: 0x%llx is no multiple of %u", to,

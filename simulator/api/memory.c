@@ -190,6 +190,15 @@ EXPORTED int arrsim_recycle(CUdeviceptr address, size_t bytes, CUstream stream) 
         stream, &(Work){.kind = WORK_RECYCLE, .to = {address, SIDE_DEVICE}, .bytes = bytes}, NULL);
 }
 
+EXPORTED int arrsim_pad(CUdeviceptr address, size_t bytes, CUstream stream) {
+    ENTER(NEEDS_CONTEXT);
+    Region *r = NULL;
+    TRY(allocation_at(address, bytes, &r));
+    Work work = {.kind = WORK_FILL, .to = {address, SIDE_DEVICE}, .bytes = bytes};
+    work.fill.value = POISON_BYTE, work.fill.width = 1, work.fill.uncounted = true;
+    return bytes ? stream_submit(stream, &work, NULL) : CUDA_SUCCESS;
+}
+
 // Unpinning waits for the device, as the driver's does.
 static CUresult unpin(void *pointer, RegionKind kind, CUresult otherwise) {
     uint64_t address = (uintptr_t)pointer;

@@ -45,6 +45,7 @@ struct Work {
         LaunchPlan launch;
         struct {
             uint32_t value, width;
+            bool uncounted;
         } fill;
         struct {
             void (*plain)(void *data);

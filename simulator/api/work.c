@@ -92,6 +92,7 @@ static void run_fill(Work *work, bool traced) {
     for (uint64_t filled = work->fill.width; filled < work->bytes; filled *= 2)
         memcpy(to.data + offset + filled, to.data + offset, MIN(filled, work->bytes - filled));
     region_mark(&to, offset, work->bytes, true);
+    if (work->fill.uncounted) return;
     driver.statistics.host.count[COUNT_GLOBAL_WRITE] += sector_bytes(work->to.address, work->bytes);
 }
 
