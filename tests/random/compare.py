@@ -1,171 +1,178 @@
 #!/usr/bin/env python3
-"""Compares random programs on a backend, under random sizes, with the unoptimised interpreter."""
+"""Compares random programs on a backend, under random sizes and in each of their versions, with the
+unoptimised interpreter. What differs is shrunk, and kept as a test that `arrc test` can run."""
 
 import argparse
-import os
-import random
 import re
-import subprocess
+import shutil
+import signal
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from programs import generate, shrink  # noqa: E402
+from programs import FAMILIES, generate, source_of  # noqa: E402
+from shrink import shrink  # noqa: E402
+from trial import WAYS, Trial  # noqa: E402
 
-REFERENCE = ["--backend=interpreter", "--stop-after=elaborate"]
-INTERPRETED = {
-    "optimised": ["--backend=interpreter"],
-    "planned": ["--backend=interpreter", "--plan=cuda"],
-    "planned-opencl": ["--backend=interpreter", "--plan=opencl"],
-}
-COMPILED = {"c": ("c", []), "opencl": ("opencl", []), "sim": ("cuda", ["-d", "sim"])}
-LISTED_SIZE = re.compile(
-    r"^(\S+) \((\w+)\) default \S+ (powers of two )?from (\d+)(?: to (\d+))?", re.M
-)
-TILED_SIZE = re.compile(r"\.(stencil|product|panels|all_pairs|staged_rows|transpose)\d")
-FAILED_CHECK = "a check failed"
+SKIPPED, INTERRUPTED = 77, 130
+KERNEL = re.compile(r"(seed\d+|copy\d+_[n1]+_[n1]+)_(\w+)_kernel")
+# A fault that shows in one of these too is shrunk there, where a try costs no C compiler.
+QUICKER = {"c": ["optimised"], "cuda": ["optimised", "planned"]}
+QUICKER["opencl"] = ["optimised", "planned-opencl"]
 
 
-def call(command, text="", seconds=300):
-    try:
-        done = subprocess.run(command, input=text, text=True, capture_output=True, timeout=seconds)
-    except subprocess.TimeoutExpired:
-        return f"fault: no answer in {seconds} s"
-    if done.returncode == 1 and "out of bounds" in done.stderr and "arrsim" not in done.stderr:
-        return FAILED_CHECK
-    if done.returncode:
-        return f"fault: status {done.returncode}: {done.stderr[-1500:]}"
-    # `min` and `max` may give either zero.
-    return done.stdout.replace("-0.0f", "0.0f")
+class Search:
+    def __init__(self, options, folder):
+        self.options, self.folder, self.can_hurry = options, folder, False
+        self.way, self.kernels = WAYS[options.way], Counter()
+        self.programs = self.faults = self.calls = self.failing = 0
+        folder.mkdir()
 
+    def has_device(self):
+        if self.way.backend in ("c", "interpreter"):
+            return True
+        trial = self.trial(self.options.way, 0)
+        # NVRTC can be hurried from version 12.9.
+        self.can_hurry = trial.probe(f"--pass-option=--build-option={self.way.hurry}") == 0
+        return self.can_hurry or trial.probe() != SKIPPED
 
-def random_sizes(executable, options, seed, tiled):
-    """Each threshold is at one of its ends, so that every version is reached with small data."""
-    sizes = []
-    listing = call([executable, *options, "--print-params"])
-    for name, kind, powers, least, most in LISTED_SIZE.findall(listing):
-        choose = random.Random(f"{seed} {name}")
-        least, most = int(least), int(most or 1 << 40)
-        if kind == "threshold":
-            value = choose.choice([least, most])
-        elif powers:
-            value = 1 << choose.randint(least.bit_length() - 1, min(most.bit_length() - 1, 9))
+    def generate(self, seed):
+        return generate(seed, self.options.family, self.way.longest)
+
+    def run(self):
+        seeds = range(self.options.first, self.options.first + self.options.count)
+        while (batch := seeds[self.programs :][: self.way.batch]) and not self.is_done():
+            self.check([self.generate(seed) for seed in batch], batch[0])
+            self.programs += len(batch)
+            shutil.rmtree(self.folder)
+            self.folder.mkdir()
+
+    def summarise(self):
+        print(f"{self.faults} of {self.programs} programs differ; ", end="")
+        print(f"{self.calls} calls agree, {self.failing} of them in a failed check")
+        if self.kernels:
+            counts = (f"{kind} {count}" for kind, count in self.kernels.most_common())
+            print("programs that launched:", ", ".join(counts))
+
+    def trial(self, way, seed):
+        return Trial(self.options.arrc, WAYS[way], self.folder, seed, self.can_hurry)
+
+    def check(self, programs, seed):
+        """Halves a batch until the program with the fault is alone."""
+        trial = self.trial(self.options.way, seed)
+        fault = trial.first_fault(programs)
+        if not fault:
+            self.count(trial)
+        elif len(programs) == 1:
+            self.report(fault, seed)
         else:
-            value = choose.randint(least, min(most, least + choose.choice([4, 16, 40, 50_000])))
-        if tiled and kind == "threshold" and TILED_SIZE.search(name):
-            sizes.append(f"--param={name}={least}")
-        elif choose.random() < 0.7:
-            sizes.append(f"--param={name}={value}")
-    return sizes
+            known, culprit = self.faults, fault.call.program
+            parts = [[culprit], [each for each in programs if each is not culprit]]
+            if culprit is programs[0]:
+                parts = [programs[: len(programs) // 2], programs[len(programs) // 2 :]]
+            for part in parts:
+                if not self.is_done():
+                    self.check(part, seed)
+            if self.faults == known:
+                self.keep(fault, programs, self.options.way, seed)
 
+    def is_done(self):
+        return self.faults >= self.options.most_faults
 
-class Trial:
-    def __init__(self, arrc, way, folder, tiled):
-        self.arrc, self.way, self.tiled = arrc, way, tiled
-        self.source, self.executable = folder / "random.arr", folder / "random"
+    def count(self, trial):
+        self.calls += trial.compared
+        self.failing += trial.failing
+        named = (KERNEL.fullmatch(name) for name in trial.launched)
+        kinds = {(each[1], re.sub(r"_\d+", "", each[2])) for each in named if each}
+        self.kernels.update(kind for _, kind in kinds)
 
-    def interpret(self, options, program, text):
-        self.source.write_text(program.text())
-        command = [self.arrc, "run", "--quiet", "--verify-passes", *options, self.source]
-        return call(command, text)
+    def report(self, fault, seed):
+        way, program = self.options.way, fault.call.program
+        for quicker in QUICKER.get(WAYS[way].backend, []) if fault.kind != "reference" else []:
+            if found := self.trial(quicker, seed).first_fault([program]):
+                way, fault = quicker, found
+                break
+        trial = self.trial(way, seed)
+        tries = self.options.tries * (10 if WAYS[way].backend == "interpreter" else 1)
 
-    def build(self, programs):
-        """The programs of a batch share one run of the C compiler."""
-        if self.way in INTERPRETED:
-            return ""
-        self.source.write_text("".join(each.text(f"seed{each.seed}") for each in programs))
-        options = [f"--backend={COMPILED[self.way][0]}", "--fp=strict", "--verify-passes"]
-        return call([self.arrc, *options, self.source, "-o", self.executable])
+        def shows_fault(smaller):
+            nonlocal fault, tries
+            tries -= 1
+            found = trial.first_fault([smaller]) if tries >= 0 else None
+            is_alike = found and (found.kind, gist(found)) == (fault.kind, gist(fault))
+            fault = found if is_alike else fault
+            return is_alike
 
-    def runs(self, program):
-        """The options and input of each run. A second call shows what the first one spoiled."""
-        if self.way in INTERPRETED:
-            return [(INTERPRETED[self.way], text) for text in program.inputs]
-        options = [*COMPILED[self.way][1], "-e", f"seed{program.seed}"]
-        if self.way == "c":
-            return [(options + ["-r1"], text) for text in program.inputs]
-        chosen = options + random_sizes(self.executable, options, program.seed, self.tiled)
-        return [(options + ["-r1"], program.inputs[-1])] + [(chosen, t) for t in program.inputs]
+        if fault.kind != "reference":
+            shrink(program, fault.call.given, shows_fault)
+        self.keep(fault, [fault.call.program], way, seed)
 
-    def difference(self, program):
-        expected = {text: self.interpret(REFERENCE, program, text) for text in program.inputs}
-        for options, text in self.runs(program):
-            if expected[text].startswith("fault"):
-                return "the reference", options, text, "", expected[text]
-            if self.way in INTERPRETED:
-                found = self.interpret(options, program, text)
-            else:
-                found = call([self.executable, *options], text)
-            if found != expected[text]:
-                return (
-                    "fault" if found.startswith("fault") else "result",
-                    options,
-                    text,
-                    expected[text],
-                    found,
-                )
-        return None
-
-    def difference_alone(self, program):
-        if refusal := self.build([program]):
-            rejected = self.interpret(REFERENCE, program, program.inputs[0]).startswith("fault")
-            return "the reference" if rejected else "build", [], program.inputs[0], "", refusal
-        return self.difference(program)
-
-    def report(self, program, difference, options):
-        if options.shrink and difference[0] != "the reference":
-            kind = difference[0]
-            shrink(program, lambda smaller: (self.difference_alone(smaller) or [""])[0] == kind)
-            difference = self.difference_alone(program) or difference
-        kind, flags, text, expected, found = difference
-        kept = options.keep / f"{self.way}-{program.seed}.arr"
-        options.keep.mkdir(parents=True, exist_ok=True)
-        kept.write_text(f"-- {' '.join(flags)}\n{program.text(f'seed{program.seed}')}")
-        kept.with_suffix(".in").write_text(text)
-        print(
-            f"seed {program.seed}: {kind} differs; kept as {kept}\n{program.text()[:2000]}", end=""
+    def keep(self, fault, programs, way, seed):
+        self.faults += 1
+        program, given = fault.call.program, fault.call.given
+        kept = self.options.keep / f"{way}-{program.seed}.arr"
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.with_suffix(".in").write_bytes(program.arguments(given))
+        case = f"input @ {kept.stem}.in"
+        if fault.expected and fault.expected.failure:
+            case += " error: ."
+        elif fault.expected:
+            kept.with_suffix(".out").write_bytes(fault.expected.results)
+            case += f" output @ {kept.stem}.out"
+        sizes = {**fault.sizes, **fault.call.thresholds}.items()
+        tuning = "".join(f"{name}={value}\n" for name, value in sizes)
+        kept.with_suffix(".arr.tuning").write_text(tuning)
+        how = self.trial(way, seed).test_command(kept)
+        kept.write_text(
+            f"-- {how}\n-- ==\n-- entry: {program.entry}\n-- {case}\n{source_of(programs)}"
         )
-        print(f"expected: {expected[:300].strip()}\nfound: {found[:1500].strip()}\n", flush=True)
+        where = f"s = {given.s}, t = {given.t} and sizes {given.extents}"
+        whole = self.generate(program.seed)
+        state = f"shrunk from {len(whole.text())} to {len(program.text())} characters"
+        state = state if len(programs) == 1 else "only in its batch"
+        print(f"seed {program.seed}: {fault.kind} at {where}, {state}\n{fault.message.strip()}")
+        print(f"{program.text()[:3000]}{how}\n", flush=True)
+
+
+def gist(fault):
+    """The first words of a crash, so that shrinking does not slip to another."""
+    return re.findall(r"[a-z]+", fault.message)[:5] if fault.kind in ("fault", "build") else []
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("arrc")
+    parser.add_argument("way", choices=WAYS)
+    parser.add_argument("first", type=int, help="seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("--family", choices=FAMILIES, help="only programs of this kind")
+    parser.add_argument("--keep", type=Path, default=Path("random-faults"), help="for what differs")
+    parser.add_argument("--tries", type=int, default=80, help="compilations to shrink a program")
+    parser.add_argument("--most-faults", type=int, default=10, help="after which it stops")
+    parser.add_argument("--expect", default="", help="kernels that must be launched, with commas")
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("arrc")
-    parser.add_argument("way", choices=[*INTERPRETED, *COMPILED])
-    parser.add_argument("first", type=int, help="seed")
-    parser.add_argument("count", type=int)
-    parser.add_argument("--keep", type=Path, default=Path("random-faults"), help="for what differs")
-    parser.add_argument("--no-shrink", dest="shrink", action="store_false")
-    parser.add_argument("--tiled", action="store_true", help="only shapes that have tiled kernels")
-    options = parser.parse_args()
-    os.environ.setdefault("CFLAGS", "-O1" if options.way == "c" else "-O0")
-    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
-
-    seeds, batch, faults = range(options.first, options.first + options.count), 1, 0
-    if options.way == "c":
-        batch = 10
+    options = parse_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(options.arrc, options.way, Path(folder), options.tiled)
-        if options.way in COMPILED and not has_device(trial):
+        search = Search(options, Path(folder) / "batch")
+        if not search.has_device():
             print(f"skipped: nothing runs on {options.way} here")
-            return 77
-        for start in range(0, len(seeds), batch):
-            programs = [generate(seed, options.tiled) for seed in seeds[start : start + batch]]
-            check = trial.difference_alone if trial.build(programs) else trial.difference
-            for program, difference in [(each, check(each)) for each in programs]:
-                if difference:
-                    faults += 1
-                    trial.report(program, difference, options)
-    print(f"{len(seeds) - faults} of {len(seeds)} programs agree")
-    return faults > 0
-
-
-def has_device(trial):
-    backend, options = COMPILED[trial.way]
-    trial.source.write_text("-- ==\n-- input { 2i64 } output { [0i64, 1] }\ndef main n = iota n\n")
-    command = [trial.arrc, "test", f"--backend={backend}", *options, "--skip-without-device"]
-    return subprocess.run([*command, trial.source], capture_output=True).returncode != 77
+            return SKIPPED
+        try:
+            search.run()
+        except KeyboardInterrupt:
+            search.summarise()
+            return INTERRUPTED
+    search.summarise()
+    missing = [each for each in options.expect.split(",") if each and each not in search.kernels]
+    if missing:
+        print("none launched:", ", ".join(missing))
+    return bool(search.faults or missing)
 
 
 if __name__ == "__main__":

@@ -1,34 +1,43 @@
 compare = find_program('compare.py')
 faults = ['--keep', meson.current_build_dir() / 'faults']
-# way: [suite, programs in it, further programs in the long suite]
+# The kernels that the long runs must reach, so that the generator cannot go tame unnoticed.
+general = 'map,reduce,scan,filter,scatter,histogram,segmented_reduce,segmented_scan,stencil'
+on_gpus = general + ',register_rows,shared_rows,whole_rows,product'
+# way: [suite, programs in it, further programs in the long suite, kernels]
 foreach way, how : {
-  'planned': ['programs', 50, 2000],
-  'c': ['programs', 50, 2000],
-  'sim': ['sim', 25, 400],
-  'opencl': ['opencl', 5, 100],
+  'optimised': ['programs', 200, 5000, ''],
+  'planned': ['programs', 200, 5000, ''],
+  'planned-opencl': ['programs', 80, 2000, ''],
+  'c': ['programs', 150, 4000, ''],
+  'sim': ['sim', 50, 1000, on_gpus + ',short_rows,ragged_rows,thread_rows,all_pairs,partition'],
+  'opencl': ['opencl', 5, 200, general + ',core_rows,panels'],
+  'opencl-gpu': ['opencl', 3, 200, on_gpus],
 }
-  foreach suite, seeds : {how[0]: [0, how[1]], 'long': [how[1], how[2]]}
+  foreach suite, seeds : {how[0]: [0, how[1], ''], 'long': [how[1], how[2], how[3]]}
     test(
       'random programs from seed @0@, @1@'.format(seeds[0], way),
       compare,
-      args: [arrc, way, seeds[0].to_string(), seeds[1].to_string(), faults],
+      args: [arrc, way, seeds[0].to_string(), seeds[1].to_string(), '--expect=' + seeds[2], faults],
       suite: suite,
       timeout: 3600,
     )
   endforeach
 endforeach
 
-foreach way, how : {'sim': [15, 300], 'opencl': [3, 100]}
-  foreach suite, seeds : {way: [0, how[0]], 'long': how}
-    test(
-      'random tiled programs from seed @0@, @1@'.format(seeds[0], way),
-      compare,
-      args: [arrc, way, seeds[0].to_string(), seeds[1].to_string(), '--tiled', faults],
-      suite: suite,
-      timeout: 3600,
-    )
-  endforeach
+foreach family, kernels : {'rows': 'shared_rows,segmented_reduce', 'tiled': 'stencil'}
+  test(
+    'random programs of the family @0@, sim'.format(family),
+    compare,
+    args: [arrc, 'sim', '0', '15', '--family', family, '--expect', kernels, faults],
+    suite: 'sim',
+    timeout: 1200,
+  )
 endforeach
+
+planted = find_program('planted.py')
+build_root = meson.project_build_root()
+test('bugs can be planted', planted, args: [build_root, '--check'], suite: 'unit')
+test('planted bugs are found', planted, args: build_root, depends: arrc, suite: 'long', timeout: 3600)
 
 foreach suite, seeds : {'programs': [0, 100], 'long': [100, 2000]}
   test(

@@ -1,6 +1,7 @@
-"""Types, scopes and expression trees for random programs."""
+"""Types and scopes for random programs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 INTEGERS = ["i64", "i32", "u32", "u8", "i8", "i16", "u16", "u64"]
 FLOATS = ["f32", "f64", "f16"]
@@ -16,6 +17,10 @@ class Scalar:
     def zero(self):
         return "false" if self.name == "bool" else "0" + self.name
 
+    def ramp(self, number):
+        """A plain value that varies with the i64 `number`."""
+        return f"({number} % 3 == 1)" if self.name == "bool" else f"({self.name}.i64 ({number}))"
+
 
 @dataclass(frozen=True)
 class Array:
@@ -27,6 +32,10 @@ class Array:
 
     def zero(self):
         return f"(replicate {self.size} {self.row.zero()})"
+
+    def ramp(self, number):
+        index = f"i{len(number)}"
+        return f"(tabulate {self.size} (\\{index} -> {self.row.ramp(f'{number} + {index}')}))"
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,12 @@ class Record:
     def zero(self):
         return self.joined([each.zero() for each in self.fields], " =")
 
+    def ramp(self, number):
+        return self.joined([each.ramp(number) for each in self.fields], " =")
+
+    def labelled(self):
+        return list(zip(self.labels, self.fields, strict=True))
+
 
 @dataclass(frozen=True)
 class Sum:
@@ -59,6 +74,9 @@ class Sum:
 
     def zero(self):
         return f"(#none : {self})"
+
+    def ramp(self, number):
+        return f"(#one {self.first.ramp(number)} : {self})"
 
 
 BOOL, I64 = Scalar("bool"), Scalar("i64")
@@ -81,44 +99,55 @@ def array_of(sizes, element):
     return Array(sizes[0], array_of(sizes[1:], element)) if sizes else element
 
 
-@dataclass(frozen=True)
-class Scope:
+def holds_array(kind):
+    return "[" in str(kind)
+
+
+class Scope(NamedTuple):
+    extents: dict  # The most that each size can be.
     values: tuple = ()  # Names and types.
     indices: tuple = ()  # Names, each with the size that it is below.
-    extents: dict = field(default_factory=dict)  # The most that each size can be.
-    repeats: int = 1  # How often an expression here runs.
+    repeats: int = 1  # How often an expression here can run.
+    is_outermost: bool = True  # In no loop or function, so a parameter can be consumed.
 
     def with_value(self, name, kind):
-        return replace(self, values=(*self.values, (name, kind)))
+        return self._replace(values=(*self.values, (name, kind)))
+
+    def with_values(self, values):
+        return self._replace(values=(*self.values, *values))
+
+    def without(self, name):
+        return self._replace(values=tuple(each for each in self.values if each[0] != name))
+
+    def without_arrays(self):
+        return self._replace(values=tuple(v for v in self.values if not holds_array(v[1])))
 
     def with_size(self, name, most):
-        return replace(self.with_value(name, I64), extents={**self.extents, name: most})
+        return self._replace(extents={**self.extents, name: most}).with_value(name, I64)
 
     def repeated(self, times):
-        return replace(self, repeats=self.repeats * max(times, 1))
+        return self._replace(repeats=self.repeats * max(times, 1), is_outermost=False)
 
     def over(self, size):
         return self.repeated(self.extents[size])
 
     def with_index(self, name, size):
-        return replace(self.over(size).with_value(name, I64), indices=(*self.indices, (name, size)))
+        inner = self.over(size).with_value(name, I64)
+        return inner._replace(indices=(*self.indices, (name, size)))
 
+    def with_indices(self, names, sizes):
+        if not names:
+            return self
+        return self.with_index(names[0], sizes[0]).with_indices(names[1:], sizes[1:])
 
-@dataclass(eq=False)
-class Node:
-    """An expression: text with smaller expressions in it, any of which a shrinker may replace."""
+    def indices_below(self, size):
+        return [name for name, below in self.indices if below == size]
 
-    kind: object
-    parts: list
-
-    def __str__(self):
-        text = "".join(map(str, self.parts))
-        return text if text.isalnum() else f"({text})"
-
-    def children(self):
-        return [part for part in self.parts if isinstance(part, Node)]
-
-    def descendants(self):
-        for child in self.children():
-            yield child
-            yield from child.descendants()
+    def elements(self, kind):
+        if isinstance(kind, Array):
+            return max(self.extents[kind.size], 1) * self.elements(kind.row)
+        if isinstance(kind, Record):
+            return sum(map(self.elements, kind.fields))
+        if isinstance(kind, Sum):
+            return 2 * self.elements(kind.first) + self.elements(kind.second)
+        return 1

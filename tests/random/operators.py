@@ -1,4 +1,5 @@
-"""Random associative operators with exact results, so that any grouping gives the same bits."""
+"""Random associative operators with exact results, so that any grouping gives the same bits; and
+mixers, which lose little of either operand."""
 
 from dataclasses import dataclass
 
@@ -12,20 +13,33 @@ class Monoid:
     # Makes any value a sound operand: floats become small whole numbers.
     prepare: str = "id"
 
+    def __str__(self):
+        return f"{self.function} {self.neutral}"
+
+    def item(self, text):
+        return text if self.prepare == "id" else f"({self.prepare} {text})"
+
+    def items(self, text):
+        return text if self.prepare == "id" else f"(map {self.prepare} {text})"
+
 
 def scalar_monoid(random, kind, commutes):
     name = kind.name
     if kind == BOOL:
-        return Monoid(*random.choice([("(&&)", "true"), ("(||)", "false"), ("(!=)", "false")]))
+        return Monoid(
+            *random.choice([("(&&)", "true"), ("(||)", "false"), *[("(!=)", "false")] * 3])
+        )
     choices = [(f"{name}.max", f"{name}.lowest"), (f"{name}.min", f"{name}.highest")]
     if name != "f16":
-        choices += [("(+)", kind.zero())] * 4
+        choices += [("(+)", kind.zero())] * 6
     if name in FLOATS:
         return Monoid(*random.choice(choices), f"(\\x -> {name}.i32 (i32.{name} x % 8 - 3))")
-    choices += [("(*)", "1" + name), ("(^)", kind.zero()), ("(|)", kind.zero())]
-    choices += [("(&)", f"(!{kind.zero()})"), ("(\\x y -> x + y + x * y)", kind.zero())]
+    choices += [("(*)", "1" + name, "(| 1)"), ("(^)", kind.zero()), ("(|)", kind.zero())]
+    choices += [("(&)", f"(!{kind.zero()})"), ("(\\x y -> x + y + 2 * x * y)", kind.zero())]
     if not commutes:
-        choices += [("(\\x y -> if y != 0 then y else x)", kind.zero())] * 2
+        choices += [("(\\x y -> if y != 0 then y else x)", kind.zero())]
+        # Shifts and reflections of a line, the low bit telling which. Any two swapped items show.
+        choices += [("(\\x y -> if x & 1 == 0 then x + y else x - y)", kind.zero())] * 3
     return Monoid(*random.choice(choices))
 
 
@@ -47,11 +61,17 @@ def entangled_monoid(random, kind, commutes):
         return Monoid(
             operator(record(f"{x0} || {y0}", restarted)), record("false", inner.neutral), prepare
         )
+    if str(first) in FLOATS and str(second) in INTEGERS:
+        least = f"if {x0} < {y0} || ({x0} == {y0} && {x1} < {y1}) then x else y"
+        whole = scalar_monoid(random, first, commutes).item(x0)
+        neutral = record(f"{first}.inf", f"{second}.highest")
+        return Monoid(operator(least), neutral, f"(\\(x: {kind}) -> {record(whole, x1)})")
     if str(first) not in INTEGERS or str(second) not in INTEGERS:
         return None
     if first == second and not commutes:
         composed = record(f"{x0} * {y0}", f"{x1} * {y0} + {y1}")
-        return Monoid(operator(composed), record(f"1{first}", second.zero()))
+        odd = f"(\\(x: {kind}) -> {record(f'{x0} | 1', x1)})"
+        return Monoid(operator(composed), record(f"1{first}", second.zero()), odd)
     best = f"if {x0} > {y0} || ({x0} == {y0} && {x1} < {y1}) then x else y"
     return Monoid(operator(best), record(f"{first}.lowest", f"{second}.highest"))
 
@@ -79,7 +99,8 @@ def array_monoid(random, kind, commutes):
             f"(\\(x: {kind}) (y: {kind}) -> "
             f"rotate (-1) (opaque ({function} (rotate 1 x) (rotate 1 y))))"
         )
-    return Monoid(function, f"(replicate {kind.size} {row.neutral})", f"(map {row.prepare})")
+    prepare = "id" if row.prepare == "id" else f"(map {row.prepare})"
+    return Monoid(function, f"(replicate {kind.size} {row.neutral})", prepare)
 
 
 def sum_monoid(random, kind, commutes):
@@ -97,3 +118,19 @@ def sum_monoid(random, kind, commutes):
 def monoid(random, kind, commutes=False):
     make = {Scalar: scalar_monoid, Record: record_monoid, Array: array_monoid, Sum: sum_monoid}
     return make[type(kind)](random, kind, commutes)
+
+
+def mixer(kind):
+    """A function of two values of this type. It is not associative."""
+    if isinstance(kind, Array):
+        return f"(map2 {mixer(kind.row)})"
+    if isinstance(kind, Record):
+        body = kind.joined([f"{mixer(its)} x.{at} y.{at}" for at, its in kind.labelled()], " =")
+    elif isinstance(kind, Sum):
+        both = f"case (#one a, #one b) -> #one ({mixer(kind.first)} a b)"
+        body = f"(match (x, y) {both} case (#none, _) -> y case _ -> x) : {kind}"
+    elif kind == BOOL:
+        return "(!=)"
+    else:
+        return f"(\\x y -> x * {'0.5' if kind.name in FLOATS else 3}{kind} + y)"
+    return f"(\\(x: {kind}) (y: {kind}) -> {body})"

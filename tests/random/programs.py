@@ -1,114 +1,196 @@
-"""A random program with its inputs, from a seed; and shrinking one that shows a fault."""
+"""A random program with its inputs, from a seed."""
 
 import math
+import random
+import re
 from dataclasses import dataclass
 
-from arrays import Arrays
-from expressions import WORK
-from model import I64, Array, Node, Record, Scope, array_of
+import arrays
+import expressions
+import idioms
+import integers
+import nests
+import statements
+import updates
+from checks import checked_result
+from generator import CLOSE, OPEN, Generator
+from model import I64, Record, Scalar, Scope, array_of, shape_of
+from values import number, random_array
 
-EXTENTS = [1, 2, 3, 4, 5, 7, 8, 16, 17, 31, 32, 33, 64, 65, 100, 129, 257, 1024, 1025, 5003]
-SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k"}
+MODULES = [expressions, integers, arrays, updates, statements, idioms, nests]
+FORMS = list({f: None for m in MODULES for f in vars(m).values() if hasattr(f, "applies")})
+EXTENTS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 20, 31, 32, 33, 36, 63, 64, 65, 68, 100, 128, 129, 132]
+EXTENTS += [255, 257, 260, 512, 600, 1024, 1025, 2052, 4096, 4099, 8200, 10_000, 20_001, 33_000]
+# Each parameter's sizes. The last two may be consumed.
+SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k", "u": "n", "w": "nm"}
+CONSUMED = "uw"
+MOST_COST = 150_000  # About 50 ms in the interpreter.
+IMPORTS = 'import "std/sort"\n'
 
 
-@dataclass
+@dataclass(frozen=True)
+class Input:
+    extents: tuple  # n, m and k.
+    s: int  # From 0 to 5.
+    t: int  # Any i64.
+    seed: int
+
+
+@dataclass(frozen=True)
 class Program:
     seed: int
-    parameters: str
-    body: Node
-    inputs: list
+    parameters: dict
+    definitions: tuple  # These and the two below hold marks.
+    steps: str
+    results: tuple
+    kinds: list  # What the marks name.
+    inputs: tuple
+    must_fail_alike: bool  # Otherwise a failure may be optimised away.
 
-    def text(self, entry="main"):
-        return f"entry {entry} [n] [m] [k] {self.parameters} : {self.body.kind} =\n  {self.body}\n"
+    @property
+    def entry(self):
+        return f"seed{self.seed}"
+
+    def text(self):
+        declared = (f"({v}: {'*' * (v in CONSUMED)}{its})" for v, its in self.parameters.items())
+        body = f"{self.steps}{'in ' * bool(self.steps)}({', '.join(self.results)})"
+        entry = f"entry {self.entry} [n] [m] [k] {' '.join(declared)} =\n{body}"
+        text = "".join(each.replace("\n", "\n  ") + "\n" for each in (*self.definitions, entry))
+        text = re.sub(rf"{OPEN}\d+:(\w+){CLOSE}", r"\1", text)
+        return re.sub(rf"{OPEN}\d+:", "(", text).replace(CLOSE, ")")
+
+    def arguments(self, given):
+        draw, extents = random.Random(given.seed), dict(zip("nmk", given.extents, strict=True))
+        data = (random_array(draw, self.parameters[name], extents) for name in SHAPES)
+        return number(given.s) + number(given.t) + b"".join(data)
 
 
-def choose_extents(generator, tiled):
+def source_of(programs):
+    text = "".join(each.text() for each in programs)
+    return IMPORTS * ("sort." in text) + text
+
+
+def special(among, ranks):
+    """A step that is one of these forms, on little more than the arguments."""
+
+    def step(g, scope, fuel):
+        sizes = g.pick(["nmk", "nmk", g.random.sample("nmk", 3)])[: g.pick(ranks)]
+        channels = [g.pick([size for size in scope.extents if size in "234"])] * g.chance(0.1)
+        kind = array_of([*sizes, *channels], g.element_type(scope))
+        fitting = [each for each in among if each.applies(kind)] or None
+        return statements.bind(g, scope, kind, g.expression(scope, kind, fuel, fitting))
+
+    return step
+
+
+TILED = (
+    [nests.reduced_stencil]
+    + [nests.stencil] * 4
+    + [nests.product] * 4
+    + [nests.reduced_rows, arrays.transposition]
+)
+ROWS = [nests.by_rows] * 6 + [nests.walked_rows, nests.ragged] * 2
+ROWS += [nests.reduced_rows, arrays.scan, idioms.matrix_idiom, idioms.array_idiom]
+LOOPS = [statements.iteration, statements.mutation, special([nests.stepping_loop], [1])]
+# For each family: the steps to choose from, how many there may be, and the fuel of each.
+FAMILIES = {
+    "deep": ([statements.binding], [1], [3, 3, 4]),
+    "chains": (statements.STEPS, [2, 3, 4, 5], [1, 1, 2]),
+    "idioms": ([special([idioms.array_idiom, idioms.matrix_idiom], [1, 1, 2])], [1, 2], [1, 2]),
+    "loops": (LOOPS, [1, 1, 2], [1, 2, 2]),
+    "rows": ([special(ROWS, [1, 2, 2, 2, 3])], [1], [1, 2, 3]),
+    "tiled": ([special(TILED, [0, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3])], [1], [1, 1, 2]),
+    "checks": None,
+}
+
+
+def choose_extents(g, family):
+    """Together they use much of the work that the program may do."""
+    least = 8 if family == "tiled" and g.chance(0.7) else 1
+    choices = [extent for extent in EXTENTS if least <= extent <= g.work]
     while True:
-        extents = [generator.pick(EXTENTS[5:-3] if tiled else EXTENTS + EXTENTS[:7]) for _ in "nmk"]
-        if math.prod(extents) <= WORK:
-            return dict(zip("nmk", extents, strict=True))
+        extents = [g.pick(choices), g.pick(choices), g.pick(choices[:12])]
+        if g.chance(0.3):
+            extents = [g.pick(choices[-5:]), g.pick(choices[:3]), g.pick(choices[:3])]
+            g.random.shuffle(extents)
+        if g.work / 8 <= math.prod(extents) <= g.work * (4 if least > 1 else 1):
+            return extents
 
 
-def result_type(generator, scope):
-    kind = generator.pick(generator.scalars)
-    for _ in range(generator.pick([0, 1, 1, 2, 2, 2, 3])):
-        kind = Array(generator.size(scope, kind), kind)
-    return kind
-
-
-def risky_body(generator, scope):
-    """Reads that may be out of bounds and are all results, so that exactly the same inputs fail."""
-    terms = ["i", "j", "s", "n", "m", "1", "2", "i * m", "j * s", "i / 2", "i64.min j 2", "i * j"]
-    first, second = (f"{generator.pick(terms)} {generator.pick('++-')} {t}" for t in "ji")
-    read = generator.pick([f"(flatten a)[{first}]", f"a[{second}, j]", f"a[i, {first}]"])
-    guard = generator.pick(["true", "j > 0", "i < n - 1 && j < m - 1", "i > 0 && j > s"])
-    element = dict(scope.values)["a"].row.row
-    body = f"tabulate_2d n m (\\i j -> if {guard} then {read} else {element.zero()})"
-    return Node(array_of("nm", element), [body])
-
-
-def tiled_body(generator, scope):
-    """A stencil, a product or a transpose of little more than the arguments."""
-    sizes = generator.random.sample("nmk", generator.pick([1, 2, 2, 2, 3]))
-    kind = array_of(sizes, generator.pick(generator.scalars))
-    forms = [generator.stencil] * 3
-    if len(sizes) > 1:
-        forms += [generator.product] * 3 + [generator.transposition]
-    return Node(kind, generator.pick(forms)(scope, kind, generator.pick([0, 1, 2])))
-
-
-def generate(seed, tiled=False):
-    generator = Arrays(seed)
-    extents = choose_extents(generator, tiled)
-    scope = Scope(extents={"1": 1, "2": 2, "3": 3, "16": 16})
-    for size, extent in extents.items():
-        scope = scope.with_size(size, extent)
-    kinds = {
-        name: array_of(sizes, generator.pick(generator.scalars)) for name, sizes in SHAPES.items()
-    }
-    for name, kind in {"s": I64, **kinds}.items():
-        scope = scope.with_value(name, kind)
-
-    kind = result_type(generator, scope)
-    if generator.chance(0.25):
-        kind = Record(("0", "1"), (kind, result_type(generator, scope)))
-    if tiled and generator.chance(0.9):
-        body = tiled_body(generator, scope)
-    elif tiled or generator.chance(0.03):
-        body = risky_body(generator, scope)
-    else:
-        body = generator.expression(scope, kind, generator.pick([2, 3, 3, 4, 4, 5]))
-
-    smaller = {size: min(most, generator.pick([0, 1, 2, 3, 6])) for size, most in extents.items()}
-    inputs = [
-        " ".join(
-            [f"{generator.pick(range(4))}i64"]
-            + [generator.value_text(k, each) for k in kinds.values()]
+def choose_inputs(g, extents, count):
+    """The largest, and then ever smaller ones. The last is often empty."""
+    extents, cost = list(extents), g.cost
+    while cost > MOST_COST and max(extents) > 8:
+        extents[extents.index(max(extents))] //= 2
+        cost //= 2
+    shapes = [extents, [g.pick([most, g.random.randint(1, most)]) for most in extents]]
+    for least in [1] * (count - 3) + [0]:
+        shapes.append([min(most, g.random.randint(least, 2 + 4 * least)) for most in extents])
+    wild = [g.pick([1, -1]) * edge - g.pick([0, 0, 1]) for edge in integers.EDGES] + [-2, 1, 9]
+    return tuple(
+        Input(
+            tuple(shape), g.pick([0, 1, 2, 2, 3, 3, 4, 5]), g.pick(wild), g.random.getrandbits(30)
         )
-        for each in (smaller, extents)
-    ]
-    parameters = " ".join(f"({name}: {kind})" for name, kind in {"s": I64, **kinds}.items())
-    return Program(seed, parameters, body, inputs)
+        for shape in shapes
+    )
 
 
-def simpler_forms(node):
-    """A replacement that names something out of scope is rejected, and so shows no fault."""
-    alike = [inner.parts for inner in node.descendants() if inner.kind == node.kind]
-    forms = [[node.kind.zero()], *sorted(alike, key=lambda parts: len(str(Node(None, parts))))[:6]]
-    return [parts for parts in forms if len(str(Node(None, parts))) < len(str(node))]
+def plain_parts(g, scope, text, kind):
+    """Arrays of scalars that together show the value."""
+    sizes, element = shape_of(kind)
+    if isinstance(element, Scalar):
+        return [g.marked(kind, text)]
+    name = g.name()
+    if isinstance(element, Record):
+        parts = [(f"{name}.{label}", its) for label, its in element.labelled()]
+    else:
+        parts = [(g.digest(scope, name, element), I64)]
+    shown = []
+    for part, its in parts:
+        function = "(map " * len(sizes) + f"(\\({name}: {element}) -> {part})" + ")" * len(sizes)
+        shown += plain_parts(g, scope, f"({function} {text})", array_of(sizes, its))
+    return shown
 
 
-def shrink(program, shows_fault):
-    """Replaces expressions by smaller ones, outermost first, for as long as the fault stays."""
-    pending = [program.body]
-    while pending:
-        node = pending.pop(0)
-        original = node.parts
-        for parts in simpler_forms(node):
-            node.parts = parts
-            if shows_fault(program):
-                pending.insert(0, node)
-                break
-        else:
-            node.parts = original
-            pending += node.children()
+def chained_results(g, scope, family):
+    choices, counts, fuels = FAMILIES[family]
+    steps = [g.pick(choices) for _ in range(g.pick(counts))]
+    if family not in ("deep", "chains") and g.chance(0.25):
+        steps.insert(g.pick([0, len(steps)]), g.pick(statements.STEPS))
+    text, after, unread = statements.chain(g, scope, steps, g.pick(fuels))
+    new = [each for each in after.values[len(scope.values) :] if each[0] not in after.extents]
+    shown = [each for each in new if each in unread or g.chance(0.25)]
+    return text, [part for each in shown for part in plain_parts(g, after, *each)]
+
+
+def generate(seed, family=None, longest=math.inf):
+    draw = random.Random(seed)
+    drawn = draw.choice([*FAMILIES, *["chains", "rows", "tiled"] * 2, "loops", "idioms"])
+    while True:
+        program = program_of(Generator(seed, draw, FORMS), family or drawn)
+        if len(program.text()) <= longest:
+            return program
+
+
+def program_of(g, family):
+    if family == "checks":
+        g.work = 600
+    extents = choose_extents(g, family)
+    constants = ["1", g.pick("234"), g.pick(["2", "3", "5", "8", "16", "17", "32", "130", "300"])]
+    scope = Scope({size: int(size) for size in constants})
+    for size, extent in zip("nmk", extents, strict=True):
+        scope = scope.with_size(size, extent)
+    parameters = {"s": I64, "t": I64}
+    parameters |= {name: array_of(sizes, g.pick(g.scalars)) for name, sizes in SHAPES.items()}
+    g.consumable = {name: parameters[name] for name in CONSUMED}
+    visible = [each for each in parameters.items() if each[0] not in CONSUMED]
+    scope = scope.with_values(visible[:2] + g.random.sample(visible[2:], len(visible) - 2))
+
+    if family == "checks":
+        steps, results = "", [checked_result(g, scope)]
+    else:
+        g.may_fail = g.chance(0.08)
+        steps, results = chained_results(g, scope, family)
+    inputs = choose_inputs(g, extents, 10 if family == "checks" else 4)
+    marked = tuple(g.definitions), steps, tuple(results), list(g.kinds)
+    return Program(g.seed, parameters, *marked, inputs, not g.may_fail)
