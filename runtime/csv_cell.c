@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_CELL = 1100, LETTERS_IN_A_WORD = 3 };
+enum { LETTERS_IN_A_WORD = 3 };
 
 static size_t count_digits(const char *text) {
     size_t count = 0;
@@ -84,8 +84,9 @@ static ArrLiteralResult parse_truth(const char *cell, ArrScalar *scalar) {
 
 ArrLiteralResult arr_cell_parse(const char *cell, char mark, ArrPrim prim, ArrScalar *scalar) {
     if (prim == ARR_BOOL) return parse_truth(cell, scalar);
-    char literal[LONGEST_CELL + 2];
-    if (strlen(cell) > LONGEST_CELL || !respell(cell, mark, literal)) return ARR_LITERAL_MALFORMED;
+    char literal[ARR_LONGEST_CELL + 2];
+    if (strlen(cell) > ARR_LONGEST_CELL || !respell(cell, mark, literal))
+        return ARR_LITERAL_MALFORMED;
     ArrLiteralResult result = parse_as(literal, prim, scalar);
     if (result != ARR_LITERAL_MALFORMED) return result;
     if (!arr_prim_is_float(prim)) return parse_whole_float(literal, prim, scalar);

@@ -4,6 +4,8 @@
 
 #include "runtime/literal.h"
 
+enum { ARR_LONGEST_CELL = 1100 }; // That can be a number.
+
 // `mark` is the decimal mark, '.' or ','. The other one, blanks and apostrophes may separate
 // thousands. An integer may be written as a float that is whole.
 ArrLiteralResult arr_cell_parse(const char *cell, char mark, ArrPrim prim, ArrScalar *scalar);

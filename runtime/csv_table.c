@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/csv_cell.h"
+#include "runtime/csv_separator.h"
 
 typedef struct {
     ArrTable *table;
@@ -23,32 +24,8 @@ bool arr_table_reject(ArrBuffer *error, int64_t line, const char *format, ...) {
     return false;
 }
 
-static bool ends_line(char c) { return c == '\n' || c == '\r' || c == '\0'; }
-
-// Titles hold punctuation of their own, so the last line with a digit decides.
-static char find_separator(const ArrTable *table) {
-    const char *text = table->text.at, *line = text + table->text.len;
-    const char *last = NULL;
-    while (line > text && (!last || !ends_line(line[-1]))) {
-        line--;
-        if (!last && *line >= '0' && *line <= '9') last = line;
-    }
-    bool seen[256] = {0}, is_quoted = false, after_tab = false;
-    for (; !ends_line(*line); line++) {
-        is_quoted ^= *line == '"';
-        if (is_quoted || *line == ' ') continue;
-        // A tab at the end of a line, or beside another separator, is only a blank.
-        if (*line != '\t') seen[(unsigned char)*line] = true;
-        seen['\t'] |= after_tab && *line != '\t' && !strchr(",;|", *line);
-        after_tab = *line == '\t' && (after_tab || line == text || !strchr(",;|\r\n", line[-1]));
-    }
-    for (const char *candidate = "\t;|"; *candidate; candidate++)
-        if (seen[(unsigned char)*candidate]) return *candidate;
-    return table->mark == ',' ? ';' : ',';
-}
-
 static bool is_blank(const Splitter *s, char c) {
-    return (c == ' ' || c == '\t') && c != s->table->separator;
+    return c == ' ' || (c == '\t' && s->table->separator != '\t');
 }
 
 // The opening quote is next. Returns the end of the contents, which move to `to`.
@@ -71,7 +48,7 @@ static char *split_cell(Splitter *s, char *ending) {
     while (is_blank(s, *s->at)) s->at++;
     char *cell = s->at, *end = *s->at == '"' ? unquote(s, cell) : cell;
     if (!end) return NULL;
-    while (*s->at != s->table->separator && !ends_line(*s->at)) *end++ = *s->at++;
+    while (*s->at != s->table->separator && !arr_ends_line(*s->at)) *end++ = *s->at++;
     *ending = *s->at;
     if (*ending) s->at += 1 + (*ending == '\r' && s->at[1] == '\n');
     while (end > cell && (end[-1] == ' ' || end[-1] == '\t')) end--;
@@ -83,7 +60,9 @@ static bool split_row(Splitter *s) {
     ArrTable *table = s->table;
     ArrRow row = {.first = table->cells.len / sizeof(char *), .line = s->line};
     // This is how a missing value is told from a blank row where there is one column.
-    row.count = strncmp(s->at, "\"\"", 2) == 0 && ends_line(s->at[2]);
+    row.count = strncmp(s->at, "\"\"", 2) == 0 && arr_ends_line(s->at[2]);
+    row.is_comment = table->separator == ' ' && *s->at == '#';
+    s->at += row.is_comment;
     char ending = table->separator;
     for (size_t count = 1; ending == table->separator; count++) {
         char *cell = split_cell(s, &ending);
@@ -103,8 +82,8 @@ const char *arr_table_cell(const ArrTable *table, const ArrRow *row, size_t colu
 
 // A row with a number in it is never skipped, so a mistyped value cannot pass for a heading.
 static bool is_heading(const ArrTable *table, const ArrRow *row) {
-    bool has_words = false;
-    for (size_t column = 0; column < row->count; column++) {
+    bool has_words = row->is_comment;
+    for (size_t column = 0; !row->is_comment && column < row->count; column++) {
         const char *cell = arr_table_cell(table, row, column);
         if (arr_cell_is_value(cell, '.') || arr_cell_is_value(cell, ',')) return false;
         has_words |= arr_cell_is_words(cell);
@@ -118,17 +97,29 @@ static bool is_empty_column(const ArrTable *table) {
     return !table->header || !*arr_table_cell(table, table->header, 0);
 }
 
+// A title and a header with nothing below are an empty table. Rows of words are something else.
+static bool check_empty(const ArrTable *table, const ArrRow *last, bool is_only, ArrBuffer *error) {
+    const char *cell = arr_table_cell(table, last, 0);
+    bool is_header = (is_only || last[-1].count < last->count) && (*cell < '0' || *cell > '9');
+    return is_header ||
+           arr_table_reject(error, last->line,
+                            "no row holds a number; the last starts with \"%.40s\"", cell);
+}
+
 static bool find_header(ArrTable *table, ArrBuffer *error) {
-    const ArrRow *above = NULL;
+    const ArrRow *first = table->rows, *above = NULL;
     for (; table->row_count > 0 && is_heading(table, table->rows); table->row_count--)
         above = table->rows++;
+    if (above && table->row_count == 0 && !check_empty(table, above, above == first, error))
+        return false;
     size_t width = table->row_count == 0 && above ? above->count : 0;
     for (size_t i = 0; i < table->row_count; i++)
         if (table->rows[i].count > width) width = table->rows[i].count;
     table->has_one_heading = above && above->count == 1;
     if (above && above->count == width)
         table->header = above;
-    else if (above && above->count > 1 && above->line + 1 == table->rows[0].line)
+    else if (above && above->count > 1 && above->line + 1 == table->rows[0].line &&
+             table->separator != ' ') // Blanks also stand between the words of a title.
         return arr_table_reject(error, above->line,
                                 "the header has %zu cells, but the rows have up to %zu",
                                 above->count, width);
@@ -145,7 +136,7 @@ bool arr_table_parse(ArrTable *table, ArrBuffer *error) {
         return arr_table_reject(error, s.line, "this is UTF-16 or not text; save it as UTF-8 CSV");
     if (strncmp(s.at, "\ufeff", strlen("\ufeff")) == 0) s.at += strlen("\ufeff");
     table->mark_was_given = table->mark;
-    table->separator = find_separator(table);
+    if (!arr_table_find_separator(table, s.at, error)) return false;
     while (*s.at)
         if (!split_row(&s)) return false;
     if (table->cells.exhausted || table->row_list.exhausted)

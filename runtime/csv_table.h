@@ -7,6 +7,7 @@
 typedef struct {
     size_t first, count; // Among the table's cells. Empty ones at the end are not counted.
     int64_t line;
+    bool is_comment; // After a #, where blanks separate the cells.
 } ArrRow;
 
 // Start one with `text`, `first_line` and, if it is known, `mark`.

@@ -147,7 +147,7 @@ ArrLiteralResult arr_parse_literal(const char *text, const ArrPrim *usual, bool 
     Numeral n;
     if (!split_numeral(text, &n))
         return parse_named_value(text, prim, scalar) ? ARR_LITERAL_OK : ARR_LITERAL_MALFORMED;
-    if (*n.suffix) {
+    if (*n.suffix && !(usual && strcmp(n.suffix, arr_prim_name(*usual)) == 0)) {
         if (!arr_prim_from_name(n.suffix, prim)) return ARR_LITERAL_MALFORMED;
     } else {
         *prim = usual ? *usual : n.is_integer ? ARR_I32 : ARR_F64;

@@ -76,6 +76,7 @@ executable_sources = files(
   'arguments.c',
   'csv.c',
   'csv_cell.c',
+  'csv_separator.c',
   'csv_table.c',
   'executable.c',
   'input.c',

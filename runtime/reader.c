@@ -1,7 +1,6 @@
 // reader.c: see reader.h.
 #include "runtime/reader.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +10,7 @@
 #include "runtime/literal.h"
 #include "runtime/npy.h"
 
-enum { BINARY_VERSION = 2, LONGEST_TOKEN = 4096, BINARY_CHUNK = 1 << 24 };
+enum { BINARY_VERSION = 2, LONGEST_WORD = 4096, BINARY_CHUNK = 1 << 24 };
 enum { LATEST_NPY_VERSION = 3, LONGEST_NPY_HEADER = 1 << 20 };
 
 // A value being read. In text, the first scalar settles the type, and the first rows the shape.
@@ -20,6 +19,7 @@ typedef struct {
     bool knows_prim, knows_rank, is_npy;
     int64_t shape[ARR_MAX_RANK]; // 0 until known.
     ArrBuffer data;
+    char word[LONGEST_WORD + 1];
 } Draft;
 
 static int peek_at(ArrReader *r, int distance) {
@@ -27,15 +27,27 @@ static int peek_at(ArrReader *r, int distance) {
     return r->ahead[distance];
 }
 
-static int peek(ArrReader *r) { return peek_at(r, 0); }
+static inline int peek(ArrReader *r) { return r->ahead_count ? r->ahead[0] : peek_at(r, 0); }
 
-static int take(ArrReader *r) {
+// Unlike those of ctype.h, these ignore the locale.
+static inline bool is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+static inline bool is_letter_or_digit(int c) {
+    return (c >= '0' && c <= '9') || (c != EOF && (c | 32) >= 'a' && (c | 32) <= 'z');
+}
+
+static bool at_text(ArrReader *r, const char *text) {
+    for (int i = 0; text[i]; i++)
+        if (peek_at(r, i) != (unsigned char)text[i]) return false;
+    return true;
+}
+
+static inline int take(ArrReader *r) {
     int c = peek(r);
     if (c == EOF) return c;
     r->ahead_count--;
     for (int i = 0; i < r->ahead_count; i++) r->ahead[i] = r->ahead[i + 1];
     r->offset++;
-    r->column++;
+    r->column += (c & 0xc0) != 0x80; // Characters, not bytes.
     if (c == '\n' || (c == '\r' && peek(r) != '\n')) {
         r->line++;
         r->column = 0;
@@ -70,21 +82,34 @@ static bool reject_next(ArrReader *r, const char *expected) {
         return reject(r, 0, "expected %s, found %s", expected,
                       c == 0x1f ? "compressed data; unpack it first"
                                 : "UTF-16 text; save it as UTF-8");
-    if (!isgraph(c))
+    static const struct {
+        const char *text, *name;
+    } pasted[] = {{"\u00a0", "a no-break space"},
+                  {"\u2212", "a Unicode minus sign"},
+                  {"\u2013", "a dash"},
+                  {"\u201c", "a curly quote"},
+                  {"\u200b", "a zero-width space"}};
+    for (size_t i = 0; i < ARR_COUNT_OF(pasted); i++)
+        if (at_text(r, pasted[i].text))
+            return reject(r, 0, "expected %s, found %s", expected, pasted[i].name);
+    if (c <= ' ' || c > '~')
         return reject(r, 0, "expected %s, found the byte 0x%02x", expected, (unsigned)c);
     return reject(r, 0, "expected %s, found '%c'", expected, c);
 }
 
 static void skip_blanks(ArrReader *r) {
-    if (r->offset == 0 && peek(r) == 0xef && peek_at(r, 1) == 0xbb) { // A byte order mark.
-        for (int i = 0; i < 3; i++) take(r);
-        r->column = 0;
-    }
     for (;;) {
-        if (peek(r) == '-' && peek_at(r, 1) == '-')
+        int c = peek(r);
+        if (is_space(c)) {
+            take(r);
+        } else if (c == '-' && peek_at(r, 1) == '-') {
             while (peek(r) != '\n' && peek(r) != '\r' && peek(r) != EOF) take(r);
-        if (!isspace(peek(r))) return;
-        take(r);
+        } else if (c == 0xef && at_text(r, "\ufeff")) { // Files that are joined keep theirs.
+            for (size_t i = 0; i < strlen("\ufeff"); i++) take(r);
+            r->column--;
+        } else {
+            return;
+        }
     }
 }
 
@@ -98,33 +123,38 @@ static void keep_next(ArrReader *r, ArrBuffer *in) {
     arr_buffer_append(in, &c, 1);
 }
 
-static const char *take_word(ArrReader *r) {
-    char word[LONGEST_TOKEN];
-    size_t length = 0;
-    for (int c = peek(r); length < LONGEST_TOKEN; c = peek(r)) {
-        if (!isalnum(c) && c != '_' && c != '.' && c != '+' && c != '-') break;
-        if (c == '-' && peek_at(r, 1) == '-') break;
-        word[length++] = (char)take(r);
+// Most of a large file goes through this loop, so it does the work of `take` once, at the end.
+static const char *take_word(ArrReader *r, char word[LONGEST_WORD + 1]) {
+    int length = 0;
+    for (int c = peek(r); length < LONGEST_WORD; c = peek(r)) {
+        if (!is_letter_or_digit(c) && c != '.' && c != '_' && c != '+' &&
+            (c != '-' || peek_at(r, 1) == '-'))
+            break;
+        word[length++] = (char)c;
+        if (r->ahead_count == 1)
+            r->ahead[0] = getc_unlocked(r->in);
+        else
+            memmove(r->ahead, r->ahead + 1, (size_t)--r->ahead_count * sizeof *r->ahead);
     }
-    arr_buffer_clear(&r->token);
-    arr_buffer_append(&r->token, word, length);
-    return arr_buffer_string(&r->token);
+    r->offset += length;
+    r->column += length;
+    word[length] = '\0';
+    return word;
 }
 
 static bool add_scalar(ArrReader *r, Draft *draft, int depth, const char *word) {
-    size_t back = strlen(word);
     const char *wanted = draft->knows_prim ? arr_prim_name(draft->type.prim) : NULL;
     if (draft->knows_rank && depth < draft->type.rank)
-        return reject(r, back, "expected '[', found %.40s", word);
+        return reject(r, strlen(word), "expected '[', found %.40s", word);
     ArrPrim prim;
     ArrScalar scalar;
     ArrLiteralResult result = arr_parse_literal(word, wanted ? &draft->type.prim : NULL,
                                                 r->wrap_literals, &prim, &scalar);
     if (result == ARR_LITERAL_MALFORMED || (wanted && prim != draft->type.prim))
-        return reject(r, back, "expected a value%s%s, found %.40s", wanted ? " of type " : "",
-                      wanted ? wanted : "", word);
+        return reject(r, strlen(word), "expected a value%s%s, found %.40s",
+                      wanted ? " of type " : "", wanted ? wanted : "", word);
     if (result == ARR_LITERAL_OUT_OF_RANGE)
-        return reject(r, back, "%.40s does not fit in %s", word, arr_prim_name(prim));
+        return reject(r, strlen(word), "%.40s does not fit in %s", word, arr_prim_name(prim));
     draft->type = (ArrLeafType){prim, depth};
     draft->knows_prim = draft->knows_rank = true;
     arr_buffer_append(&draft->data, &scalar, arr_prim_bytes(prim));
@@ -159,7 +189,7 @@ static bool read_element(ArrReader *r, Draft *draft, int depth) {
     skip_blanks(r);
     bool wants_scalar = draft->knows_rank && depth == draft->type.rank;
     if (peek(r) == '[' && !wants_scalar) return read_row(r, draft, depth);
-    const char *word = take_word(r);
+    const char *word = take_word(r, draft->word);
     if (*word) return add_scalar(r, draft, depth, word);
     return reject_next(r, wants_scalar ? "a scalar" : draft->knows_rank ? "'['" : "a value");
 }
@@ -168,7 +198,8 @@ static bool read_element(ArrReader *r, Draft *draft, int depth) {
 static bool read_empty(ArrReader *r, Draft *draft) {
     if (!take_if(r, '(')) return reject_next(r, "'('");
     arr_buffer_clear(&r->token);
-    for (skip_blanks(r); isalnum(peek(r)) || peek(r) == '[' || peek(r) == ']'; skip_blanks(r))
+    for (skip_blanks(r); is_letter_or_digit(peek(r)) || peek(r) == '[' || peek(r) == ']';
+         skip_blanks(r))
         keep_next(r, &r->token);
     const char *text = arr_buffer_string(&r->token);
     int64_t count;
@@ -273,12 +304,6 @@ static bool read_npy(ArrReader *r, Draft *draft) {
            (arr_npy_arrange(&header, &draft->data) || reject(r, 0, "out of memory"));
 }
 
-static bool at_text(ArrReader *r, const char *text) {
-    for (int i = 0; text[i]; i++)
-        if (peek_at(r, i) != (unsigned char)text[i]) return false;
-    return true;
-}
-
 static bool at_binary(ArrReader *r) {
     return peek(r) == 'b' && peek_at(r, 1) != EOF && peek_at(r, 1) < '\t';
 }
@@ -291,7 +316,7 @@ static bool read_draft(ArrReader *r, Draft *draft) {
         return reject(r, 0, "this is an archive, such as .npz or .xlsx; save it as .npy or CSV");
     if (peek(r) == '"') return read_string(r, draft);
     if (peek(r) != 'e') return read_element(r, draft, 0);
-    const char *word = take_word(r);
+    const char *word = take_word(r, draft->word);
     return strcmp(word, "empty") == 0 ? read_empty(r, draft) : add_scalar(r, draft, 0, word);
 }
 

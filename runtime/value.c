@@ -58,9 +58,10 @@ static bool value_reads_back(const char *text, ArrPrim prim, double value) {
 
 static const struct {
     int usual_digits; // For normal floats: where the search for the shortest literal starts.
-    double least_normal;
-} value_floats[] = {
-    [ARR_F16] = {3, 0x1p-14}, [ARR_F32] = {6, 0x1p-126}, [ARR_F64] = {15, 0x1p-1022}};
+    double least_normal, epsilon;
+} value_floats[] = {[ARR_F16] = {3, 0x1p-14, 0x1p-10},
+                    [ARR_F32] = {6, 0x1p-126, 0x1p-23},
+                    [ARR_F64] = {15, 0x1p-1022, 0x1p-52}};
 
 static void value_float_text(char *text, ArrPrim prim, double value) {
     const char *name = arr_prim_name(prim);
@@ -71,8 +72,14 @@ static void value_float_text(char *text, ArrPrim prim, double value) {
     }
     char number[32];
     bool is_normal = fabs(value) >= value_floats[prim].least_normal;
+    // What reads as a power of two reaches twice as far above it as below.
+    bool is_lopsided = is_normal && (ArrScalar){.f64 = value}.u64 << 12 == 0;
+    long double middle = value * (1 + (long double)value_floats[prim].epsilon / 8);
     for (int digits = is_normal ? value_floats[prim].usual_digits : 1; digits <= 17; digits++) {
         snprintf(number, sizeof number, "%.*g", digits, value);
+        if (value_reads_back(number, prim, value)) break;
+        if (!is_lopsided) continue;
+        snprintf(number, sizeof number, "%.*Lg", digits, middle);
         if (value_reads_back(number, prim, value)) break;
     }
     if (strstr(number, "e+") && value > -1e15 && value < 1e15)

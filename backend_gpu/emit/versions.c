@@ -39,7 +39,8 @@ static void search_block(ImpVisitor *v, ImpBlock *block) {
             (is_assignment && depends_on_threshold(search, s->value))) {
             map_add(search->facts->arena, &search->choosing, s->var);
         } else if (s->kind == IMP_CALL_KERNEL) {
-            facts_of_kernel(search->facts, s->kernel)->version = search->version;
+            KernelFacts *kernel = facts_of_kernel(search->facts, s->kernel);
+            if (kernel) kernel->version = search->version; // Its function may never be called.
         } else if (s->kind == IMP_IF && depends_on_threshold(search, s->branch.condition)) {
             search_arm(search, &s->branch.then);
             search_arm(search, &s->branch.otherwise);

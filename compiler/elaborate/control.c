@@ -60,7 +60,9 @@ static Static *join_arms(Elaborator *el, Frame *frame, Type *type, Value *condit
 
 static Arm evaluate_arm(Elaborator *el, Frame *frame, const Exp *e) {
     build_open(el->b);
-    return close_arm(el, evaluate(el, frame_new(el, frame), e));
+    // Or each name in a chain of `else if`s would be sought through a frame for each.
+    const Frame *outer = frame->meanings.len || !frame->outer ? frame : frame->outer;
+    return close_arm(el, evaluate(el, frame_new(el, outer), e));
 }
 
 Static *evaluate_if(Elaborator *el, Frame *frame, const Exp *e) {

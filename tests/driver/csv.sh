@@ -45,6 +45,9 @@ for text in \
     'x\ty\n1.5\t-2\n1234.25\t0.5\n' \
     '1,5\t-2\n1234,25\t0,5\n' \
     ' 1.5 ,\t-2\t\n 1234.25 ,\t0.5\t\n' \
+    '1.500000000000000000e+00 -2.000000000000000000e+00\n1.23425e+03 5e-01\n' \
+    '# Run 7 of 2024\n# x y\n   1.5    -2  \n1234.25  0.5\n' \
+    'A title of words\n1.5 -2\n1234.25 0.5\n' \
     '1.5|-2\n1234.25|0.5\n' \
     ',x,y,\n,1.5,-2,\n,1234.25,0.5,\n'; do
     reads matrix "$clean" "$text"
@@ -53,6 +56,14 @@ reads matrix 'empty([0][2]f64)' 'x,y\n'
 reads matrix '[[1.234f64, 2.0f64]]' '1,234;2\n'
 reads matrix '[[1.234f64, 2.0f64]]' '1.234;2\n' --decimal=point
 reads matrix '[[1234.0f64, 2.0f64]]' '1.234;2\n' --decimal=comma
+reads matrix '[[1.0f64, 2.0f64, 3.0f64], [4.0f64, 5.0f64, 6.0f64]]' '1e0 2e0 3e0\n4e0 5e0 6e0\n'
+reads matrix '[[1.0f64, 2.0f64], [3.0f64, 400.0f64]]' '1 2\n3 400\n'
+reads matrix '[[1.0f64, 200.0f64], [3.0f64, 400.0f64]]' '1 200\n3 400\n' --decimal=point
+reads counts '[1200i32, 3400i32]' '1 200\n3 400\n' --decimal=comma
+reads counts '[25i32, 3400i32]' '25\n3 400\n'
+reads counts '[1000i32, 3400i32]' '1 000\n3 400\n'
+reads pair '[1.5f32, 2.5f32]\n[7i32, 8i32]' '# height weight\n7 1.5\n8 2.5\n'
+reads matrix 'empty([0][2]f64)' 'A title\nx,y\n'
 reads vector '[1.0f32, 2.5f32]' '1\n2.5\n'
 reads vector '[1.0f32, 2.5f32]' '1, 2.5\n'
 reads vector '[1.5f32, 2.25f32]' 'x\n1,5\n2,25\n' --decimal=comma
@@ -83,6 +94,9 @@ rejects matrix 'line 1: the header has 2 cells, but the rows have up to 3' 'x,y\
 rejects matrix 'line 1: the first column has no name' ',x,y\n0,1,2\n1,3,4\n'
 rejects matrix 'line 1: 1.234 could have decimals or thousands' '1.234;2\n'
 rejects matrix 'line 1: 1,234 could have decimals or thousands' '1,234\t2\n'
+rejects matrix 'line 2: the spaces in 128 255 could separate columns or thousands' '1 200\n128 255\n'
+rejects flags 'line 3: no row holds a number; the last starts with "yes"' 'yes\nno\nyes\n'
+rejects vector 'no row holds a number; the last starts with "12 mph"' '12 mph\n'
 rejects matrix 'another decimal mark' '1,5;2.5\n'
 rejects matrix 'line 2: a quote is never closed' '1,2\n"3,4\n'
 rejects matrix 'UTF-16' '\0377\03761\0000,\00002\0000'

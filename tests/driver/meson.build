@@ -17,6 +17,7 @@ foreach name, suite : {
   'source_text': 'programs',
   'server': 'programs',
   'test': 'programs',
+  'untidy_values': 'programs',
   'traces': 'programs',
   'devices': 'opencl',
   'explain': 'sim',

@@ -8,7 +8,8 @@
 
 #include "tests/libarrc/harness.h"
 
-enum { THREADS = 4, CALLS = 100, SMALL_STACK = 128 << 10, DEEP_NESTING = 200, ROUNDS = 30 };
+enum { THREADS = 4, CALLS = 100, SMALL_STACK = 128 << 10, ROUNDS = 30 };
+enum { DEEP_NESTING = 10000, TOO_DEEP_NESTING = 1000000 };
 
 typedef struct {
     const char *device;
@@ -37,19 +38,31 @@ static void chain_modules(Worker *w, ArrcModule *own) {
     }
 }
 
+// Parsing this alone takes far more stack than the thread has.
+static const ArrcError *compile_nested(const Worker *w, size_t depth, ArrcModule **module) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    fputs("entry add (xs: []i32) = map (+ ", out);
+    for (size_t i = 0; i < depth; i++) fputc('(', out);
+    fprintf(out, "%d", w->number);
+    for (size_t i = 0; i < depth; i++) fputc(')', out);
+    fputs(") xs", out);
+    fclose(out);
+    const ArrcError *error = arrc_compile(w->context, &(ArrcSource){.text = text}, module);
+    free(text);
+    return error;
+}
+
 static void *work(void *data) {
     Worker *w = data;
     ArrcContext *private = open_device(w->device);
     EXPECT(&w->tally, private != NULL);
     arrc_context_free(private);
-    // Parsing this alone takes more stack than the thread has.
-    char text[64 + 2 * DEEP_NESTING], opening[DEEP_NESTING + 1] = "",
-                                                             closing[DEEP_NESTING + 1] = "";
-    memset(opening, '(', DEEP_NESTING);
-    memset(closing, ')', DEEP_NESTING);
-    snprintf(text, sizeof text, "entry add (xs: []i32) = map (+ %s%d%s) xs", opening, w->number,
-             closing);
-    ArrcModule *own = compile_text(w->context, text);
+    ArrcModule *own = NULL;
+    EXPECT(&w->tally, fails(compile_nested(w, TOO_DEEP_NESTING, &own), ARRC_COMPILE_ERROR,
+                            "nested too deeply"));
+    succeeds(compile_nested(w, DEEP_NESTING, &own));
     if (EXPECT(&w->tally, own != NULL)) chain_modules(w, own);
     // The thread sanitizer would take a module that is loaded where another lay for that one.
     pthread_barrier_wait(w->all_loaded);

@@ -36,10 +36,10 @@ static void read_and_emit(Compilation *c, uint32_t file) {
     ImpProgram *program = imp_parse(c, file);
     require_round_trip(c, program);
     const Backend backends[] = {BACKEND_C, BACKEND_OPENCL, BACKEND_CUDA};
-    size_t length = source_of(&c->sources, file)->length;
-    EmitOptions options = {
-        .backend = backends[length % COUNT_OF(backends)], .runtime = "", .version = ""};
-    emit_executable(&(Text){.arena = c->arena}, program, &options);
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        EmitOptions options = {.backend = backends[i], .runtime = "", .version = ""};
+        emit_executable(&(Text){.arena = c->arena}, program, &options);
+    }
 }
 
 void fuzz_target(char *text, size_t length) {
