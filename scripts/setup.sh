@@ -86,5 +86,9 @@ configure() {
         meson setup "$@"
     elif [ $# -gt 1 ]; then
         meson configure "$@"
-    fi
+    fi || return
+    # arrc and its executables look for libraries beside the simulator, so they find this NVRTC too.
+    for library in "$fetched"/nvidia/cuda_nvrtc/lib/libnvrtc*.so.*; do
+        [ ! -e "$library" ] || ln -sf "$library" "$1/simulator" || return
+    done
 }
