@@ -182,7 +182,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
 void write_block(Writer *w, const ImpBlock *block) {
     EACH (i, *block) {
         const ImpStm *s = block->at[i];
-        if (s->span.file && !source_of(&w->e->c->sources, s->span.file)->builtin) w->span = s->span;
+        if (source_is_users(&w->e->c->sources, s->span)) w->span = s->span;
         if ((w->lanes && write_stm_in_lanes(w, s)) || write_common_stm(w, s)) continue;
         if (w->dialect->is_device)
             write_kernel_stm(w, s);

@@ -42,6 +42,10 @@ uint32_t source_load(Arena *arena, Sources *sources, const char *path);
 static inline Source *source_of(const Sources *sources, uint32_t file) {
     return sources->at[file - 1];
 }
+// As opposed to the prelude's, or to none.
+static inline bool source_is_users(const Sources *sources, Span span) {
+    return span.file && !source_of(sources, span.file)->builtin;
+}
 // Where the text begins, after any byte-order mark.
 uint32_t source_start(const Source *source);
 // Where the span begins.

@@ -123,6 +123,10 @@ Value *build_fill(Builder *b, CoreType type, Value *element) {
     return filled.at[0];
 }
 
+Value *build_zero(Builder *b, CoreType type) {
+    return build_fill(b, type, core_int(b->program, type.elem, 0));
+}
+
 static Combiner own_combiner(Builder *b, Combiner combiner) {
     combiner.neutral = values_copy(b->arena, combiner.neutral);
     return combiner;

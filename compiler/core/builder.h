@@ -80,6 +80,7 @@ Value *build_literal(Builder *b, CoreType type, Values items);
 Value *build_table(Builder *b, CoreType type, PackedScalars table); // Keeps the table.
 // An array of this type with `element` everywhere; the element itself for a scalar type.
 Value *build_fill(Builder *b, CoreType type, Value *element);
+Value *build_zero(Builder *b, CoreType type);
 
 // A dimension on which the arms differ becomes a result: one that both yield, else an added one.
 Values build_if(Builder *b, Value *condition, Block *then, Block *otherwise);
@@ -108,6 +109,8 @@ Values build_finish(Builder *b, Value *accumulator);
 // stands for itself, and a token that is no longer needed maps to the constant true. Each function
 // adds the values that it clones. Emits to an accumulator that maps to true are left out.
 Value *renamed(const Map *renaming, Value *v);
+// A visitor's `use`, for one whose data is a renaming.
+void rename_use(Visitor *v, Value **slot);
 Values renamed_all(Builder *b, const Map *renaming, Values values);
 CoreType renamed_type(Builder *b, const Map *renaming, CoreType type);
 // The renamed tokens that are still needed.

@@ -129,7 +129,7 @@ static void own_parts(Builder *b, Map *renaming, Stm *s) {
         *lists[i] = values_copy(b->arena, *lists[i]);
 }
 
-static void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
+void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
 
 // Renames each operand exactly once: a combiner's neutral element has been renamed already.
 static void rename_operands(Map *renaming, Stm *s) {

@@ -44,7 +44,7 @@ Static *call_definition(Elaborator *el, const Callable *call, bool noinline) {
     const ValueDef *def = call->def;
     Frame *frame = open_definition(el, call);
     if (!def->params.len) return run_definition(el, frame, call);
-    bool is_users = def->binder && is_user_code(el, def->span);
+    bool is_users = def->binder && source_is_users(&el->c->sources, def->span);
     Static *result = call_outlined(el, frame, call, noinline && is_users);
     if (result) return result;
     const CallChain *outer = el->calls;

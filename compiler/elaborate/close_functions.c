@@ -56,8 +56,6 @@ static bool capture_free_values(Elaborator *el, Specialisation *s) {
     return s->captured.len > before;
 }
 
-static void rename_use(Visitor *v, Value **slot) { *slot = renamed(v->data, *slot); }
-
 static void close_function(Elaborator *el, const Specialisation *s) {
     Map renaming = {0};
     EACH (i, s->captured) {

@@ -98,9 +98,7 @@ static inline Value *literal_size(Elaborator *el, int64_t n) { return core_i64(e
 static inline Binders type_params_of(const ValueDef *def) {
     return def->binder ? def->binder->params : (Binders){0};
 }
-static inline bool is_user_code(const Elaborator *el, Span span) {
-    return span.file && !source_of(&el->c->sources, span.file)->builtin;
-}
+
 
 // scope.c, functor.c: names, modules and constants.
 

@@ -158,7 +158,7 @@ Static *evaluate(Elaborator *el, Frame *frame, const Exp *e) {
         compilation_reject(el->c);
     }
     el->steps++;
-    if (is_user_code(el, e->span)) el->b->span = e->span;
+    if (source_is_users(&el->c->sources, e->span)) el->b->span = e->span;
     Static *value = evaluate_form(el, frame, e);
     note_value(el, frame, e, value);
     el->b->span = outer;

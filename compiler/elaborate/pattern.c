@@ -17,7 +17,7 @@ void bind_pattern(Elaborator *el, Frame *frame, const Pattern *pattern, Static *
     switch (pattern->kind) {
     case PATTERN_NAME:
         bind_value(el, frame, pattern->name.binder, value);
-        if (is_user_code(el, pattern->span) && pattern->name.name[0] != '<')
+        if (source_is_users(&el->c->sources, pattern->span) && pattern->name.name[0] != '<')
             static_name(value, pattern->name.name);
         break;
     case PATTERN_WILDCARD:

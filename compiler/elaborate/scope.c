@@ -115,7 +115,7 @@ static Static *constant_value(Elaborator *el, Meaning *constant) {
     Context outer = context_enter(el, el->program->init);
     Frame *frame = frame_new(el, constant->frame);
     constant->value = evaluate(el, frame, def->body);
-    if (is_user_code(el, def->span)) static_name(constant->value, def->binder->name);
+    if (source_is_users(&el->c->sources, def->span)) static_name(constant->value, def->binder->name);
     settle_unknowns(el, constant, frame);
     context_leave(el, outer);
     for (size_t i = first; i < init->stms.len; i++)
@@ -137,7 +137,7 @@ Static *meaning_value(Elaborator *el, Frame *frame, const Binder *binder) {
 Static *evaluate_name(Elaborator *el, Frame *frame, const Exp *name) {
     const Binder *binder = name->name.binder;
     Callable call = {.type = name->type, .use = name, .use_frame = frame};
-    if (is_user_code(el, name->span)) call.origin = name->span;
+    if (source_is_users(&el->c->sources, name->span)) call.origin = name->span;
     if (binder->kind == BINDER_BUILTIN || binder->kind == BINDER_INTRINSIC) {
         call.kind = binder->kind == BINDER_BUILTIN ? CALL_OPERATOR : CALL_INTRINSIC;
         return static_function(el, call);

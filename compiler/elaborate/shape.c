@@ -128,7 +128,7 @@ static void read_dimension(Walk *w, Frame *frame, Exp *size, Value *actual) {
             meaning->kind = MEANING_VALUE;
             meaning->wanted = false;
             meaning->value = static_leaf(w->el, actual);
-            if (is_user_code(w->el, size->name.binder->span) && size->name.path.len)
+            if (source_is_users(&w->el->c->sources, size->name.binder->span) && size->name.path.len)
                 static_name(meaning->value, size->name.binder->name);
         }
         // The argument of an abstract type may be what is wanted.

@@ -124,16 +124,12 @@ static Static *make_leaves(Elaborator *el, const Static *shape,
 
 static Value *make_param(Builder *b, CoreType type) { return build_param(b, type, NULL); }
 
-static Value *make_zeros(Builder *b, CoreType type) {
-    return build_fill(b, type, core_int(b->program, type.elem, 0));
-}
-
 Static *static_params(Elaborator *el, const Static *shape) {
     return make_leaves(el, shape, make_param);
 }
 
 Static *static_zeros(Elaborator *el, const Static *shape) {
-    return make_leaves(el, shape, make_zeros);
+    return make_leaves(el, shape, build_zero);
 }
 
 Static *static_blank(Elaborator *el, const Static *shape) {

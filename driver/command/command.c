@@ -86,6 +86,17 @@ ExitStatus command_share(const Command *command, double *share) {
                           command->args.flag->name, command->args.value);
 }
 
+ExitStatus command_keep_value(const Command *command, Words *values) {
+    PUSH(command->arena, values, command->args.value);
+    return EXIT_DONE;
+}
+
+ExitStatus command_pass_on(const Command *command, Words *flags) {
+    const ArrArguments *args = &command->args;
+    PUSH(command->arena, flags, arena_format(command->arena, "--%s=%s", args->flag->name, args->value));
+    return EXIT_DONE;
+}
+
 ExitStatus command_finish_output(void) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_DONE;
     return command_error("cannot write to standard output: %s", ARR_CAUSE(errno));

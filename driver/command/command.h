@@ -56,6 +56,9 @@ ExitStatus command_choice(const Command *command, const char *const *choices, in
 ExitStatus command_count(const Command *command, int64_t least, int64_t *count);
 // Reads it as a finite number from 0 up.
 ExitStatus command_share(const Command *command, double *share);
+// These add to a list: the flag's value, or the whole flag, for another process to read.
+ExitStatus command_keep_value(const Command *command, Words *values);
+ExitStatus command_pass_on(const Command *command, Words *flags);
 // Flushes standard output, and turns a failure to write into an error.
 ExitStatus command_finish_output(void);
 

@@ -50,6 +50,14 @@ void compile_free(Compile *compile) {
     compile->products = (Products){0};
 }
 
+ExitStatus compile_read_fp(const Command *command, bool *is_strict) {
+    static const char *const modes[] = {"fused", "strict", NULL};
+    int mode = 0;
+    ExitStatus status = command_choice(command, modes, &mode);
+    *is_strict = mode == 1;
+    return status;
+}
+
 ExitStatus compile_read_pass(const Command *command, const char **name) {
     *name = command->args.value;
     if (pipeline_has_pass(*name)) return EXIT_DONE;
@@ -57,17 +65,13 @@ ExitStatus compile_read_pass(const Command *command, const char **name) {
 }
 
 ExitStatus compile_take_argument(Compile *compile, const Command *command, int argument) {
-    static const char *const fp_modes[] = {"fused", "strict", NULL};
     static const char *const formats[] = {
         [DIAG_PLAIN] = "plain", [DIAG_COLOUR] = "colour", [DIAG_JSON] = "json", NULL};
     Request *request = &compile->request;
     ExitStatus status = EXIT_DONE;
     int choice = 0;
     switch (argument) {
-    case FLAG_FP:
-        status = command_choice(command, fp_modes, &choice);
-        request->strict_fp = choice == 1;
-        return status;
+    case FLAG_FP: return compile_read_fp(command, &request->strict_fp);
     case FLAG_DIAGNOSTICS:
         status = command_choice(command, formats, &choice);
         compile->diagnostics = (DiagFormat)choice;

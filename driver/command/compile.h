@@ -25,7 +25,9 @@ Compile compile_new(void);
 void compile_free(Compile *compile);
 // Takes one of compile_flags or the program's path, and rejects anything else.
 ExitStatus compile_take_argument(Compile *compile, const Command *command, int argument);
-// Reads the current flag's value as a pass's name.
+// Reads the current flag's value as a mode of --fp.
+ExitStatus compile_read_fp(const Command *command, bool *is_strict);
+// Reads it as a pass's name.
 ExitStatus compile_read_pass(const Command *command, const char **name);
 
 ExitStatus compile_run(Compile *compile);

@@ -123,7 +123,6 @@ void explain_profile(Explanation *x, const char *path, const Json *json);
 double profile_share(const Profile *profile, Timing timing);
 
 // phrases.c
-bool is_users_code(const Explanation *x, Span span);
 SourceLine source_line_of(const Explanation *x, Span span);
 // "12:3", after the file's path unless that is the program's own; "" for no place.
 const char *phrase_place(const Explanation *x, Span span);

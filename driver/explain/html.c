@@ -43,7 +43,7 @@ static void put_element(Text *out, const char *opening, const char *text) {
 }
 
 static void put_place_link(const Page *p, Span span) {
-    if (!is_users_code(p->x, span)) return;
+    if (!source_is_users(&p->x->c->sources, span)) return;
     SourceLine at = source_line_of(p->x, span);
     text_format(p->out, " <a class=place href=\"#L%" PRIu32 "-%" PRIu32 "\">", at.file, at.line);
     put_element(p->out, "code", phrase_code(p->x, span));

@@ -104,7 +104,7 @@ typedef struct {
 } Survey;
 
 static void add_line(Survey *survey, Span span) {
-    if (is_users_code(survey->x, span))
+    if (source_is_users(&survey->x->c->sources, span))
         PUSH(survey->x->c->arena, &survey->report->lines, source_line_of(survey->x, span));
 }
 

@@ -6,10 +6,6 @@
 
 enum { LONGEST_CODE = 36 };
 
-bool is_users_code(const Explanation *x, Span span) {
-    return span.file && !source_of(&x->c->sources, span.file)->builtin;
-}
-
 SourceLine source_line_of(const Explanation *x, Span span) {
     return (SourceLine){span.file, source_position(x->c->arena, &x->c->sources, span).line};
 }

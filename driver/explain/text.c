@@ -27,7 +27,7 @@ static void put_list(Text *out, size_t depth, Words words) {
 }
 
 static void put_place(const Explanation *x, Text *out, Span span) {
-    if (is_users_code(x, span))
+    if (source_is_users(&x->c->sources, span))
         text_format(out, ": `%s` at %s", phrase_code(x, span), phrase_place(x, span));
 }
 

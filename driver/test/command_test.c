@@ -75,18 +75,6 @@ typedef struct {
     int64_t last_progress;
 } Job;
 
-static ExitStatus add_word(Job *job, Words *words, const char *word) {
-    PUSH(job->command->arena, words, word);
-    return EXIT_DONE;
-}
-
-// The process that gets the flag checks its value.
-static ExitStatus pass_on(Job *job, Words *flags) {
-    const ArrArguments *args = &job->command->args;
-    return add_word(job, flags,
-                    arena_format(job->command->arena, "--%s=%s", args->flag->name, args->value));
-}
-
 static ExitStatus take_argument(Job *job, int argument) {
     const Command *command = job->command;
     const char *value = command->args.value;
@@ -95,18 +83,20 @@ static ExitStatus take_argument(Job *job, int argument) {
     case ARR_ARGUMENT_OPERAND: return programs_add(command->arena, value, &job->programs);
     case FLAG_BACKEND: return command_choice(command, engine_names, &settings->engine);
     case FLAG_COMPARE: return command_choice(command, engine_names, &settings->compare);
-    case FLAG_DEVICE: job->device = value; return pass_on(job, &settings->program_flags);
+    case FLAG_DEVICE: job->device = value; return command_pass_on(command, &settings->program_flags);
     case FLAG_JOBS: return command_count(command, 1, &job->jobs);
     case FLAG_TIMEOUT: return command_count(command, 0, &settings->timeout_seconds);
     case FLAG_RUNS: return command_count(command, 1, &settings->runs);
-    case FLAG_TAG: return add_word(job, &settings->only_tags, value);
-    case FLAG_EXCLUDE: return add_word(job, &settings->excluded_tags, value);
-    case FLAG_ENTRY: return add_word(job, &settings->only_entries, value);
-    case FLAG_PROGRAM_OPTION: return add_word(job, &settings->program_flags, value);
+    case FLAG_TAG: return command_keep_value(command, &settings->only_tags);
+    case FLAG_EXCLUDE: return command_keep_value(command, &settings->excluded_tags);
+    case FLAG_ENTRY: return command_keep_value(command, &settings->only_entries);
+    case FLAG_PROGRAM_OPTION: return command_keep_value(command, &settings->program_flags);
     case FLAG_TOLERANCE: return command_share(command, &settings->tolerance);
-    case FLAG_FP: return pass_on(job, &settings->compile_flags);
+    case FLAG_FP:
+ if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
+ return command_pass_on(command, &settings->compile_flags);
     case FLAG_PLAN:
-    case FLAG_STOP_AFTER: return pass_on(job, &settings->interpreter_flags);
+    case FLAG_STOP_AFTER: return command_pass_on(command, &settings->interpreter_flags);
     case FLAG_ONLY_CHECK: settings->only_check = true; return EXIT_DONE;
     case FLAG_FORBID_STDERR: settings->forbid_stderr = true; return EXIT_DONE;
     case FLAG_SKIP_WITHOUT_DEVICE: job->skip_without_device = true; return EXIT_DONE;

@@ -7,6 +7,7 @@
 
 enum {
     FLAG_BACKEND = FLAG_FIRST_OWN,
+    FLAG_FP,
     FLAG_PASSED_ON,
     FLAG_PROGRAM_OPTION,
     FLAG_ENTRY,
@@ -23,7 +24,7 @@ const ArrFlag timing_flags[] = {
     {FLAG_PASSED_ON,      'd', "device",      "NAME",       "as for an executable"},
     {FLAG_PASSED_ON,      'p', "platform",    "NAME",       "likewise"},
     {FLAG_PASSED_ON,      0,   "param",       "NAME=VALUE", "hold a size at this value"},
-    {FLAG_PASSED_ON,      0,   "fp",          "MODE",       "as for compiling"},
+    {FLAG_FP,             0,   "fp",          "MODE",       "as for compiling"},
     {FLAG_PROGRAM_OPTION, 0,   "pass-option", "OPTION",     "give the executable this option"},
     {FLAG_ENTRY,          'e', "entry-point", "NAME",       "only this entry point (for data files, main)"},
     {FLAG_CASE,           0,   "case",        "NAME",       "only the dataset of this name"},
@@ -45,17 +46,6 @@ static ExitStatus take_operand(TimingOptions *options, Arena *arena, const char 
     return programs_add(arena, path, &options->programs);
 }
 
-static ExitStatus add_word(Arena *arena, Words *words, const char *word) {
-    PUSH(arena, words, word);
-    return EXIT_DONE;
-}
-
-static ExitStatus pass_on(TimingOptions *options, const Command *command) {
-    return add_word(
-        command->arena, &options->run_flags,
-        arena_format(command->arena, "--%s=%s", command->args.flag->name, command->args.value));
-}
-
 ExitStatus timing_take_argument(TimingOptions *options, const Command *command, int argument) {
     Arena *arena = command->arena;
     const char *value = command->args.value;
@@ -64,15 +54,18 @@ ExitStatus timing_take_argument(TimingOptions *options, const Command *command, 
     case ARR_ARGUMENT_OPERAND: return take_operand(options, arena, value);
     case FLAG_BACKEND:
         return command_choice(command, backend_names, &backend) == EXIT_DONE
-                   ? pass_on(options, command)
+                   ? command_pass_on(command, &options->run_flags)
                    : EXIT_USAGE;
-    case FLAG_PASSED_ON: return pass_on(options, command);
-    case FLAG_PROGRAM_OPTION: return add_word(arena, &options->run_flags, value);
-    case FLAG_ENTRY: return add_word(arena, &options->only_entries, value);
-    case FLAG_CASE: return add_word(arena, &options->only_names, value);
-    case FLAG_TAG: return add_word(arena, &options->only_tags, value);
-    case FLAG_EXCLUDE: return add_word(arena, &options->excluded_tags, value);
-    case FLAG_DATASET: return add_word(arena, &options->data_files, value);
+    case FLAG_FP:
+ if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
+ return command_pass_on(command, &options->run_flags);
+    case FLAG_PASSED_ON: return command_pass_on(command, &options->run_flags);
+    case FLAG_PROGRAM_OPTION: return command_keep_value(command, &options->run_flags);
+    case FLAG_ENTRY: return command_keep_value(command, &options->only_entries);
+    case FLAG_CASE: return command_keep_value(command, &options->only_names);
+    case FLAG_TAG: return command_keep_value(command, &options->only_tags);
+    case FLAG_EXCLUDE: return command_keep_value(command, &options->excluded_tags);
+    case FLAG_DATASET: return command_keep_value(command, &options->data_files);
     case FLAG_TOLERANCE: return command_share(command, &options->tolerance);
     default: return command_bad_argument(command, argument);
     }

@@ -90,7 +90,6 @@ static ExitStatus read_block_sizes(Job *job) {
 }
 
 static ExitStatus take_argument(Job *job, int argument) {
-    static const char *const fp_modes[] = {"fused", "strict", NULL};
     const Command *command = job->command;
     const char *value = command->args.value;
     Verifier *v = &job->v;
@@ -111,12 +110,7 @@ static ExitStatus take_argument(Job *job, int argument) {
     case FLAG_SHARED: return command_count(command, 1, &v->launch.shared_bytes);
     case FLAG_SHARED_PER_THREAD:
         return command_count(command, 1, &v->launch.shared_bytes_per_thread);
-    case FLAG_FP: {
-        int strict = 0;
-        ExitStatus status = command_choice(command, fp_modes, &strict);
-        v->strict_fp = strict;
-        return status;
-    }
+    case FLAG_FP: return compile_read_fp(command, &v->strict_fp);
     case FLAG_TOLERANCE: return command_share(command, &v->tolerance);
     case FLAG_TIMEOUT: return command_count(command, 0, &v->timeout_seconds);
     case FLAG_SKIP_WITHOUT_DEVICE: job->skip_without_device = true; return EXIT_DONE;

@@ -66,4 +66,5 @@ holds [ "$(tail -n 1 out)" = '2 passed, 1 failed, 1 skipped' ]
 mkdir nothing
 refuses 1 'holds no .arr' arrc test nothing
 refuses 1 'cannot read absent' arrc test absent
+refuses 2 '--fp must be fused or strict' arrc test --fp=fast .
 finish

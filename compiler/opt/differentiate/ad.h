@@ -27,7 +27,6 @@ Value *derive_prim(Builder *b, PrimOp op, Value *const *args, Value *result, siz
                    PrimType to);
 
 // linear.c
-Value *build_zero(Builder *b, CoreType type);
 Value *build_sum(Builder *b, Value *x, Value *y); // Elementwise; either may be NULL.
 Combiner sum_combiner(Builder *b, PrimType type);
 // Whether each component is a sum, elementwise if it is an array.

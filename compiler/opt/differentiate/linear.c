@@ -5,10 +5,6 @@
 
 static PrimOp sum_op(PrimType type) { return type == PRIM_BOOL ? OP_OR : OP_ADD; }
 
-Value *build_zero(Builder *b, CoreType type) {
-    return build_fill(b, type, core_int(b->program, type.elem, 0));
-}
-
 Values open_nest(Builder *b, CoreType type) {
     Values indices = {0};
     for (size_t d = 0; d < type.rank; d++) PUSH(b->arena, &indices, build_open_par(b));
