@@ -174,4 +174,7 @@ void plan_kernels(Program *p, Target target) {
         core_remove_dead(p);
     }
     if (target.has_device) plan_column_scans(p);
+    // A CPU has less time to spare for each byte, and one OpenCL program serves both kinds of
+    // device.
+    if (target.has_warps && plan_time_steps(p)) core_remove_dead(p);
 }

@@ -23,6 +23,7 @@ backend_sources += files(
   'residents.c',
   'row_loops.c',
   'sizes.c',
+  'time_steps.c',
   'traits.c',
   'versions.c',
 )

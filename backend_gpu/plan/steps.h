@@ -24,6 +24,8 @@ bool plan_interchange(Program *p);
 bool plan_row_loops(Program *p);
 // Drops the copies that only turn a scan's fresh result, which lowering can build turned.
 void plan_column_scans(Program *p);
+// Makes host loops over a light stencil take two steps in each kernel. It follows the steps above.
+bool plan_time_steps(Program *p);
 // Joins kernels of one thread to the flat reductions before them.
 bool plan_epilogues(Program *p);
 

@@ -108,6 +108,10 @@ static bool differ_by_constant(const Box *box, Affine x, Affine y) {
     return imp_same(x.base.symbol, y.base.symbol);
 }
 
+bool affine_same(const Box *box, Affine x, Affine y) {
+    return x.base.constant == y.base.constant && differ_by_constant(box, x, y);
+}
+
 void box_assume(Box *box, ImpExp *condition) {
     EACH (i, box->conditions)
         if (imp_same(box->conditions.at[i], condition)) return;

@@ -36,6 +36,7 @@ Affine affine_uniform(const Box *box, ImpExp *value, int64_t sample);
 Affine affine_constant(const Box *box, int64_t value);
 Affine affine_index(const Box *box, size_t level);
 bool affine_ignores(Affine x, size_t level);
+bool affine_same(const Box *box, Affine x, Affine y); // Equal in form.
 bool affine_is_uniform(const Box *box, Affine x);
 // x + y * factor, where `factor` is uniform.
 Affine affine_step(const Box *box, Affine x, Affine y, Affine factor);

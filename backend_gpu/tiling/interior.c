@@ -352,6 +352,13 @@ static Value *lift_read(Interior *in, const Stm *s) {
         read.address = affine_step(box, read.address, indices[axis], stride);
     }
     if (!join_channels(in, &read.address)) return NULL;
+    EACH (i, in->reads) {
+        const LinearRead *known = &in->reads.at[i];
+        if (known->array.memory == read.array.memory && known->array.elem == read.array.elem &&
+            known->address.base.sample == read.address.base.sample &&
+            affine_same(box, known->address, read.address))
+            return known->value;
+    }
     for (size_t axis = 0; in->speculative && axis < read.array.rank; axis++)
         assume_in_bounds(in, indices[axis], array->type.dims[axis]);
     PUSH(l->arena, &in->reads, read);

@@ -5,7 +5,9 @@
 
 enum {
     MOST_SPECULATED_COST = 12, // Of the arms of an `if` that becomes selects.
-    MOST_SELECTS = 8,          // Unless the arms are empty.
+    MOST_SPELLED_ELEMENTS = 12,
+    MOST_SPELLED_SIZE = 1024,
+    MOST_SELECTS = 8, // Unless the arms are empty.
 };
 
 bool simplify_if_before(Simplifier *sm, Stm *s) {
@@ -70,9 +72,38 @@ static bool scalarise_if(Simplifier *sm, Stm *s) {
     return true;
 }
 
+// Asks that the map which makes a small array be unrolled, with those that make its rows.
+static void spell_out(Simplifier *sm, const Value *v) {
+    Stm *par = value_def(v, STM_PAR);
+    if (!par || par->attributes || !value_is_array(v) || simplify_is_outside(sm, v)) return;
+    par->attributes = ATTR_UNROLL;
+    sm->again = true;
+    if (value_position(v) < par->par.row_count)
+        spell_out(sm, par->par.body->yields.at[value_position(v)]);
+}
+
+// A light loop whose state is a few elements, such as a sum of vectors, should make literals.
+static void spell_out_state(Simplifier *sm, const Stm *s) {
+    size_t elements = 0;
+    bool has_map = false;
+    EACH (i, s->results) {
+        size_t count = small_element_count(s->results.at[i]->type);
+        if (!count) return;
+        elements += count;
+        has_map |= count > 1 && value_def(s->loop.body->yields.at[i], STM_PAR);
+    }
+    if (!sm->par_depth || !has_map || elements > MOST_SPELLED_ELEMENTS) return;
+    Traits traits = traits_of_block(s->loop.body);
+    if (traits.cost >= COST_UNBOUNDED || elements * traits.size > MOST_SPELLED_SIZE) return;
+    EACH (i, s->results) spell_out(sm, s->loop.body->yields.at[i]);
+}
+
 bool simplify_loop_after(Simplifier *sm, Stm *s) {
     const Block *body = s->loop.body;
-    if (!is_scalarised(sm, s, body->yields, body->yields)) return false;
+    if (!is_scalarised(sm, s, body->yields, body->yields)) {
+        spell_out_state(sm, s);
+        return false;
+    }
     Builder *b = sm->b;
     build_open(b);
     Values initial = build_elements(b, s->loop.initial, s->results);

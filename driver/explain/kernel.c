@@ -47,6 +47,7 @@ static const Gloss variants[] = {
     {"_tiles",     "through tiles in shared memory"},
     {"_tall_tiles", "through tiles that take the narrow side whole"},
     {"_wide_tiles", "through tiles that take the narrow side whole"},
+    {"_direct",    "from global memory, for a window too large for shared memory"},
     {"_unaligned", "for rows that are not aligned for vector loads"},
     {"_cached",    "in tiles that fit a core's cache"},
     {"_rows",      "row by row"},

@@ -38,6 +38,8 @@ entry convolved [n] [m] [k] (a: [n][m]f32) (filter: [k][k]f32) =
 entry smoothed [n] (r: i64) (xs: [n]f32) =
   tabulate n (\i -> if i < r || i >= n - r then xs[i] else #[unsafe] f32.sum xs[i - r:i + r + 1])
 
+entry relaxed (steps: i32) (a: [][]f32) = iterate steps bordered a
+
 entry best_scores [k] (queries: [][k]f32) (keys: [][k]f32) =
   map (\query -> f32.maximum (map (dot query) keys)) queries
 
@@ -61,6 +63,10 @@ entry squared_norm [k] (a: [][k]f32) (b: [][k]f32) =
 entry pulls (points: [][3]f32) =
   let pull p q = let d = map2 (-) p q in map (/ (dot d d + 1)) d
   in map (\p -> reduce (map2 (+)) (replicate 3 0) (map (pull p) points)) points
+
+entry looped_pulls (points: [][3]f32) =
+  let pull p q = let d = map2 (-) p q in map (/ (dot d d + 1)) d
+  in map (\p -> loop sum = replicate 3 0 for q in points do map2 (+) sum (pull p q)) points
 
 entry running [k] (xss: [][k]f32) =
   #[sequential_inner]

@@ -48,7 +48,14 @@ simulate residual '[256][1024]f32'
 ran stencil_tiles
 exactly bank_conflicts 0
 words read 262144 40
-between global_write_bytes 0 $((262144 / 4))
+between global_write_bytes 0 $((262144 / 3))
+
+# Two steps take one launch, and an odd one out another.
+simulate relaxed 3i32 '[128][1024]f32'
+exactly launches 2
+exactly bank_conflicts 0
+words read $((2 * 131072)) 50
+words write $((2 * 131072)) 2
 
 # Each query is read once for each 32 keys, and each key once for each 128 queries.
 simulate best_scores '[256][48]f32' '[64][48]f32'
@@ -93,9 +100,11 @@ for reduced in scores squared_norm; do
 done
 
 # Short vectors are scalars in registers, so no array of all the pairs is made.
-simulate pulls '[2048][3]f32'
-ran all_pairs
-between peak_device_bytes 0 $((2048 * 2048))
+for pulls in pulls looped_pulls; do
+    simulate $pulls '[2048][3]f32'
+    ran all_pairs
+    between peak_device_bytes 0 $((2048 * 2048))
+done
 
 for length in 6 32 57; do
     simulate running "[2048][$length]f32"

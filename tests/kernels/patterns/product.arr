@@ -88,7 +88,7 @@ entry nearest [m] (xs: []i32) (ys: [m]i32) =
 
 -- Sums and prefixes of short vectors, which become tuples.
 -- ==
--- entry: vector_pairs
+-- entry: vector_pairs vector_loops
 -- compiled random input { [0][3]i32 } auto output
 -- compiled random input { [130][3]i32 } auto output
 
@@ -96,6 +96,13 @@ entry vector_pairs (points: [][3]i32) =
   let pull p q = let d = map2 (-) p q in map (* dot d d) d
   in ( map (\p -> reduce (map2 (+)) (replicate 3 0) (map (pull p) points)) points
      , scan (map2 i32.max) (replicate 3 i32.lowest) (map (pull [1, 2, 3]) points) )
+
+entry vector_loops (points: [][3]i32) =
+  let turned p = loop v = p for q in points do map2 (\x y -> x * 3 + y) (rotate 1 v) q
+  let moments p =
+    loop sums = replicate 2 (replicate 3 1) for q in points do
+      tabulate_2d 2 3 (\i j -> sums[1 - i, j] * 3 + p[i] * q[j])
+  in (map turned points, map moments points)
 
 -- A check that the tiles leave out is made by the general kernel when it could fail.
 -- ==
