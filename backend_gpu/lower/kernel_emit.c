@@ -239,20 +239,35 @@ static void update_with_others(const Part *part, ImpExps indices, ImpExps words)
     GEN_ELSE (b) part_update_result(part, indices, words);
 }
 
-// Where a block may be one thread, its items may be running in lanes.
-static void update_portably(const Part *part, ImpExps indices, ImpExps words) {
-    const Accumulator *a = part->owner;
+void accumulator_update_own(const Accumulator *a, ImpExp *bin, ImpExps values) {
     ImpBuilder *b = a->nest->b;
-    if (!a->copies) {
-        GEN_EXCLUSIVE (b) update_with_others(part, indices, words);
-        return;
+    ImpExp *cell = imp_add(b, a->own_start, bin);
+    EACH (i, a->parts) {
+        const Part *part = &a->parts.at[i];
+        update_exclusively(part, cell_at(b, part->own, cell), to_words(part, values));
     }
-    GEN_IF (b, exceeds(b, a->own_bins, 0)) {
-        Cell cell = cell_at(b, part->own, imp_add(b, a->own_start, bin_of(a, indices)));
-        GEN_EXCLUSIVE (b) update_exclusively(part, cell, words);
+}
+
+static void update_all_parts(const Accumulator *a, ImpExps indices, ImpExps values) {
+    EACH (i, a->parts)
+        update_with_others(&a->parts.at[i], indices, to_words(&a->parts.at[i], values));
+}
+
+// Where a block may be one thread, its items may be running in lanes.
+static void update_portably(Accumulator *a, ImpExps indices, ImpExps values) {
+    ImpBuilder *b = a->nest->b;
+    if (a->copies) {
+        GEN_IF (b, imp_and(b, a->alone, exceeds(b, a->own_bins, 0))) {
+            ImpExp *bin = gen_let(b, "bin", bin_of(a, indices));
+            if (a->batch_home)
+                histogram_put_off(a, bin, values);
+            else
+                GEN_EXCLUSIVE (b) accumulator_update_own(a, bin, values);
+        }
+        gen_open_else(b);
     }
-    GEN_ELSE (b)
-        GEN_EXCLUSIVE (b) update_with_others(part, indices, words);
+    GEN_EXCLUSIVE (b) update_all_parts(a, indices, values);
+    if (a->copies) gen_leave(b);
 }
 
 void accumulator_end_run(const Accumulator *a) {
@@ -282,25 +297,20 @@ static ImpExp *is_in_pass(const Accumulator *a, ImpExps indices) {
     ImpBuilder *b = a->nest->b;
     if (!a->first_bin) return imp_bool(b, true);
     ImpExp *offset = imp_convert(b, PRIM_U64, imp_sub(b, bin_of(a, indices), a->first_bin));
-    return imp_or(b, a->takes_all, imp_lt(b, offset, imp_convert(b, PRIM_U64, a->pass_bins)));
+    return imp_or(b, a->alone, imp_lt(b, offset, imp_convert(b, PRIM_U64, a->pass_bins)));
 }
 
-static void combine_in_pass(const Accumulator *a, ImpExps indices, ImpExps values) {
-    if (a->run_indices.len) {
+static void combine_in_pass(Accumulator *a, ImpExps indices, ImpExps values) {
+    if (a->run_indices.len)
         join_run(a, indices, values);
-        return;
-    }
-    EACH (i, a->parts) {
-        const Part *part = &a->parts.at[i];
-        if (a->distinct || a->nest->l->target.has_warps)
-            update_with_others(part, indices, to_words(part, values));
-        else
-            update_portably(part, indices, to_words(part, values));
-    }
+    else if (a->distinct || a->nest->l->target.has_warps)
+        update_all_parts(a, indices, values);
+    else
+        update_portably(a, indices, values);
 }
 
 // Bins that are in shared memory have no passes.
-static void combine_into_bin(const Accumulator *a, ImpExps indices, ImpExps values) {
+static void combine_into_bin(Accumulator *a, ImpExps indices, ImpExps values) {
     ImpBuilder *b = a->nest->b;
     bool at_once = a->copies && a->nest->l->target.has_warps && !runs_in_shared(a);
     if (at_once) {
@@ -335,7 +345,7 @@ void accumulators_emit(Lowering *l, Thread *thread, const Stm *accumulate, ImpEx
         which++;
     if (which == n->accumulators.len)
         compilation_fault(l->program->c, "a kernel's operator emits to an accumulator");
-    const Accumulator *a = n->accumulators.at[which];
+    Accumulator *a = n->accumulators.at[which];
     if (a->parts.len)
         combine_into_bin(a, indices, values);
     else

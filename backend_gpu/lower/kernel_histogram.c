@@ -81,7 +81,9 @@ void histogram_plan(Kernel *k, int64_t other_shared_bytes) {
         Accumulator *a = n->accumulators.at[i];
         if (!is_histogram(a)) continue;
         a->planned_copies = copies_for(k, a, room, share);
-        ImpExp *owns = imp_and(b, k->alone, imp_le(b, a->bins, share));
+        a->alone = k->alone;
+        ImpExp *most = imp_min(b, share, imp_i64(b, INT32_MAX));
+        ImpExp *owns = imp_and(b, k->alone, imp_le(b, a->bins, most));
         a->own_bins = gen_let(b, "own_bins", imp_select(b, owns, a->bins, imp_i64(b, 0)));
     }
 }
@@ -106,7 +108,6 @@ void histogram_open_passes(Kernel *k) {
     ImpExp *pays = imp_and(b, imp_and(b, large, dense), direct);
     pays = imp_and(b, pays, imp_le(b, wanted, imp_i64(b, MOST_PASSES)));
     ImpExp *passes = gen_let(b, "passes", imp_select(b, pays, wanted, imp_i64(b, 1)));
-    a->takes_all = k->alone;
     a->pass_bins = gen_let(b, "pass_bins", imp_div_up(b, a->bins, passes));
     ImpExp *pass = gen_open_for(b, "pass", NULL, passes, NULL, false);
     a->first_bin = gen_let(b, "first_bin", imp_mul(b, pass, a->pass_bins));

@@ -173,11 +173,6 @@ ImpExp *power_of_two_below(ImpBuilder *b, ImpExp *x) {
     return imp_binary(b, OP_SHL, imp_i64(b, 1), as_i64(b, top_bit));
 }
 
-ImpExp *power_of_two_root(ImpBuilder *b, ImpExp *x) {
-    ImpExp *half = imp_div_up(b, as_i64(b, log2_above(b, x)), imp_i64(b, 2));
-    return imp_binary(b, OP_SHL, imp_i64(b, 1), half);
-}
-
 ImpExp *high_part(ImpBuilder *b, ImpExp *x, ImpExp *power) {
     return imp_binary(b, OP_LSHR, x, imp_convert(b, x->type, imp_unary(b, OP_CTZ, power)));
 }

@@ -82,7 +82,6 @@ ImpExps unflatten(ImpBuilder *b, const Unflattener *u, ImpExp *flat);
 // For positive i64s. The first gives 1 for 0.
 ImpExp *power_of_two_above(ImpBuilder *b, ImpExp *x);
 ImpExp *power_of_two_below(ImpBuilder *b, ImpExp *x);
-ImpExp *power_of_two_root(ImpBuilder *b, ImpExp *x); // The least whose square reaches x.
 static inline ImpExp *as_i32(ImpBuilder *b, ImpExp *x) { return imp_convert(b, PRIM_I32, x); }
 static inline ImpExp *as_i64(ImpBuilder *b, ImpExp *x) { return imp_convert(b, PRIM_I64, x); }
 static inline ImpExp *at_least(ImpBuilder *b, ImpExp *x, int64_t least) {

@@ -14,7 +14,8 @@ enum {
 
 // Walking.
 
-static void run_item(Nest *n, ImpExp *index) {
+static void run_item(void *nest, ImpExp *index) {
+    Nest *n = nest;
     nest_enter_item(n, index);
     nest_run(n, &n->body, (Values){0}, (ImpExps){0});
 }
@@ -30,7 +31,7 @@ static void run_items(Kernel *k, ImpExp *first, ImpExp *end) {
     if (k->nest->needs_scratch)
         GEN_FOR_STEP (k->b, item, first, end, k->block_size) run_item(k->nest, item);
     else
-        GEN_INDEPENDENT (k->b, item, first, end, k->block_size) run_item(k->nest, item);
+        histogram_run_items(k, first, end, run_item, k->nest);
 }
 
 // Takes every `block_size`th item from `first` to `end` of the flattened nest. Each row that it

@@ -118,19 +118,6 @@ void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active) {
     run_exported(n, n->hoisted, n->prologue, imp_and(b, active, has_items));
 }
 
-Values nest_row_values(const Nest *n) {
-    Values scalars = {0};
-    add_scalar_results(n->l->arena, &scalars, n->prologue);
-    add_scalar_results(n->l->arena, &scalars, n->hoisted);
-    return scalars;
-}
-
-void nest_resume_row(Nest *n, ImpExps indices, ImpExps values) {
-    for (size_t level = 0; level < n->inner; level++) bind_index(n, level, indices.at[level]);
-    Values scalars = nest_row_values(n);
-    EACH (i, scalars) lower_bind_scalar(n->l, scalars.at[i], values.at[i]);
-}
-
 void nest_enter_item(Nest *n, ImpExp *index) { bind_index(n, n->inner, index); }
 
 static ArrayRef place_now(Nest *n, const Output *output) {

@@ -59,6 +59,11 @@ static inline ImpExps exps_copy(Arena *arena, ImpExps from) {
     return (ImpExps){arena_copy(arena, from.at, from.len, sizeof *from.at), from.len, from.len};
 }
 
+// Binds the first of the values, one for each expression.
+static inline void lower_bind_scalars(Lowering *l, Values values, ImpExps exps) {
+    EACH (i, exps) lower_bind_scalar(l, values.at[i], exps.at[i]);
+}
+
 // The product of the widths of the first `levels` levels.
 ImpExp *nest_size(const Nest *n, size_t levels);
 bool nest_has_one_row(const Nest *n);
@@ -73,9 +78,6 @@ void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active);
 void nest_replay_views(Nest *n);
 // Runs statements that make only scalars and views, if `active`, and keeps those usable afterwards.
 void nest_run_exported(Nest *n, Stms stms, ImpExp *active);
-// The scalars that nest_enter_row binds, and how to go back to a row given their values.
-Values nest_row_values(const Nest *n);
-void nest_resume_row(Nest *n, ImpExps indices, ImpExps values);
 void nest_enter_item(Nest *n, ImpExp *index);
 // Runs a stage and stores its outputs. Returns `wanted`, or if it fails `fallback` (by default,
 // zeros).

@@ -407,6 +407,7 @@ void kernel_reduce(Nest *n) {
         imp_and(b, imp_bool(b, op.commutes), is_zero(b, low_part(b, LAST(n->widths), sector)));
     teams_suit = imp_and(b, teams_suit, exceeds(b, LAST(n->widths), WARP_SIZE - 1));
     size_t special_versions = kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
+    special_versions += kernel_short_batches_open(&fold);
     reduce_by_teams(&fold);
     while (special_versions--) gen_leave(b);
 }

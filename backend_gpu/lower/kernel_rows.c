@@ -174,9 +174,17 @@ static TeamVersion plan_register_rows(const RowLayout *layout, ImpExp *work) {
     ImpExp *coalesced =
         imp_select(b, v.registers.even, imp_i64(b, FEWEST_LANES / (int64_t)vector), uneven);
     ImpExp *pieces = imp_div_up(b, width, step);
+    // In order, a second warp gets items only once the first is full.
+    if (layout->in_order) pieces = imp_min(b, pieces, imp_i64(b, WARP_SIZE));
     ImpExp *useful = imp_min(b, imp_max(b, coalesced, team_size_to_fill(&v.team)), pieces);
     team_set_size(&v.team, imp_max(b, imp_div_up(b, width, v.registers.slots), useful));
     ImpExp *fits = imp_le(b, width, imp_mul(b, v.team.size, v.registers.slots));
+    ImpExp *sector = imp_i64(b, (int64_t)(SECTOR_BYTES / widest_held(layout)));
+    ImpExp *round = imp_mul(b, v.team.size, imp_select(b, v.registers.even, step, imp_i64(b, 1)));
+    ImpExp *shifts =
+        imp_and(b, imp_le(b, sector, round),
+                imp_le(b, imp_add(b, width, sector), imp_mul(b, v.team.size, v.registers.slots)));
+    v.registers.sector = gen_let(b, "sector", imp_select(b, shifts, sector, imp_i64(b, 1)));
     v.taken = imp_and(b, fits, teams_suit(layout, &v.team, work, imp_i64(b, 0)));
     return v;
 }

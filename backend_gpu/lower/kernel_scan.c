@@ -105,7 +105,7 @@ static void finish_item(Scanner *s, const Held *held, ImpExp *slot, ImpExps carr
     Nest *n = s->n;
     ImpBuilder *b = n->b;
     nest_enter_item(n, tile_index(&s->tile, slot));
-    scanner_bind(s, held->live, columns_read(b, held->kept, slot));
+    lower_bind_scalars(s->n->l, held->live, columns_read(b, held->kept, slot));
     Stage rest = scanner_unfiltered(s);
     tile_supply(&s->tile, slot, &rest);
     ImpExps local = columns_read(b, held->values, slot);

@@ -89,7 +89,7 @@ static void scan_batch(Scanner *s, const Batch *batch, ImpExp *first, ImpExps ca
     }
     GEN_INDEPENDENT (b, slot, NULL, count, NULL) {
         nest_enter_item(n, imp_add(b, first, slot));
-        scanner_bind(s, s->live, columns_read(b, batch->kept, slot));
+        lower_bind_scalars(s->n->l, s->live, columns_read(b, batch->kept, slot));
         ImpExps exclusive = columns_read(b, batch->prefixes, padded(b, slot, 1));
         scanner_bind_prefixes(s, columns_read(b, batch->prefixes, padded(b, slot, 0)), exclusive);
         nest_run(n, &s->after, (Values){0}, (ImpExps){0});
@@ -135,7 +135,7 @@ static void append_survivor(Scanner *s, const Stage *survivor, Columns batch, Im
     Nest *n = s->n;
     ImpBuilder *b = n->b;
     ImpExps values = nest_run(n, &s->before, scanner_operands_and(s, s->live), s->op.neutral);
-    scanner_bind(s, s->live, tuple_from(values, 1));
+    lower_bind_scalars(s->n->l, s->live, tuple_from(values, 1));
     ImpExps kept = tuple_vars(b, "kept", nest_run(n, survivor, s->filter.values, (ImpExps){0}));
     GEN_IF (b, imp_not(b, is_zero(b, values.at[0])))
         GEN_EXCLUSIVE (b) {

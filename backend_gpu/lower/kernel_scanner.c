@@ -115,10 +115,6 @@ Values scanner_operands_and(const Scanner *s, Values more) {
     return values_concat(s->n->l->arena, s->scan->scan.operands, more);
 }
 
-void scanner_bind(const Scanner *s, Values values, ImpExps exps) {
-    EACH (i, values) lower_bind_scalar(s->n->l, values.at[i], exps.at[i]);
-}
-
 void scanner_bind_prefixes(const Scanner *s, ImpExps inclusive, ImpExps exclusive) {
     EACH (i, inclusive) lower_bind_scalar(s->n->l, inclusive_of(s, i), inclusive.at[i]);
     EACH (i, exclusive) lower_bind_scalar(s->n->l, exclusive_of(s, i), exclusive.at[i]);
@@ -128,7 +124,7 @@ ImpExps scanner_run_item(Scanner *s, const Stage *before, const Stage *after, Va
                          ImpExps carry) {
     Nest *n = s->n;
     ImpExps values = nest_run(n, before, scanner_operands_and(s, s->live), s->op.neutral);
-    scanner_bind(s, s->live, tuple_from(values, carry.len));
+    lower_bind_scalars(s->n->l, s->live, tuple_from(values, carry.len));
     ImpExps inclusive = operator_apply(&s->op, carry, values),
             exclusive = tuple_vars(n->b, "before", carry);
     tuple_set(n->b, carry, inclusive);

@@ -27,7 +27,6 @@ void scanner_part_body(Scanner *s);
 // The code after the scan, less the filter's emit.
 Stage scanner_unfiltered(const Scanner *s);
 Values scanner_operands_and(const Scanner *s, Values more);
-void scanner_bind(const Scanner *s, Values values, ImpExps exps);
 // Either may be empty.
 void scanner_bind_prefixes(const Scanner *s, ImpExps inclusive, ImpExps exclusive);
 // Runs both stages for the current item, adds it to the variables `carry`, and returns `wanted`.

@@ -217,12 +217,10 @@ void team_reduce(Team *t, const Operator *op, ImpExps total) {
         reduce_in_shared(t, op, total);
 }
 
-static TeamPrefix scan_by_shuffles(Team *t, const Operator *op, ImpExps running) {
-    Kernel *k = t->k;
-    ImpBuilder *b = k->b;
-    ImpExp *lanes = gen_let(b, "warp_lanes", lanes_in_warp(t));
-    ImpExp *lane = gen_let(b, "warp_lane", low_part(b, t->lane, lanes));
-    GEN_FOR (b, level, log2_of(b, lanes)) {
+TeamPrefix warp_scan(const Operator *op, ImpExps mine, ImpExp *lane, ImpExp *lanes) {
+    ImpBuilder *b = op->nest->b;
+    ImpExps running = tuple_vars(b, "running", mine);
+    GEN_UNROLLED (b, level, log2_of(b, imp_i32(b, WARP_SIZE))) {
         ImpExp *distance = two_to_the(b, level);
         ImpExps left = tuple_shuffle(b, SHUFFLE_UP, running, distance);
         GEN_IF (b, imp_le(b, distance, lane)) operator_prepend(op, left, running);
@@ -230,9 +228,19 @@ static TeamPrefix scan_by_shuffles(Team *t, const Operator *op, ImpExps running)
     TeamPrefix prefix;
     prefix.before = tuple_vars(b, "before", tuple_shuffle(b, SHUFFLE_UP, running, imp_i32(b, 1)));
     GEN_IF (b, is_zero(b, lane)) tuple_set(b, prefix.before, op->neutral);
-    ImpExp *last = imp_sub(b, lanes, imp_i32(b, 1));
-    ImpExp *last_in_warp = low_part(b, imp_or(b, k->thread, last), imp_i32(b, WARP_SIZE));
+    ImpExp *thread = gen_query(b, "thread", QUERY_LOCAL_ID, 0);
+    ImpExp *last = imp_or(b, thread, imp_sub(b, lanes, imp_i32(b, 1)));
+    ImpExp *last_in_warp = low_part(b, last, imp_i32(b, WARP_SIZE));
     prefix.total = tuple_vars(b, "total", tuple_shuffle(b, SHUFFLE_INDEX, running, last_in_warp));
+    return prefix;
+}
+
+static TeamPrefix scan_by_shuffles(Team *t, const Operator *op, ImpExps own) {
+    Kernel *k = t->k;
+    ImpBuilder *b = k->b;
+    ImpExp *lanes = gen_let(b, "warp_lanes", lanes_in_warp(t));
+    ImpExp *lane = gen_let(b, "warp_lane", low_part(b, t->lane, lanes));
+    TeamPrefix prefix = warp_scan(op, own, lane, lanes);
     Columns slots = slot_per_warp(t, op);
     GEN_IF (b, team_shares(t)) {
         ImpExp *warp = gen_let(b, "warp", warps_in(b, k->thread));
@@ -288,8 +296,8 @@ static TeamPrefix scan_in_shared(Team *t, const Operator *op, ImpExps running) {
 }
 
 TeamPrefix team_scan(Team *t, const Operator *op, ImpExps mine) {
-    ImpExps running = tuple_vars(t->k->b, "running", mine);
-    return uses_shuffles(t) ? scan_by_shuffles(t, op, running) : scan_in_shared(t, op, running);
+    if (uses_shuffles(t)) return scan_by_shuffles(t, op, mine);
+    return scan_in_shared(t, op, tuple_vars(t->k->b, "running", mine));
 }
 
 // Whether swapping the operands changes no bit of the result.

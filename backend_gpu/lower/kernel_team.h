@@ -65,7 +65,9 @@ size_t team_shared_bytes(const Nest *n, const Operator *op);
 
 // Leaves in the first lane of each run of `lanes` the total of that run. It needs whole warps.
 void warp_reduce(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *lanes);
-// The same, in every lane of the run.
+// Scans within each such run; `lane` counts from its start.
+TeamPrefix warp_scan(const Operator *op, ImpExps mine, ImpExp *lane, ImpExp *lanes);
+// As warp_reduce, in every lane of the run.
 void warp_total(const Operator *op, ImpExps total, ImpExp *lane, ImpExp *lanes);
 
 #endif

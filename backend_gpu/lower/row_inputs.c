@@ -4,7 +4,7 @@
 #include "backend_gpu/plan/traits.h"
 #include "compiler/opt/rewrite.h"
 
-enum { MOST_REGISTER_COST = 600, MOST_REGISTER_BYTES = 48 };
+enum { MOST_REGISTER_COST = 600, MOST_REGISTER_BYTES = 48, APPLICATIONS_IN_ORDER = 4 };
 
 typedef struct {
     RowLayout *layout;
@@ -177,9 +177,23 @@ static bool makes_only_items(const RowLayout *layout, const Block *block) {
     return true;
 }
 
+// Lanes keep the operands of such operators, and combine them by shuffles.
+static bool suits_in_order(RowLayout *layout, Combiners combiners) {
+    layout->in_order = true;
+    EACH (i, combiners) {
+        if (!combiner_is_harmless(&combiners.at[i])) return false;
+        layout->cost += APPLICATIONS_IN_ORDER * cost_of(combiners.at[i].op->stms);
+        EACH (k, combiners.at[i].neutral)
+            layout->held_bytes += prim_type_bytes(combiners.at[i].neutral.at[k]->type.elem);
+    }
+    return layout->nest->l->target.has_warps;
+}
+
 static bool par_suits_registers(RowLayout *layout, const RowUses *uses, const Stm *par) {
-    if (!same_extent(par->par.width, layout->pars.at[0]->par.width) || par_scan(par) ||
-        !par_commutes(par))
+    const Stm *scan = par_scan(par);
+    if (!same_extent(par->par.width, layout->pars.at[0]->par.width) ||
+        (scan && !suits_in_order(layout, scan->scan.combiners)) ||
+        (!par_commutes(par) && !suits_in_order(layout, par->par.reductions)))
         return false;
     layout->cost += cost_of(par->par.body->stms);
     EACH (i, par->par.reductions) layout->cost += cost_of(par->par.reductions.at[i].op->stms);

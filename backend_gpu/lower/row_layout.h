@@ -52,6 +52,7 @@ typedef struct {
     // Not NULL if the row can stay in registers: it is then every par's width.
     Value *register_width;
     size_t cost, held_bytes; // For an item that is in registers.
+    bool in_order;           // It has a scan, or a reduction that does not commute.
     bool only_in_step;       // No other read depends on an item's index.
 } RowLayout;
 

@@ -8,11 +8,17 @@
 #include "backend_gpu/lower/row_layout.h"
 
 // A row in registers: lane l holds vectors l, l + lanes, ... of each array, one item in each slot.
+// If an operator needs the items in order, each warp holds one stretch of the row in that way.
 typedef struct {
     size_t vector;
-    ImpExp *slots;  // On the host; NULL if the row is in shared memory instead.
-    ImpExp *even;   // On the host: the width is a whole number of vectors. If not, a vector is 1.
-    ImpExp *filled; // How many of this lane's slots have an item.
+    ImpExp *slots; // On the host; NULL if the row is in shared memory instead.
+    ImpExp *even;  // On the host: the width is a whole number of vectors. If not, a vector is 1.
+    ImpExp
+        *sector; // On the host: the items in a sector, or 1 if the row has no room to be shifted.
+    // In the kernel, as i32: the lanes that share a stretch, and the item that its first place is
+    // for. That is negative if the row starts within a sector, so that accesses take whole ones.
+    ImpExp *lanes, *lane, *start;
+    ImpExp *skipped, *filled; // This lane's slots from the one up to the other have items.
     Values arrays;
     VEC(ImpVar *) memory;
 } Registers;

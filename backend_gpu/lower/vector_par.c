@@ -36,10 +36,6 @@ static ImpExps run_item(const void *data, ImpExp *index) {
     return lower_scalars(inner->l, values_slice(body->yields, rows, body->yields.len - rows));
 }
 
-static void bind_all(Lowering *l, Values values, ImpExps exps) {
-    EACH (i, exps) lower_bind_scalar(l, values.at[i], exps.at[i]);
-}
-
 // The scalars that live across the scan, if nothing else does but tokens.
 static bool find_kept(Arena *arena, const Stm *par, Values *kept) {
     Values live = live_across_scan(arena, par);
@@ -79,10 +75,10 @@ static void scan_in_tiles(const InnerPar *inner, const Operator *op, Values kept
         }
         GEN_INDEPENDENT (b, slot, NULL, count, NULL) {
             ImpExp *index = bind_index(inner, imp_add(b, slot, start));
-            bind_all(l, kept, columns_read(b, held, slot));
-            bind_all(l, scan->results, columns_read(b, prefixes, imp_add(b, slot, one)));
-            bind_all(l, values_slice(scan->results, total.len, total.len),
-                     columns_read(b, prefixes, slot));
+            lower_bind_scalars(l, kept, columns_read(b, held, slot));
+            lower_bind_scalars(l, scan->results, columns_read(b, prefixes, imp_add(b, slot, one)));
+            lower_bind_scalars(l, values_slice(scan->results, total.len, total.len),
+                               columns_read(b, prefixes, slot));
             lower_block(l, &after);
             store_rows(inner, index);
         }
@@ -152,6 +148,6 @@ bool lower_par_in_vectors(Lowering *l, Stm *par) {
                     total);
     else
         GEN_INDEPENDENT (l->b, item, NULL, width, NULL) run_item(&inner, item);
-    bind_all(l, values_slice(par->results, par->par.row_count, total.len), total);
+    lower_bind_scalars(l, values_slice(par->results, par->par.row_count, total.len), total);
     return true;
 }

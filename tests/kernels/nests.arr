@@ -45,6 +45,8 @@ entry layer_norm [m] (xss: [][m]f32) =
               in map (\x -> (x - mean) / f32.sqrt (variance + 1e-5)) xs)
       xss
 
+entry shares (xss: [][]f32) = map (\xs -> let total = f32.sum xs in map (/ total) (scan (+) 0 xs)) xss
+
 entry both_ways (xss: [][]f32) = map (\xs -> scan f32.max 0 (reverse (scan (+) 0 xs))) xss
 
 def sparse_row (i: i64) = (15 * i - i % 14, if i % 14 == 13 then 28i64 else 14)

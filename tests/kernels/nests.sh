@@ -85,6 +85,18 @@ launched register_rows
 traffic $((2 * n)) 1
 between peak_device_bytes $((8 * n)) $((9 * n))
 
+# A row that starts within a sector is shifted, so that only its ends share one.
+simulate softmax "[1000][1001]f32"
+one_clean_launch
+traffic $((2 * 1001000)) 1
+
+for length in 1000 1001; do
+    simulate shares "[200][$length]f32"
+    one_clean_launch
+    launched register_rows
+    traffic $((2 * 200 * length)) 1
+done
+
 # Two reductions, and a barrier for each; none if a row takes at most a warp.
 options=--default-num-thread-blocks=8
 simulate softmax "[256][1024]f32"
@@ -160,7 +172,7 @@ for entry in dot siblings best_span row_sums softmax layer_norm; do
     has_ptx $entry 'ld\.global\.nc\.v4'
 done
 for entry in softmax layer_norm; do has_ptx $entry 'st\.global\.v4'; done
-for entry in dot row_sums column_sums softmax both_ways nearest; do
+for entry in dot row_sums column_sums softmax shares both_ways nearest; do
     lacks_ptx $entry '(div|rem)\.[su]64'
     lacks_ptx $entry '\.local'
 done

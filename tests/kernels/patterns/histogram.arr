@@ -9,6 +9,7 @@
 -- compiled random input { 7i64 [127]i32 } auto output
 -- compiled random input { 7i64 [129]i32 } auto output
 -- compiled random input { 7i64 [4097]i32 } auto output
+-- compiled random input { 7i64 [20000]i32 } auto output
 -- compiled random input { 100i64 [3000]i32 } auto output
 -- compiled random input { 5000i64 [1025]i32 } auto output
 

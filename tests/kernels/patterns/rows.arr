@@ -100,3 +100,24 @@ entry solved [m] (xss: [][m]i32) (weights: [m][m]i32) =
                 let rising = map2 (\r s -> r / (2 + (s & 3)) + round) (scan (+) 0 steps) steps
                 in scatter ys (map (\j -> m - 1 - j) (iota m)) rising)
       xss
+
+-- Rows in registers: shifted to whole sectors if they have room, and in order for a scan.
+-- ==
+-- entry: ranked centred
+-- compiled random input { [9][1]i32 } auto output
+-- compiled random input { [41][12]i32 } auto output
+-- compiled random input { [19][37]i32 } auto output
+-- compiled random input { [9][509]i32 } auto output
+-- compiled random input { [9][516]i32 } auto output
+-- compiled random input { [5][1531]i32 } auto output
+
+entry ranked (xss: [][]i32) =
+  map (\xs -> let top = i32.maximum xs
+              let steps = map (\x -> (x | 1, x ^ top)) xs
+              let ys = map2 (\x (_, y) -> x + y) xs (scan compose (1, 0) steps)
+              let total = i32.sum ys
+              in scan i32.min i32.highest (map (+ total) ys))
+      xss
+
+entry centred [m] (xss: [][m]i32) =
+  map (\xs -> let total = i32.sum xs in map2 (\j x -> x * i32.i64 j - total) (iota m) xs) xss

@@ -7,6 +7,7 @@
 -- compiled random input { [300][2]i32 } auto output
 -- compiled random input { [130][3]i32 } auto output
 -- compiled random input { [70][16]i32 } auto output
+-- compiled random input { [99][12]i32 } auto output
 -- compiled random input { [37][17]i32 } auto output
 -- compiled random input { [9][128]i32 } auto output
 -- compiled random input { [9][129]i32 } auto output
