@@ -88,6 +88,7 @@ PROGRAMS: dict[str, tuple[int, Callable[[int], str]]] = {
     "cases": (500, long_match),
     "else ifs": (500, branches),
     "parentheses": (1000, lambda n: f"def main (x: i32) = {'(x * 3 ^ ' * n}x{')' * n}\n"),
+    "compositions": (500, lambda n: f"def main (x: i32) = (id{each(n, ' >-> (^ {i})')}) x\n"),
     "indexings": (500, chain("(xs: []i64) (x0: i64)", "xs[x{h} + {i}]")),
     "updates": (500, chain("(x0: *[]i32)", "x{h} with [{i}] = x{h}[{h}] + 1")),
     "maps": (200, chain("(x0: []i32)", "map (\\x -> x * 3 ^ {i}) x{h}")),

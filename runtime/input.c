@@ -27,6 +27,9 @@ static bool reject_argument(const Input *in, const char *path, const ArrBuffer *
                       in->entry->name, port->name ? port->name : "", port->name ? ": " : "",
                       port->type_name, path ? path : "", path ? ", " : "",
                       arr_buffer_string(reason));
+    // The reason may quote the input, which must not drive the terminal or break the line.
+    for (size_t i = 0; i < in->error->len; i++)
+        if ((unsigned char)in->error->at[i] < ' ') in->error->at[i] = '?';
     return false;
 }
 

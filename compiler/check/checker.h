@@ -136,7 +136,7 @@ typedef struct {
     Items *items;
     uint32_t binder_count, clock, visits;
     bool in_main_file;
-    Map plain_records; // Wide ones in which no existential is, or can come to be.
+    Map scalar_records; // Wide ones that are known to hold only scalars.
     Map file_modules;
     Type *prims[PRIM_TYPE_COUNT], *unit, *error;
     Binder *builtins[BUILTIN_COUNT], *copy, *error_binder;

@@ -19,27 +19,12 @@ typedef struct {
     Span span;
     const char *origin;
     Binders *opened;
-    size_t variables_met;
 } Opening;
-
-// A wide record is walked once, and not at each use of each of its fields.
-static Type *open_fields(Opening *opening, Type *type) {
-    enum { MANY_FIELDS = 32 };
-    Checker *k = opening->map.k;
-    bool is_wide = type->fields.len >= MANY_FIELDS;
-    if (is_wide && map_get(&k->plain_records, type)) return type;
-    size_t variables = opening->variables_met;
-    Type *opened = type_map_parts(&opening->map, type);
-    if (is_wide && opened == type && opening->variables_met == variables)
-        map_add(k->arena, &k->plain_records, type);
-    return opened;
-}
 
 static Type *open_type(TypeMap *map, Type *type) {
     Opening *opening = (Opening *)map;
     Checker *k = map->k;
-    if (type->kind == TYPE_RECORD || type->kind == TYPE_SUM) return open_fields(opening, type);
-    opening->variables_met += type->kind == TYPE_VARIABLE;
+    if (type->kind == TYPE_RECORD || type->kind == TYPE_SUM) return type_map_parts(map, type);
     // Sizes that it came to hide later on would never be opened.
     if (type->kind == TYPE_VARIABLE && opening->role == ROLE_UNKNOWN)
         type->variable.facts->may_hide_sizes = false;
@@ -56,7 +41,7 @@ static Type *open_type(TypeMap *map, Type *type) {
 
 Type *open_existentials(Checker *k, Type *type, Role role, Span span, const char *origin,
                         Binders *opened) {
-    Opening opening = {{k, open_type, NULL}, role, span, origin, opened, 0};
+    Opening opening = {{k, open_type, NULL}, role, span, origin, opened};
     return open_type(&opening.map, type_resolve(type));
 }
 

@@ -17,8 +17,19 @@ static Exp *unknown_dimension(Checker *k, Exp *exp, const char *origin) {
     return size_of_binder(k, size);
 }
 
+// A wide record is remembered, or using each of its fields would take quadratic time.
+static bool holds_only_scalars(Checker *k, Type *type) {
+    enum { MANY_FIELDS = 32 };
+    if (type->kind != TYPE_RECORD || type->fields.len < MANY_FIELDS) return type->kind == TYPE_PRIM;
+    if (map_get(&k->scalar_records, type)) return true;
+    EACH (i, type->fields) {
+        if (type_resolve(type->fields.at[i].type)->kind != TYPE_PRIM) return false;
+    }
+    return map_add(k->arena, &k->scalar_records, type);
+}
+
 Type *size_result(Checker *k, Exp *exp, Type *type, const char *origin) {
-    if (type_resolve(type)->kind == TYPE_PRIM) return type;
+    if (holds_only_scalars(k, type_resolve(type))) return type;
     Binders opened = {0};
     type = open_existentials(k, type, ROLE_UNKNOWN, exp->span, origin, &opened);
     if (opened.len) {

@@ -89,7 +89,7 @@ struct Elaborator {
     Map instances;   // Of parametric modules, by the hash of their arguments.
 
     // outline.c
-    Map large_definitions, large_calls, specialisations;
+    Map large_definitions, deep_definitions, large_calls, specialisations;
     VEC(Specialisation *) active, finished;
 };
 

@@ -18,6 +18,8 @@ enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000, STEPS_PER_VALUE = 3
 enum { MANY_PARS = 256 };
 // Taking closures apart hides the constants in them, so it waits for this many large copies.
 enum { MOST_EXACT_COPIES = 3 };
+// It is given up for a function once it takes this many words, as in a long chain of `>->`.
+enum { LONGEST_SIGNATURE = 20000 };
 
 static uint64_t hash_structure(uint64_t hash, const Static *s, bool exact) {
     hash = hash_mix(hash, exact && s->kind == STATIC_FUNCTION
@@ -52,7 +54,11 @@ static Closures closures_if_needed(Elaborator *el, const Callable *call) {
     const size_t *copies = map_get(&el->large_definitions, call->def);
     bool needed = copies && *copies >= MOST_EXACT_COPIES && !call->def->recursive &&
                   !map_get_int(&el->specialisations, hash_call(call, (Closures){0}));
-    return needed ? closures_of(el, call) : (Closures){0};
+    if (!needed || map_get(&el->deep_definitions, call->def)) return (Closures){0};
+    Closures closures = closures_of(el, call);
+    if (closures.signature.len > LONGEST_SIGNATURE)
+        map_add(el->arena, &el->deep_definitions, call->def);
+    return closures;
 }
 
 Static *call_inlined(Elaborator *el, Frame *frame, const Callable *call) {

@@ -18,6 +18,8 @@ nested 10000 "$main" '(1 +' x ')' ''
 prints 10005i32 arrc run --backend=interpreter deep.arr
 nested 10000 "$main" 'if x == & then -& else' 0 '' ''
 prints '' arrc check deep.arr
+nested 5000 "$main (id" '>-> (+ 1)' '' '' ') x'
+prints 5005i32 arrc run --backend=interpreter deep.arr
 
 too_deep() {
     nested 200000 "$@"
@@ -26,6 +28,8 @@ too_deep() {
 too_deep "$main" '(' x ')' ''
 too_deep "$main" '[' x ']' ''
 too_deep "$main" 'x +' x '' ''
+too_deep "$main" 'if x > 0 then' x 'else 0' ''
+too_deep "$main" '(\\y ->' x ') x' ''
 too_deep 'entry main' '(' 'x: i32' ')' '= x'
 too_deep 'type t =' '(' i32 ')' ''
 too_deep '' 'module m = {' '' '}' ''
