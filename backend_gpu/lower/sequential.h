@@ -84,6 +84,7 @@ typedef struct ParSweep ParSweep;
 ParSweep *lower_par_start(Lowering *l, Stm *s);
 void lower_par_step(Lowering *l, const ParSweep *sweep, ImpExp *index);
 
+bool combiner_is_float_sum(const Combiner *combiner); // From zero. Host code makes these in runs.
 // Lowers a par if it is in a CPU's thread and suits vectors.
 bool lower_par_in_vectors(Lowering *l, Stm *par);
 // The part of its array that an `update` writes.

@@ -1,5 +1,6 @@
 // sequential_par.c: lowers a `par` to a plain loop, on the host or in a thread.
 #include "backend_gpu/lower/sequential.h"
+#include "backend_gpu/tiling/host_blocks.h"
 
 // Once a float sum is 2^24 times its terms, adding one changes nothing. Host code therefore sums
 // in runs, which is also how a device groups them.
@@ -76,7 +77,7 @@ void lower_par_step(Lowering *l, const ParSweep *sweep, ImpExp *index) {
         combine_all(l, s->par.reductions, sweep->reduced, body->yields.at + s->par.row_count);
 }
 
-static bool is_float_sum(const Combiner *combiner) {
+bool combiner_is_float_sum(const Combiner *combiner) {
     const Block *op = combiner->op;
     if (op->yields.len != 1 || op->stms.len != 1 || !value_prim(op->yields.at[0], OP_ADD))
         return false;
@@ -92,7 +93,7 @@ static bool sums_in_runs(const Lowering *l, const Stm *s) {
     int64_t width = 0;
     if (l->thread || (value_as_int(s->par.width, &width) && width <= SUM_RUN_LENGTH)) return false;
     EACH (c, s->par.reductions) {
-        if (is_float_sum(&s->par.reductions.at[c])) return true;
+        if (combiner_is_float_sum(&s->par.reductions.at[c])) return true;
     }
     return false;
 }
@@ -106,7 +107,7 @@ static void lower_runs(Lowering *l, const ParSweep *whole, ImpExp *width) {
         ParSweep part = *whole;
         part.reduced = arena_copy(l->arena, whole->reduced, count, sizeof(Operand));
         for (size_t c = 0, at = 0; c < reductions.len; at += reductions.at[c++].neutral.len)
-            if (is_float_sum(&reductions.at[c]))
+            if (combiner_is_float_sum(&reductions.at[c]))
                 part.reduced[at].scalar =
                     gen_var(b, "part", lower_scalar(l, reductions.at[c].neutral.at[0]));
         ImpExp *end = gen_let(b, "end", imp_min(b, width, imp_add(b, run, length)));
@@ -130,7 +131,7 @@ ParSweep *lower_par_start(Lowering *l, Stm *s) {
 }
 
 void lower_sequential_par(Lowering *l, Stm *s) {
-    if (lower_par_in_vectors(l, s)) return;
+    if (lower_par_in_vectors(l, s) || lower_map_in_blocks(l, s, SUM_RUN_LENGTH)) return;
     const ParSweep *sweep = lower_par_start(l, s);
     ImpExp *width = lower_scalar(l, s->par.width);
     if (sums_in_runs(l, s)) {

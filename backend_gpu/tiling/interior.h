@@ -71,6 +71,11 @@ Value *interior_input(Interior *in, const Value *like);
 static inline Value *fold_trips(const Stm *s) {
     return s->kind == STM_LOOP ? s->loop.count : s->kind == STM_PAR ? s->par.width : NULL;
 }
+static inline size_t values_bytes(Values values) {
+    size_t bytes = 0;
+    EACH (i, values) bytes += prim_type_bytes(values.at[i]->type.elem);
+    return bytes;
+}
 // All that an item of a map runs. It yields the outputs.
 Block item_code(const Nest *n);
 // The statements that `wanted` depend on, in order. The search stops at `given`, which may be NULL,

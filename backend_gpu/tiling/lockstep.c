@@ -14,16 +14,16 @@ Stms lockstep_resume(Lockstep *x, ImpExp *item, Values wanted) {
     Values inputs = block_free_values(l->arena, &(Block){.stms = needed, .yields = wanted});
     EACH (i, inputs) {
         const Column *column = map_get(&x->stored, inputs.at[i]);
-        if (column)
+        if (column && column->memory)
             lower_bind_scalar(l, inputs.at[i],
                               gen_read(l->b, "x", column->type, column->memory, item));
-        else
+        else if (!column && x->supply)
             x->supply(x, inputs.at[i]);
     }
     return needed;
 }
 
-static ImpExps compute(Lockstep *x, ImpExp *item, Values wanted) {
+ImpExps lockstep_compute(Lockstep *x, ImpExp *item, Values wanted) {
     Stms stms = lockstep_resume(x, item, wanted);
     EACH (i, stms) lower_stm(x->l, stms.at[i]);
     return lower_scalars(x->l, wanted);
@@ -32,7 +32,7 @@ static ImpExps compute(Lockstep *x, ImpExp *item, Values wanted) {
 static void compute_into(Lockstep *x, Columns columns, Values wanted) {
     ImpBuilder *b = x->l->b;
     ImpExp *item = x->open(x);
-    columns_write(b, columns, item, compute(x, item, wanted));
+    columns_write(b, columns, item, lockstep_compute(x, item, wanted));
     lockstep_close(x);
 }
 
@@ -61,27 +61,45 @@ static Columns start_loop(Lockstep *x, Stm *loop) {
     return state;
 }
 
+ImpExps lockstep_common(Lockstep *x, const Stm *loop, ImpExp *trip, Values wanted) {
+    size_t visible = x->visible.len;
+    lower_bind_scalar(x->l, LAST(loop->loop.body->params), gen_let(x->l->b, "trip", trip));
+    PUSH_ALL(x->l->arena, &x->visible, loop->loop.body->stms);
+    ImpExps values = lockstep_compute(x, imp_i32(x->l->b, 0), wanted);
+    x->visible.len = visible;
+    return values;
+}
+
+void lockstep_trip(Lockstep *x, const Stm *loop, ImpExp *trip, Values given) {
+    const Block *body = loop->loop.body;
+    size_t visible = x->visible.len;
+    find_in(x, given, NEW_ARRAY(x->l->arena, Column, given.len));
+    lower_bind_scalar(x->l, LAST(body->params), gen_let(x->l->b, "trip", trip));
+    lockstep_run_loops(x, body->stms);
+    Columns carried = {map_get(&x->stored, body->params.at[0]), body->yields.len, 0};
+    compute_into(x, carried, body->yields);
+    x->visible.len = visible;
+}
+
 static void run_loop(Lockstep *x, Stm *loop) {
     ImpBuilder *b = x->l->b;
-    const Block *body = loop->loop.body;
-    Columns carried = start_loop(x, loop);
-    carried.len = loop->results.len;
-    find_in(x, values_slice(body->params, 0, carried.len), carried.at);
-    ImpExp *count = compute(x, NULL, VALUES(loop->loop.count)).at[0];
-    size_t visible = x->visible.len;
-    // The items give a device's compiler enough to overlap, and unrolling would cost registers.
-    GEN_ROLLED (b, trip, NULL, count, NULL) {
-        lower_bind_scalar(x->l, LAST(body->params), trip);
-        lockstep_run_loops(x, body->stms);
-        compute_into(x, carried, body->yields);
+    Columns state = start_loop(x, loop);
+    find_in(x, values_slice(loop->loop.body->params, 0, loop->results.len), state.at);
+    ImpExp *count = lockstep_compute(x, imp_i32(b, 0), VALUES(loop->loop.count)).at[0];
+    if (x->repeat) {
+        x->repeat(x, loop, count);
+    } else {
+        // The items give a device's compiler enough to overlap, and unrolling would cost registers.
+        GEN_ROLLED (b, trip, NULL, count, NULL) lockstep_trip(x, loop, trip, (Values){0});
     }
-    x->visible.len = visible;
-    find_in(x, loop->results, carried.at);
+    find_in(x, loop->results, state.at);
 }
 
 void lockstep_run_loops(Lockstep *x, Stms stms) {
     EACH (i, stms) {
-        if (stms.at[i]->kind == STM_LOOP)
+        bool is_shared = false;
+        EACH (k, x->loops) is_shared |= x->loops.at[k] == stms.at[i];
+        if (is_shared)
             run_loop(x, stms.at[i]);
         else
             PUSH(x->l->arena, &x->visible, stms.at[i]);

@@ -1,7 +1,10 @@
 backend_sources += files(
   'box.c',
+  'common_reads.c',
+  'host_blocks.c',
   'interior.c',
   'lockstep.c',
+  'lockstep_copy.c',
   'product.c',
   'product_find.c',
   'product_finish.c',

@@ -91,12 +91,6 @@ void parts_store(const Product *p, Parts parts, ImpExp *part, ImpExps row, ImpEx
 // In host code: launches a kernel that combines each row's parts in order, and finishes it.
 void parts_combine(const Product *p, Kernel *k, Parts parts);
 
-static inline size_t values_bytes(Values values) {
-    size_t bytes = 0;
-    EACH (i, values) bytes += prim_type_bytes(values.at[i]->type.elem);
-    return bytes;
-}
-
 // Each opens some host `if`s as product_open does, to be taken only if `applies`.
 size_t product_open_tiles(const Product *p, ImpExp *applies);
 size_t product_open_panels(const Product *p, ImpExp *applies);

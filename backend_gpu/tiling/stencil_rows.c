@@ -81,6 +81,7 @@ static void slide_interior(Stencil *s, ImpExps row, ImpExp *first, ImpExp *end) 
     Vectors v = {.s = s, .row = row};
     v.last = gen_let(b, "last", imp_sub(b, end, imp_i64(b, IMP_LANES)));
     Lockstep x = {.l = s->n->l,
+                  .loops = s->in->loops,
                   .items = items,
                   .open = open_vectors,
                   .depth = 2,

@@ -247,6 +247,7 @@ void slide_walk(const Tiler *t, const Walk *walk) {
         PUSH(b->arena, &slider.origins, gen_let(b, "origin", origin));
     }
     Lockstep x = {.l = s->n->l,
+                  .loops = s->in->loops,
                   .items = t->items,
                   .open = open_items,
                   .depth = 1,

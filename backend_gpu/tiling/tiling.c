@@ -1,6 +1,7 @@
 // tiling.c: see tiling.h.
 #include "backend_gpu/tiling/tiling.h"
 
+#include "backend_gpu/tiling/common_reads.h"
 #include "backend_gpu/tiling/product.h"
 #include "backend_gpu/tiling/stencil.h"
 #include "backend_gpu/tiling/whole_rows.h"
@@ -8,5 +9,6 @@
 size_t tiling_open(Nest *n) {
     size_t versions = product_open(n);
     if (!versions) versions = stencil_open(n);
+    if (!versions) versions = common_reads_open(n);
     return versions ? versions : whole_rows_open(n);
 }

@@ -40,6 +40,8 @@ static const Gloss patterns[] = {
     {"product",          "tiled like a matrix product, in shared memory and registers"},
     {"large_product",    "tiled like a matrix product, with large tiles"},
     {"stencil",          "a stencil, which reads each element's neighbours"},
+    {"common_reads",     "each block stages what a row's items all read in their loops"},
+    {"short_batches",    "each core takes short rows in batches, which fill its vectors"},
     {"all_pairs",        "each block stages the array that all rows read in shared memory"},
 };
 static const Gloss variants[] = {

@@ -54,6 +54,9 @@ entry forces [n] (xs: [n]f32) (ys: [n]f32) (masses: [n]f32) =
   let pull x y x' y' mass = mass / f32.sqrt ((x - x') * (x - x') + (y - y') * (y - y') + 1)
   in map2 (\x y -> f32.sum (map3 (pull x y) xs ys masses)) xs ys
 
+entry descended (rounds: i32) (xs: []f32) (ys: []f32) =
+  map (\x -> loop x for _round < rounds do loop sum = x for y in ys do sum + f32.abs (x - y)) xs
+
 entry scores [k] (queries: [][k]f32) (keys: [][k]f32) =
   map (\query -> let row = map (dot query) keys in map (/ f32.maximum row) row) queries
 

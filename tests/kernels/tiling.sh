@@ -93,6 +93,12 @@ ran all_pairs
 exactly bank_conflicts 0
 between global_read_bytes 0 $((4 * 2048 * (3 * 4 + 3 * 8)))
 
+# In each round, a block of 128 items reads the common array once.
+simulate descended 2i32 '[2048]f32' '[96]f32'
+ran common_reads
+one_clean_launch
+words read $((2048 + 2 * 16 * 96)) 0
+
 # A product is tiled although its rows, or all its elements, are then reduced.
 for reduced in scores squared_norm; do
     simulate $reduced '[128][32]f32' '[128][32]f32'

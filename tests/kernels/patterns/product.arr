@@ -86,6 +86,33 @@ entry nearest [m] (xs: []i32) (ys: [m]i32) =
       in if distance < best then (distance, j) else (best, at)
   in map (\x -> (search x).1) xs
 
+-- Several folds in an item, and folds within another loop.
+-- ==
+-- entry: two_passes rounds
+-- compiled random input { [127]i32 [0]i32 } auto output
+-- compiled random input { [129]i32 [33]i32 } auto output
+-- compiled random input { [2049]i32 [65]i32 } auto output
+
+entry two_passes (xs: []i32) (ys: []i32) =
+  let score x =
+    let most = loop most = i32.lowest for y in ys do i32.max most (x ^ y)
+    in (loop total = 0 for y in ys do total * 3 + (most - y * y)) / (x | 1)
+  in map score xs
+
+entry rounds (xs: []i32) (ys: []i32) =
+  map (\x -> loop x for round < 3 do loop total = x for y in ys do total * 3 + (x ^ (y + round))) xs
+
+-- Each box meets a number of others that depends on the box.
+-- ==
+-- entry: boxes
+-- compiled random input { [21]i64 [21][100]i32 } auto output
+
+entry boxes [n] (links: [n]i64) (particles: [n][]i32) =
+  let pull link p =
+    loop total = 0 for hop < link % 4 do
+      total * 5 + i32.sum (map (\q -> (p ^ q) >> 3) particles[(link + hop) % n])
+  in map2 (\link -> map (pull link)) links particles
+
 -- Sums and prefixes of short vectors, which become tuples.
 -- ==
 -- entry: vector_pairs vector_loops
