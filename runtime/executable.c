@@ -163,7 +163,8 @@ static bool apply_argument(Executable *e, int argument) {
     case ARR_ARGUMENT_OPERAND:
         e->run.input.paths[e->run.input.path_count++] = value;
         if (!e->is_server) return true;
-        arr_buffer_format(&e->error, "unexpected \"%s\"; commands are read from standard input", value);
+        arr_buffer_format(&e->error, "unexpected \"%s\"; commands are read from standard input",
+                          value);
         return false;
     default: arr_buffer_format(&e->error, "%s; try --help", e->args.error); return false;
     }

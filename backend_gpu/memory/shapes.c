@@ -42,8 +42,7 @@ static void reshape(Builder *b, Shapes *shapes, Value *param, Value *token) {
 static void adopt_in(Builder *b, Stm *s, void *data) {
     Shapes *shapes = data;
     if (shapes->arrays.len)
-        stm_visit(&(Visitor){.use = rename_use, .block = block_visit, .data = &shapes->arrays},
-                  s);
+        stm_visit(&(Visitor){.use = rename_use, .block = block_visit, .data = &shapes->arrays}, s);
     build_append(b, s);
     if (s->kind != STM_ASSERT || !note_equalities(shapes, s->check.holds, MOST_CONJUNCT_DEPTH))
         return;

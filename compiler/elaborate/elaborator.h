@@ -99,7 +99,6 @@ static inline Binders type_params_of(const ValueDef *def) {
     return def->binder ? def->binder->params : (Binders){0};
 }
 
-
 // scope.c, functor.c: names, modules and constants.
 
 Frame *frame_new(Elaborator *el, const Frame *outer);

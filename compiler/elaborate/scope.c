@@ -115,7 +115,8 @@ static Static *constant_value(Elaborator *el, Meaning *constant) {
     Context outer = context_enter(el, el->program->init);
     Frame *frame = frame_new(el, constant->frame);
     constant->value = evaluate(el, frame, def->body);
-    if (source_is_users(&el->c->sources, def->span)) static_name(constant->value, def->binder->name);
+    if (source_is_users(&el->c->sources, def->span))
+        static_name(constant->value, def->binder->name);
     settle_unknowns(el, constant, frame);
     context_leave(el, outer);
     for (size_t i = first; i < init->stms.len; i++)

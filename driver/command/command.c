@@ -93,7 +93,8 @@ ExitStatus command_keep_value(const Command *command, Words *values) {
 
 ExitStatus command_pass_on(const Command *command, Words *flags) {
     const ArrArguments *args = &command->args;
-    PUSH(command->arena, flags, arena_format(command->arena, "--%s=%s", args->flag->name, args->value));
+    PUSH(command->arena, flags,
+         arena_format(command->arena, "--%s=%s", args->flag->name, args->value));
     return EXIT_DONE;
 }
 

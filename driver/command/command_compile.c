@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "driver/command/built_in_kernels.h"
-#include "driver/command/outputs.h"
-#include "driver/paths.h"
-#include "driver/command/structure.h"
 #include "driver/command/compile.h"
+#include "driver/command/outputs.h"
+#include "driver/command/structure.h"
+#include "driver/paths.h"
 #include "runtime/cuda_compiler.h"
 
 enum {

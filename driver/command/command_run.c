@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "driver/devices.h"
-#include "driver/command/interpreted.h"
-#include "driver/process.h"
 #include "driver/command/compile.h"
+#include "driver/command/interpreted.h"
 #include "driver/command/tuning_file.h"
+#include "driver/devices.h"
+#include "driver/process.h"
 #include "runtime/cache.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"

@@ -129,12 +129,12 @@ ExitStatus compile_run(Compile *compile) {
 }
 
 ExitStatus compile_link(Arena *arena, const Compile *compile, const char *cache_directory,
-                          ArrBuffer *executable) {
+                        ArrBuffer *executable) {
     Text source = {.arena = arena};
     text_append(&source, compile->products.source.at, compile->products.source.len);
     outputs_mark_executable(&source);
-    ToolchainJob job = {&source, compile->request.backend,
-                        compile->request.strict_fp, path_of_runtime(arena), cache_directory};
+    ToolchainJob job = {&source, compile->request.backend, compile->request.strict_fp,
+                        path_of_runtime(arena), cache_directory};
     if (!job.runtime)
         return command_error("cannot find libarrrt.a; run arrc from its build folder, or install "
                              "it with meson install");

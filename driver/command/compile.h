@@ -35,6 +35,6 @@ ExitStatus compile_run(Compile *compile);
 ExitStatus compile_continue(Compile *compile, void (*work)(Compilation *, void *), void *data);
 // Appends the executable that the C compiler makes of the products. Prints any error.
 ExitStatus compile_link(Arena *arena, const Compile *compile, const char *cache_directory,
- ArrBuffer *executable);
+                        ArrBuffer *executable);
 
 #endif

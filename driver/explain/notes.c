@@ -20,7 +20,8 @@ const char *note_kind_label(NoteKind kind) {
 }
 
 void explain_note(Explanation *x, NoteKind kind, Span span, const char *text) {
-    if (source_is_users(&x->c->sources, span)) PUSH(x->c->arena, &x->notes, (Note){kind, span, text});
+    if (source_is_users(&x->c->sources, span))
+        PUSH(x->c->arena, &x->notes, (Note){kind, span, text});
 }
 
 static NoteKind kind_of_remark(const char *pass) {

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "driver/command/compile.h"
+#include "driver/command/programs.h"
+#include "driver/command/values.h"
 #include "driver/devices.h"
 #include "driver/paths.h"
-#include "driver/command/programs.h"
 #include "driver/test/test_program.h"
-#include "driver/command/values.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"
 
@@ -83,7 +83,9 @@ static ExitStatus take_argument(Job *job, int argument) {
     case ARR_ARGUMENT_OPERAND: return programs_add(command->arena, value, &job->programs);
     case FLAG_BACKEND: return command_choice(command, engine_names, &settings->engine);
     case FLAG_COMPARE: return command_choice(command, engine_names, &settings->compare);
-    case FLAG_DEVICE: job->device = value; return command_pass_on(command, &settings->program_flags);
+    case FLAG_DEVICE:
+        job->device = value;
+        return command_pass_on(command, &settings->program_flags);
     case FLAG_JOBS: return command_count(command, 1, &job->jobs);
     case FLAG_TIMEOUT: return command_count(command, 0, &settings->timeout_seconds);
     case FLAG_RUNS: return command_count(command, 1, &settings->runs);
@@ -93,8 +95,8 @@ static ExitStatus take_argument(Job *job, int argument) {
     case FLAG_PROGRAM_OPTION: return command_keep_value(command, &settings->program_flags);
     case FLAG_TOLERANCE: return command_share(command, &settings->tolerance);
     case FLAG_FP:
- if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
- return command_pass_on(command, &settings->compile_flags);
+        if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
+        return command_pass_on(command, &settings->compile_flags);
     case FLAG_PLAN:
     case FLAG_STOP_AFTER: return command_pass_on(command, &settings->interpreter_flags);
     case FLAG_ONLY_CHECK: settings->only_check = true; return EXIT_DONE;

@@ -2,9 +2,9 @@
 #ifndef ARRC_DRIVER_TEST_TEST_DATA_H
 #define ARRC_DRIVER_TEST_TEST_DATA_H
 
+#include "driver/command/values.h"
 #include "driver/test/server_client.h"
 #include "driver/test/test_block.h"
-#include "driver/command/values.h"
 
 // Where a program's tests run. Functions that return a string return NULL, or what went wrong.
 typedef struct {

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "driver/command/compile.h"
+#include "driver/command/tuning_file.h"
 #include "driver/paths.h"
 #include "driver/test/test_data.h"
-#include "driver/command/tuning_file.h"
 #include "runtime/cause.h"
 
 enum { MOST_BYTES_TO_INTERPRET = 1 << 20, MOST_LINES_SHOWN = 40 };

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "driver/timing/autotune.h"
 #include "driver/command/interrupt.h"
+#include "driver/timing/autotune.h"
 #include "runtime/clock.h"
 
 enum { SECOND = 1000000, NEWS_INTERVAL = 5 * SECOND, RUNS_TO_CONFIRM = 16 };

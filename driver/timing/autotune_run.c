@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/timing/autotune.h"
 #include "driver/command/interrupt.h"
 #include "driver/pipeline.h"
+#include "driver/timing/autotune.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
 

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "driver/timing/autotune.h"
 #include "driver/command/interrupt.h"
-#include "driver/paths.h"
 #include "driver/command/tuning_file.h"
+#include "driver/paths.h"
+#include "driver/timing/autotune.h"
 #include "runtime/cause.h"
 #include "runtime/clock.h"
 #include "runtime/file.h"

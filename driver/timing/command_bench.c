@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "driver/timing/bench_record.h"
 #include "driver/command/interrupt.h"
 #include "driver/paths.h"
+#include "driver/timing/bench_record.h"
 #include "driver/timing/timed_program.h"
 #include "runtime/cause.h"
 #include "runtime/clock.h"

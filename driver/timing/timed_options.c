@@ -57,8 +57,8 @@ ExitStatus timing_take_argument(TimingOptions *options, const Command *command, 
                    ? command_pass_on(command, &options->run_flags)
                    : EXIT_USAGE;
     case FLAG_FP:
- if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
- return command_pass_on(command, &options->run_flags);
+        if (compile_read_fp(command, &(bool){false}) != EXIT_DONE) return EXIT_USAGE;
+        return command_pass_on(command, &options->run_flags);
     case FLAG_PASSED_ON: return command_pass_on(command, &options->run_flags);
     case FLAG_PROGRAM_OPTION: return command_keep_value(command, &options->run_flags);
     case FLAG_ENTRY: return command_keep_value(command, &options->only_entries);

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "driver/command/tuning_file.h"
 #include "driver/devices.h"
 #include "driver/paths.h"
-#include "driver/command/tuning_file.h"
 #include "driver/verify/verify.h"
 #include "runtime/cause.h"
 #include "runtime/executable.h"

@@ -147,9 +147,11 @@ def install(meson, build, destination):
 
 def what_is_missing():
     devices = shell("arrc devices")[1]
+    libraries = shell('ldd "$(command -v arrc)"')[1]
     needs = {
         "NVRTC": "\n  sim " in devices,
         "an OpenCL device": "\nopencl\n  #0" in devices,
+        "an arrc without a sanitizer": not re.search("lib[at]san", libraries),
         **{name: shutil.which(name) for name in ["cmake", "pkg-config"]},
         **{name: importlib.util.find_spec(name) for name in ["numpy", "arrc"]},
     }

@@ -102,7 +102,7 @@ def unknown_options(pages, helps):
 
 def mismatched_variables(pages):
     source = text_of(PRODUCT, "*.c")
-    read = set(re.findall(r'"(ARRC?_[A-Z_]+)"', "".join(re.findall(r".*env.*", source, re.I))))
+    read = set(re.findall(r'\w\("(ARRC?_[A-Z_]+)"[,)]', source))
     described = set(re.findall(r"\bARRC?_[A-Z_]+\b", " ".join(page.text for page in pages)))
     for name in read - described:
         yield f"no page describes the variable {name}"

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/timing/autotune.h"
-#include "driver/devices.h"
 #include "driver/command/interrupt.h"
 #include "driver/command/programs.h"
+#include "driver/devices.h"
+#include "driver/timing/autotune.h"
 #include "runtime/clock.h"
 #include "runtime/context.h"
 #include "tests/expect.h"

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "compiler/base/map.h"
-#include "driver/timing/bench_record.h"
 #include "driver/command/json.h"
 #include "driver/command/tuning_file.h"
+#include "driver/timing/bench_record.h"
 #include "runtime/tuning.h"
 #include "tests/expect.h"
 
