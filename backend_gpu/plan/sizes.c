@@ -48,7 +48,13 @@ static void search_block(Visitor *v, Block *block) {
 UnboundedSizes unbounded_sizes(Arena *arena, Stm *kernel) {
     if (!block_any(kernel->par.body, stm_makes_array, NULL)) return (UnboundedSizes){0};
     SizeSearch search = {.arena = arena, .owner = kernel};
-    search.outside = values_set(arena, stm_free_values(arena, kernel));
+    Values free = stm_free_values(arena, kernel);
+    search.outside = values_set(arena, free);
+    // The host also knows the shapes of its arrays, which the kernel need not mention.
+    EACH (i, free) {
+        Values dims = value_dims(free.at[i]);
+        EACH (d, dims) map_add(arena, &search.outside, dims.at[d]);
+    }
     stm_visit(&(Visitor){.block = search_block, .data = &search}, kernel);
     return search.found;
 }
