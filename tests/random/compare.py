@@ -31,7 +31,7 @@ class Search:
         folder.mkdir()
 
     def has_device(self):
-        if self.way.backend in ("c", "interpreter"):
+        if self.way.backend not in ("cuda", "opencl"):
             return True
         trial = self.trial(self.options.way, 0)
         # NVRTC can be hurried from version 12.9.
@@ -95,7 +95,7 @@ class Search:
                 way, fault = quicker, found
                 break
         trial = self.trial(way, seed)
-        tries = self.options.tries * (10 if WAYS[way].backend == "interpreter" else 1)
+        tries = self.options.tries * (10 if WAYS[way].backend in ("interpreter", "none") else 1)
 
         def shows_fault(smaller):
             nonlocal fault, tries
@@ -138,7 +138,8 @@ class Search:
 
 def gist(fault):
     """The first words of a crash, so that shrinking does not slip to another."""
-    return re.findall(r"[a-z]+", fault.message)[:5] if fault.kind in ("fault", "build") else []
+    words = re.findall(r"(?<!\S)[a-z]+(?!\S)", fault.message)
+    return words[:14] if fault.kind in ("fault", "build") else []
 
 
 def parse_options():

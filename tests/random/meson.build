@@ -8,6 +8,7 @@ foreach way, how : {
   'optimised': ['programs', 200, 5000, ''],
   'planned': ['programs', 200, 5000, ''],
   'planned-opencl': ['programs', 80, 2000, ''],
+  'lowered': ['programs', 200, 10000, ''],
   'c': ['programs', 150, 4000, ''],
   'sim': ['sim', 50, 1000, on_gpus + ',short_rows,ragged_rows,thread_rows,all_pairs,partition'],
   'opencl': ['opencl', 5, 200, general + ',core_rows,panels'],

@@ -45,11 +45,11 @@ def window(g, indices, radius, read, element):
 
 
 @form(arrays, 2)
-def stencil(g, scope, kind, fuel):
+def stencil(g, scope, kind, fuel, source=None):
     sizes, element = shape_of(kind)
     array, indices = g.name(), g.names(len(sizes))
     radius, rule = g.pick([1, 1, 1, 2, 3]), g.pick([*BOUNDARY_RULES, "{}", "{}", GUARDED])
-    source, is_flat = g.expression(scope, kind, fuel), len(sizes) == 2 and g.chance(0.25)
+    source, is_flat = source or g.expression(scope, kind, fuel), len(sizes) == 2 and g.chance(0.25)
     inner = scope.with_indices(indices, sizes)
 
     def at(places):
@@ -83,6 +83,19 @@ def stencil(g, scope, kind, fuel):
             f"let {array} = {source} in unflatten (tabulate ({' * '.join(sizes)}) (\\at -> {body}))"
         )
     return f"let {array} = {source} in {tabulated(indices, sizes, body)}"
+
+
+@form(arrays, 0.7)
+def time_steps(g, scope, kind, fuel):
+    """A loop over one stencil, perhaps with the grid before the last."""
+    first, (state, before, step) = g.expression(scope, kind, fuel // 2), g.names(3)
+    inner = scope.without_arrays().repeated(3).with_value(step, I64)
+    if g.chance(0.7):
+        body = g.marked(kind, stencil(g, inner, kind, 0, state))
+        return f"loop ({state}: {kind}) = {first} for {step} < s do {body}"
+    body = g.marked(kind, stencil(g, inner.with_value(before, kind), kind, 0, state))
+    start = f"({state}: {kind}, {before}: {kind}) = ({first}, {g.leaf(scope, kind)})"
+    return f"(loop {start} for {step} < s do ({body}, {state})).0"
 
 
 def fold(g, step, depth, element, term):
@@ -123,6 +136,36 @@ def product(g, scope, kind, fuel):
         folded = f"if {test} then ({folded}) else {element.zero()}"
     last = total if g.chance(0.5) else g.using(inner.with_value(total, element), element, 1)
     return f"{bound}in {tabulated(indices, sizes, f'let {total} = {folded} in {last}')}"
+
+
+@form(arrays, 0.7)
+def nested_folds(g, scope, kind, fuel):
+    """Each item folds a common array: twice in turn, within a loop, or into a short vector."""
+    sizes, element = shape_of(kind)
+    indices, (common, step, item, total) = g.names(len(sizes)), g.names(4)
+    depth, inner = (
+        g.size(scope.repeated(scope.elements(kind) // 8)),
+        scope.with_indices(indices, sizes),
+    )
+    source = g.expression(scope, Array(depth, element), fuel // 2)
+    within = inner.with_index(step, depth).with_value(total, element).with_value(item, element)
+
+    def term():
+        return f"let {item} = {common}[{step}] in {g.using(within, element, 1, count=2)}"
+
+    body, draw = f"let {total} = {g.leaf(inner, element)} ", g.random.random()
+    if draw < 0.35:
+        body += "".join(f"let {total} = {fold(g, step, depth, element, term())} " for _ in range(2))
+        body += f"in {total}"
+    elif draw < 0.7:
+        count = g.pick(["s", "2", f"{indices[0]} % 3"])
+        body += f"in loop {total} for _ < {count} do {fold(g, step, depth, element, term())}"
+    else:
+        count, mix = g.pick([2, 3, 4, 12]), mixer(element)
+        ramp = f"(tabulate {count} (\\i -> {mix} ({term()}) {element.ramp('i')}))"
+        vector = f"loop xs = replicate {count} {total} for {step} < {depth} do map2 {mix} xs {ramp}"
+        body += f"in foldl {mix} {total} ({vector})"
+    return f"let {common} = {source} in {tabulated(indices, sizes, body)}"
 
 
 @form(arrays)

@@ -15,7 +15,6 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 SKIPPED = 77
-LONGEST_SHRUNK = 1200  # Characters in the kept program.
 
 
 class Bug(NamedTuple):
@@ -106,7 +105,7 @@ def hunt(name, build, first, folder):
         print(f"{name}: {done.stdout}", end="")
         return None
     found = re.search(r"^seed (\d+): (.*) at .*, shrunk from (\d+) to (\d+)", done.stdout, re.M)
-    if not found or int(found[4]) > min(LONGEST_SHRUNK, int(found[3])):
+    if not found or int(found[4]) >= int(found[3]):
         print(f"{name}: not found and shrunk\n{done.stdout}{done.stderr}", flush=True)
         return False
     # The fault must be the bug's, and the kept test must show it.

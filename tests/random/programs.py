@@ -21,10 +21,11 @@ MODULES = [expressions, integers, arrays, updates, statements, idioms, nests]
 FORMS = list({f: None for m in MODULES for f in vars(m).values() if hasattr(f, "applies")})
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 20, 31, 32, 33, 36, 63, 64, 65, 68, 100, 128, 129, 132]
 EXTENTS += [255, 257, 260, 512, 600, 1024, 1025, 2052, 4096, 4099, 8200, 10_000, 20_001, 33_000]
+TILED_EXTENTS = [21, 24, 32, 33, 36, 40, 63, 64, 65, 68, 129, 132, 200]
 # Each parameter's sizes. The last two may be consumed.
 SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k", "u": "n", "w": "nm"}
 CONSUMED = "uw"
-MOST_COST = 150_000  # About 50 ms in the interpreter.
+MOST_COST = 200_000  # About 70 ms in the interpreter.
 IMPORTS = 'import "std/sort"\n'
 
 
@@ -86,17 +87,23 @@ def special(among, ranks):
 TILED = (
     [nests.reduced_stencil]
     + [nests.stencil] * 4
-    + [nests.product] * 4
+    + [nests.product] * 6
+    + [nests.time_steps, nests.nested_folds]
     + [nests.reduced_rows, arrays.transposition]
 )
 ROWS = [nests.by_rows] * 6 + [nests.walked_rows, nests.ragged] * 2
 ROWS += [nests.reduced_rows, arrays.scan, idioms.matrix_idiom, idioms.array_idiom]
-LOOPS = [statements.iteration, statements.mutation, special([nests.stepping_loop], [1])]
+LOOPS = [statements.iteration, statements.mutation] * 2
+LOOPS += [
+    special([nests.stepping_loop], [1]),
+    special([nests.stepping_loop, nests.time_steps], [1, 2]),
+]
+IDIOMS = [idioms.array_idiom] * 4 + [idioms.matrix_idiom] * 4 + [idioms.fold_idiom]
 # For each family: the steps to choose from, how many there may be, and the fuel of each.
 FAMILIES = {
     "deep": ([statements.binding], [1], [3, 3, 4]),
     "chains": (statements.STEPS, [2, 3, 4, 5], [1, 1, 2]),
-    "idioms": ([special([idioms.array_idiom, idioms.matrix_idiom], [1, 1, 2])], [1, 2], [1, 2]),
+    "idioms": ([special(IDIOMS, [0, 1, 1, 1, 1, 2, 2])], [1, 2, 3], [1, 1, 2]),
     "loops": (LOOPS, [1, 1, 2], [1, 2, 2]),
     "rows": ([special(ROWS, [1, 2, 2, 2, 3])], [1], [1, 2, 3]),
     "tiled": ([special(TILED, [0, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3])], [1], [1, 1, 2]),
@@ -104,16 +111,24 @@ FAMILIES = {
 }
 
 
-def choose_extents(g, family):
+def choose_extents(g):
     """Together they use much of the work that the program may do."""
-    least = 8 if family == "tiled" and g.chance(0.7) else 1
-    choices = [extent for extent in EXTENTS if least <= extent <= g.work]
+    choices = [extent for extent in EXTENTS if extent <= g.work]
     while True:
         extents = [g.pick(choices), g.pick(choices), g.pick(choices[:12])]
         if g.chance(0.3):
             extents = [g.pick(choices[-5:]), g.pick(choices[:3]), g.pick(choices[:3])]
             g.random.shuffle(extents)
-        if g.work / 8 <= math.prod(extents) <= g.work * (4 if least > 1 else 1):
+        if g.work / 8 <= math.prod(extents) <= g.work:
+            return extents
+
+
+def choose_tiled_extents(g):
+    """Too many for an argument of three dimensions."""
+    while True:
+        extents = [g.pick(TILED_EXTENTS), g.pick(TILED_EXTENTS), g.pick(EXTENTS[2:15])]
+        if math.prod(extents) <= MOST_COST / 2:
+            g.work = math.prod(extents[:2]) * max(extents[2] // 8, 2)
             return extents
 
 
@@ -175,13 +190,15 @@ def generate(seed, family=None, longest=math.inf):
 def program_of(g, family):
     if family == "checks":
         g.work = 600
-    extents = choose_extents(g, family)
+    is_large = family == "tiled" and g.chance(0.75)
+    extents = choose_tiled_extents(g) if is_large else choose_extents(g)
+    shapes = {**SHAPES, "b": "nk"} if is_large else SHAPES
     constants = ["1", g.pick("234"), g.pick(["2", "3", "5", "8", "16", "17", "32", "130", "300"])]
     scope = Scope({size: int(size) for size in constants})
     for size, extent in zip("nmk", extents, strict=True):
         scope = scope.with_size(size, extent)
     parameters = {"s": I64, "t": I64}
-    parameters |= {name: array_of(sizes, g.pick(g.scalars)) for name, sizes in SHAPES.items()}
+    parameters |= {name: array_of(sizes, g.pick(g.scalars)) for name, sizes in shapes.items()}
     g.consumable = {name: parameters[name] for name in CONSUMED}
     visible = [each for each in parameters.items() if each[0] not in CONSUMED]
     scope = scope.with_values(visible[:2] + g.random.sample(visible[2:], len(visible) - 2))

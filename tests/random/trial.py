@@ -26,8 +26,9 @@ WAYS = {
     "optimised": Way("interpreter"),
     "planned": Way("interpreter", ("--plan=cuda",)),
     "planned-opencl": Way("interpreter", ("--plan=opencl",)),
+    "lowered": Way("none"),  # Only compiles for both devices, which costs little.
     "c": Way("c", batch=25),
-    "sim": Way("cuda", ("-d", "sim"), 5, 3000, "-Ofc=max"),
+    "sim": Way("cuda", ("-d", "sim"), 5, 2200, "-Ofc=max"),
     "opencl": Way("opencl", (), 5, 1200, "-cl-opt-disable", "cpu"),
     "opencl-gpu": Way("opencl", (), 5, 1200, "-cl-opt-disable", "gpu"),
 }
@@ -35,7 +36,7 @@ WAYS = {
 C_FLAGS = (
     ["-O0"] * 13 + ["-O3"] + ["-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"] * 2
 )
-HURRIED_SHARE = 0.6
+HURRIED_SHARE = 0.75
 OPENCL_SETTINGS = 3  # PoCL builds each kernel that is launched by itself.
 
 
@@ -85,6 +86,8 @@ class Trial:
 
     def test_command(self, path):
         """How to run a program that was kept."""
+        if self.way.backend == "none":
+            return shlex.join(["arrc", "--backend=cuda", "--emit=c", "--verify-passes", str(path)])
         settings = {"c": "CFLAGS", "cuda": "ARR_SIM_SEED", "opencl": "ARR_SCHEDULE"}
         name = settings.get(self.way.backend)
         words = ["arrc", "test", f"--backend={self.way.backend}", *self.way.options]
@@ -106,6 +109,7 @@ class Trial:
             return self.interpreter(self.way), {}, ""
         command = [self.arrc, f"--backend={self.way.backend}", "--server", "--fp=strict"]
         command += ["--verify-passes", self.source, "-o", self.executable]
+        self.executable.unlink(missing_ok=True)
         status, _, errors = run(command, self.environment)
         if status:
             return [], {}, complaint(status, errors)
@@ -140,9 +144,22 @@ class Trial:
         answers = serve(self.interpreter(REFERENCE), self.environment, calls, self.folder).answers
         return {(c.program.seed, c.given): a for c, a in zip(calls, answers, strict=False)}
 
+    def lowering_fault(self, programs):
+        self.source.write_text(source_of(programs))
+        for backend in ["cuda", "opencl"]:
+            command = [self.arrc, f"--backend={backend}", "--emit=c", "--verify-passes"]
+            status, _, errors = run([*command, self.source], self.environment)
+            if status:
+                return f"for {backend}, {complaint(status, errors)}"
+        return ""
+
     def first_fault(self, programs):
         """In a batch, the fault of a build or of the process's end is laid on its first program."""
-        start, expected = Call(programs[0], programs[0].inputs[0], {}), self.expectations(programs)
+        start = Call(programs[0], programs[0].inputs[0], {})
+        if self.way.backend == "none":
+            refusal = self.lowering_fault(programs)
+            return Fault("build", refusal, start) if refusal else None
+        expected = self.expectations(programs)
         if broken := [each.fault for each in expected.values() if each.fault]:
             return Fault("reference", broken[0], start)
         command, sizes, refusal = self.prepare(programs)
