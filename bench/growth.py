@@ -118,7 +118,9 @@ def as_text(count: int) -> bytes:
 
 def as_csv(count: int) -> bytes:
     cells = floats(count)
-    return "".join(",".join(cells[i : i + COLUMNS]) + "\n" for i in range(0, count, COLUMNS)).encode()
+    return "".join(
+        ",".join(cells[i : i + COLUMNS]) + "\n" for i in range(0, count, COLUMNS)
+    ).encode()
 
 
 def as_binary(count: int) -> bytes:
@@ -126,7 +128,9 @@ def as_binary(count: int) -> bytes:
 
 
 def as_fortran_npy(count: int) -> bytes:
-    header = f"{{'descr': '>f4', 'fortran_order': True, 'shape': ({count // COLUMNS}, {COLUMNS})}}\n"
+    header = (
+        f"{{'descr': '>f4', 'fortran_order': True, 'shape': ({count // COLUMNS}, {COLUMNS})}}\n"
+    )
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + bytes(4 * count)
 
 

@@ -1,4 +1,4 @@
-# tests/fuzz/run links the targets with libFuzzer. Any other build replays their seeds.
+# tests/fuzz/run.sh links the targets with libFuzzer. Any other build replays their seeds.
 has_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('c_args')
 
 served_program = static_library(

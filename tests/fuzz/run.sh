@@ -1,13 +1,13 @@
 #!/bin/sh
 # Builds the fuzzers, and runs each in turn for so many seconds of CPU time:
 #
-#     tests/fuzz/run SECONDS [TARGET...]
+#     tests/fuzz/run.sh SECONDS [TARGET...]
 #
-# It stops with 1 if any found a fault. BUILD names the build folder, where each target keeps its
-# corpus between runs, its log and the inputs that failed. docs/testing.md has the targets.
+# It exits with 1 if any found a fault. BUILD names the build folder, where each target keeps its
+# corpus between runs, its log and the inputs that failed. docs/fuzzing.md has the targets.
 set -eu
 cd "$(dirname "$0")/../.."
-seconds=${1:?usage: tests/fuzz/run SECONDS [TARGET...]}
+seconds=${1:?usage: tests/fuzz/run.sh SECONDS [TARGET...]}
 shift
 # shellcheck disable=SC2046 # The names are words.
 [ $# -gt 0 ] || set -- $(basename -s .c tests/fuzz/targets/*.c)
