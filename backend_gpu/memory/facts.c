@@ -12,10 +12,18 @@ typedef struct {
 
 struct MemoryFacts {
     ValueFacts *of;
+    size_t count;
 };
 
+// The tiled kernels copy code after the analysis. Its only arrays are views and guards.
+static ValueFacts facts_of(const MemoryFacts *facts, const Value *v) {
+    if (v->id < facts->count) return facts->of[v->id];
+    const Stm *guard = value_is_array(v) ? value_def(v, STM_GUARD) : NULL;
+    return (ValueFacts){guard ? guard->operand : NULL, NULL, LAYOUT_STRIDED, true};
+}
+
 const Value *memory_origin(const MemoryFacts *facts, const Value *v) {
-    while (facts->of[v->id].same_place) v = facts->of[v->id].same_place;
+    for (const Value *earlier; (earlier = facts_of(facts, v).same_place);) v = earlier;
     return v;
 }
 
@@ -26,14 +34,14 @@ const Value *memory_base(const MemoryFacts *facts, const Value *v) {
 }
 
 const Block *memory_block_of(const MemoryFacts *facts, const Value *v) {
-    return facts->of[v->id].block;
+    return facts_of(facts, v).block;
 }
 
 Layout memory_layout(const MemoryFacts *facts, const Value *v) {
-    return facts->of[memory_origin(facts, v)->id].layout;
+    return facts_of(facts, memory_origin(facts, v)).layout;
 }
 
-bool memory_is_used(const MemoryFacts *facts, const Value *v) { return facts->of[v->id].used; }
+bool memory_is_used(const MemoryFacts *facts, const Value *v) { return facts_of(facts, v).used; }
 
 bool memory_is_fresh(const Value *v) {
     return value_def(v, STM_PAR) || value_def(v, STM_COPY) || value_def(v, STM_BLANK) ||
@@ -162,6 +170,7 @@ static void analyse_block(Visitor *v, Block *block) {
 
 MemoryFacts *memory_analyse(Program *p) {
     MemoryFacts *facts = NEW(p->c->scratch, MemoryFacts);
+    facts->count = p->value_count;
     facts->of = NEW_ARRAY(p->c->scratch, ValueFacts, p->value_count);
     Visitor visitor = {.use = mark_used, .block = analyse_block, .data = facts};
     analyse_block(&visitor, p->init);

@@ -202,6 +202,7 @@ static bool merge_channels(Inner *x) {
     const Stm *par = find_channels(n, &count);
     if (!par) return false;
     Stms before = {x->code->stms.at, x->code->stms.len - 1, 0};
+    if (!interior_can_copy(before)) return false;
     x->code = NEW(n->l->arena, Block);
     Builder b = builder_start(x->program, x->code);
     b.span = n->span;
