@@ -13,6 +13,7 @@ foreach name, suite : {
   'executable': 'programs',
   'failures': 'programs',
   'limits': 'programs',
+  'locale': 'programs',
   'run': 'programs',
   'source_text': 'programs',
   'server': 'programs',
