@@ -25,6 +25,18 @@ typedef ushort f16;
 typedef float f32;
 
 #define ARR_FN static inline
+// If a branch is all that follows a barrier, PoCL 3.1 may send a whole block the way of one thread.
+// An optimiser brings that about by computing the condition earlier, so something must stay
+// between.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && !defined(__SPIR__)
+#define ARR_BARRIER(fences)                                                                        \
+    do {                                                                                           \
+        barrier(fences);                                                                           \
+        __asm__ volatile("");                                                                      \
+    } while (0)
+#else
+#define ARR_BARRIER(fences) barrier(fences)
+#endif
 // Independent loops run in vectors (see lanes.h), which takes a clang that makes machine code.
 #if ARR_CPU_SCHEDULE && defined(__clang__) && !defined(__SPIR__) && defined(cl_khr_fp64)
 #define ARR_IN_LANES 1

@@ -72,12 +72,12 @@ static const Dialect opencl = {
     .shared_parameter = "__local uint4 *arr_shared",
     .queries = {"get_group_id(%s)", "get_local_id(%s)", "get_local_size(%s)", "1"},
     .axes = {"0", "1", "2"},
-    .barriers = {"barrier(CLK_LOCAL_MEM_FENCE);",
-                 "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"},
+    .barriers = {"ARR_BARRIER(CLK_LOCAL_MEM_FENCE);",
+                 "ARR_BARRIER(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"},
     .error_sync_setup = "__local u32 arr_block_failed;\n"
                         "if (get_local_id(0) + get_local_id(1) + get_local_id(2) == 0) "
                         "arr_block_failed = 0;\n"
-                        "barrier(CLK_LOCAL_MEM_FENCE);",
+                        "ARR_BARRIER(CLK_LOCAL_MEM_FENCE);",
     .error_sync = "if (arr_failed) atomic_or(&arr_block_failed, 1);\n%s\n"
                   "arr_failed = arr_block_failed;\n%s",
     .shuffles = {"%x", "%x", "%x", "%x"},

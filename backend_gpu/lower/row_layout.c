@@ -186,8 +186,6 @@ static void walk_loop(Walk *w, const Stm *loop) {
     RowLayout *layout = w->layout;
     const Block *body = loop->loop.body;
     size_t start = w->now;
-    // PoCL 3.1 miscompiles a team's sweeps when a loop with barriers holds them.
-    if (!layout->nest->l->target.has_warps) refuse(w, "OpenCL's teams do not run loops");
     EACH (i, loop->results) {
         const Value *result = loop->results.at[i], *param = body->params.at[i];
         if (!value_is_array(result)) continue;
