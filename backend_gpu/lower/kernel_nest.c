@@ -118,6 +118,13 @@ void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active) {
     run_exported(n, n->hoisted, n->prologue, imp_and(b, active, has_items));
 }
 
+Values nest_row_scalars(const Nest *n) {
+    Values scalars = values_copy(n->l->arena, values_slice(n->indices, 0, n->inner));
+    add_scalar_results(n->l->arena, &scalars, n->prologue);
+    add_scalar_results(n->l->arena, &scalars, n->hoisted);
+    return scalars;
+}
+
 void nest_enter_item(Nest *n, ImpExp *index) { bind_index(n, n->inner, index); }
 
 static ArrayRef place_now(Nest *n, const Output *output) {

@@ -74,6 +74,8 @@ void nest_open_user_code(Nest *n);
 void nest_close_user_code(Nest *n);
 // Binds the outer indices and, if `active`, runs the prologue.
 void nest_enter_row(Nest *n, ImpExps indices, ImpExp *active);
+// The scalars that nest_enter_row binds, its indices first.
+Values nest_row_scalars(const Nest *n);
 // Makes the row's views usable outside user code.
 void nest_replay_views(Nest *n);
 // Runs statements that make only scalars and views, if `active`, and keeps those usable afterwards.

@@ -17,6 +17,8 @@ enum {
     TEAM_LENGTH = 2,
     BLOCK_LENGTH = WARP_SIZE * ITEMS_PER_LANE + 1,
     SPLIT_LENGTH = 64,
+    FEWEST_GROUPED_ITEMS = 1 << 19, // Fewer need every thread that they can get.
+    SHORTEST_GROUPED_COLUMN = 64,   // The totals of a group are stored one by one.
 };
 
 Fold fold_new(Nest *n, const Operator *op, const Stage *stage, Values operands) {
@@ -229,7 +231,9 @@ ImpExps fold_chunk(const Fold *fold, Team *team, Tile *tile) {
         GEN_IF (b, team->k->alone) fold_alone(fold, team, total);
         gen_open_else(b);
     }
-    if (fold->op->commutes)
+    if (fold->single)
+        fold_column_group(fold, team, tile->items, total);
+    else if (fold->op->commutes)
         fold_in_any_order(fold, team, tile, total);
     else
         fold_in_runs(fold, team, total);
@@ -308,7 +312,12 @@ static void reduce_chunks(const Fold *fold, Team *team, Tile *tile, Columns part
                 }
             }
         }
-        GEN_IF (b, imp_and(b, finishes, team->leads)) nest_finish_row(k->nest, total);
+        GEN_IF (b, imp_and(b, finishes, team->leads)) {
+            if (fold->single)
+                finish_column_group(fold, total);
+            else
+                nest_finish_row(k->nest, total);
+        }
         if (k->few_blocks) kernel_barrier_if(k, imp_not(b, k->alone));
     }
     histogram_merge(k);
@@ -360,7 +369,10 @@ static void reduce_by_teams(const Fold *fold) {
     Nest *n = op->nest;
     ImpBuilder *b = n->b;
     KernelDefaults defaults = {256, 8, tile_shared_bytes(&fold->shape)};
-    Kernel *k = kernel_new(n, nest_has_one_row(n) ? "reduce" : "segmented_reduce", defaults);
+    const char *pattern = fold->single          ? "column_groups"
+                          : nest_has_one_row(n) ? "reduce"
+                                                : "segmented_reduce";
+    Kernel *k = kernel_new(n, pattern, defaults);
     histogram_plan(k, kernel_shared_budget(k));
     Tile tile = tile_new(k, fold->shape);
     Team team = team_new(k);
@@ -382,6 +394,23 @@ static void reduce_by_teams(const Fold *fold) {
     reduce_chunks(fold, &team, &tile, partials);
     if (k->target.blocks_can_wait) return;
     GEN_IF (b, exceeds(b, team.chunks, 1)) reduce_partials(op, &team, partials);
+}
+
+static size_t open_column_groups(const Fold *single) {
+    Nest *n = single->op->nest;
+    ImpBuilder *b = n->b;
+    Fold grouped;
+    if (!fold_of_column_groups(single, &grouped)) return 0;
+    ImpExp *columns = n->widths.at[n->fastest];
+    ImpExp *whole = is_zero(b, low_part(b, columns, imp_i64(b, (int64_t)grouped.columns)));
+    if (imp_is_int(whole, 0) || nest_has_one_row(grouped.op->nest)) return 0;
+    Family family = family_new(n->l, n->span, "grouped_columns");
+    ImpExp *large = family_reaches(n->l, &family, "size", FEWEST_GROUPED_ITEMS,
+                                   FEWEST_GROUPED_ITEMS, nest_size(n, n->indices.len));
+    large = imp_and(b, large, exceeds(b, LAST(n->widths), SHORTEST_GROUPED_COLUMN - 1));
+    GEN_IF (b, imp_and(b, whole, large)) reduce_by_teams(&grouped);
+    gen_open_else(b);
+    return 1;
 }
 
 static ImpExps reduce_short_row_item(void *data, ImpExps loaded, ImpExps total) {
@@ -408,6 +437,7 @@ void kernel_reduce(Nest *n) {
     teams_suit = imp_and(b, teams_suit, exceeds(b, LAST(n->widths), WARP_SIZE - 1));
     size_t special_versions = kernel_short_rows_open(&op, teams_suit, reduce_short_row_item, &fold);
     special_versions += kernel_short_batches_open(&fold);
+    special_versions += open_column_groups(&fold);
     reduce_by_teams(&fold);
     while (special_versions--) gen_leave(b);
 }

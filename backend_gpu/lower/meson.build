@@ -4,6 +4,7 @@ backend_sources += files(
   'function.c',
   'kernel_abreast.c',
   'kernel_access.c',
+  'kernel_columns.c',
   'kernel_copy.c',
   'kernel_emit.c',
   'kernel_filter.c',

@@ -48,6 +48,9 @@ for length in 3 17 33 129 1000 1001 250000; do
     traffic $((rows * length + length)) 30
 done
 
+simulate column_sums "[1000][1000]f32"
+launched column_groups
+
 # An elementwise operator on rows is a reduction of columns.
 simulate vector_sum "[1000][1000]f32"
 exactly launches 1
@@ -168,7 +171,7 @@ simulate nearest "[16][8]f32" "[16384][8]f32"
 launched jammed_rows
 words read $((16384 * 8 + 16384 * 16 * 8 * 8 / 64)) 0
 
-for entry in dot siblings best_span row_sums softmax layer_norm; do
+for entry in dot siblings best_span row_sums column_sums softmax layer_norm; do
     has_ptx $entry 'ld\.global\.nc\.v4'
 done
 for entry in softmax layer_norm; do has_ptx $entry 'st\.global\.v4'; done

@@ -54,3 +54,19 @@ entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) x
 
 entry nearest [d] (points: [][d]i32) (centres: [][d]i32) =
   map (\point -> composed (map (\centre -> i32.sum (map2 (^) point centre)) centres)) points
+
+-- Columns that a thread takes in groups, from slices that may start anywhere.
+-- ==
+-- entry: weighted_columns
+-- compiled random input { 0i64 [0][2][5]i32 } auto output
+-- compiled random input { 0i64 [70][3][12]i32 } auto output
+-- compiled random input { 1i64 [300][2][133]i32 } auto output
+-- compiled random input { 0i64 [2050][1][256]i32 } auto output
+
+entry weighted_columns [n] (first: i64) (xsss: [n][][]i32) =
+  let weights = opaque (tabulate n (\i -> i16.i64 i - 9))
+  let column j xs =
+    (i32.sum (map2 (\x w -> (x ^ i32.i64 j) * i32.i16 w) xs weights), i32.maximum xs)
+  in map (\xss -> let columns = (transpose xss)[first:] in unzip (map2 column (indices columns) columns))
+         (transpose xsss)
+     |> unzip
