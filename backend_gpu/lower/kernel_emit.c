@@ -9,7 +9,8 @@ enum { GLOBAL_LOCKS = 1 << 16 };
 enum { HALF_BITS = 32 };
 
 bool accumulate_is_distinct(const Stm *accumulate) {
-    return accumulate->accumulate.distinct || (accumulate->attributes & ATTR_ONE_WRITER);
+    unsigned writers = accumulate->attributes & (ATTR_ONE_WRITER | ATTR_WRITERS_MEET);
+    return accumulate->accumulate.distinct || writers == ATTR_ONE_WRITER;
 }
 
 static const Combiner *combiner_of(const Accumulator *a) {

@@ -85,7 +85,7 @@ typedef struct {
     const Value *accumulator;
     Map outside;
     size_t emit_count;
-    bool can_tear;
+    bool can_meet, can_tear;
 } Clash;
 
 // Writers agree on whatever comes from outside the par, and cannot meet at their own indices.
@@ -101,13 +101,15 @@ static void find_clash(Visitor *v, Stm *s) {
     bool direct = false;
     EACH (i, clash->par->par.body->stms) direct |= clash->par->par.body->stms.at[i] == s;
     bool own_place = direct && s->emit.indices.at[0] == par_index(clash->par);
+    clash->can_meet |= !own_place;
     clash->can_tear |= ++clash->emit_count > 1 || (varying > 1 && !own_place);
 }
 
-static bool writers_can_tear(Arena *arena, Stm *par, const Value *accumulator) {
-    Clash clash = {par, accumulator, values_set(arena, stm_free_values(arena, par)), 0, false};
+static Clash clash_of(Arena *arena, Stm *par, const Value *accumulator) {
+    Clash clash = {.par = par, .accumulator = accumulator};
+    clash.outside = values_set(arena, stm_free_values(arena, par));
     block_visit(&(Visitor){.block = block_visit, .stm = find_clash, .data = &clash}, par->par.body);
-    return clash.can_tear;
+    return clash;
 }
 
 static void split_row_emit(Builder *b, Stm *s, void *accumulator) {
@@ -200,7 +202,9 @@ static void elect_and_repeat(Builder *b, Stm *par, Value *accumulator, size_t in
 }
 
 void elect_writers(Builder *b, Stm *par, Value *accumulator, size_t index_count, Stms *after) {
-    if (!writers_can_tear(builder_scratch(b), par, accumulator)) {
+    Clash clash = clash_of(builder_scratch(b), par, accumulator);
+    if (!clash.can_tear) {
+        if (clash.can_meet) accumulator->def->attributes |= ATTR_WRITERS_MEET;
         rewrite_block(b, par->par.body, split_row_emit, accumulator);
         return;
     }

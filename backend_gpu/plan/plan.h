@@ -33,7 +33,8 @@ enum {
     // On a par in host code: it runs there, an index at a time. On an accumulator: its emits run
     // in order, so those in host code stay there.
     ATTR_HOST_LOOP = 1 << 8,
-    // On an overwriting accumulator: no two threads of a kernel hit one element.
+    // On an overwriting accumulator: no two threads of a kernel hit one element, unless it also
+    // has ATTR_WRITERS_MEET.
     ATTR_ONE_WRITER = 1 << 9,
     // On a `copy` in a kernel, whose operand is this thread's own part of an array from outside:
     // nothing reads that part afterwards, so the copy may be the part itself. This is how a thread
@@ -45,6 +46,9 @@ enum {
     // is a whole row, whose pars lowering may share among a team of threads.
     ATTR_WHOLE_ROWS = 1 << 12,
     ATTR_SMALL_ROWS = 1 << 15, // With it: rows multiply matrices, so it suits only small ones.
+    // On an overwriting accumulator: threads that hit one element differ in one scalar at most, so
+    // any mixture of their stores is one thread's.
+    ATTR_WRITERS_MEET = 1 << 16,
 };
 
 // The passes, in order. They do nothing for a target without a device, and each releases the
