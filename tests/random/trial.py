@@ -33,10 +33,8 @@ WAYS = {
     "opencl-gpu": Way("opencl", (), 5, 1200, "-cl-opt-disable", "gpu"),
 }
 # The C compiler takes most of the time, so only some batches get its optimiser or its checks.
-C_FLAGS = (
-    ["-O0"] * 13 + ["-O3"] + ["-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"] * 2
-)
-HURRIED_SHARE = 0.75
+C_FLAGS = ["-O0"] * 30 + ["-O3", "-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"]
+HURRIED_SHARE = 0.85
 OPENCL_SETTINGS = 3  # PoCL builds each kernel that is launched by itself.
 
 
