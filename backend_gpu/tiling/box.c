@@ -189,14 +189,15 @@ static void move_face(Box *box, Affine x, size_t level) {
         box->end.at[level] = imp_min(b, box->end.at[level], imp_add(b, reach, imp_i64(b, 1)));
 }
 
-ImpExp *box_extreme(const Box *box, Affine x, bool greatest) {
+// Of a moderate x, once the box's faces are known.
+static ImpExp *least_in_box(const Box *box, Affine x) {
     ImpBuilder *b = box->b;
     ImpExp *value = term_exp(b, x.base);
     EACH (level, box->widths) {
         ImpExp *slope = term_exp(b, x.slopes[level]);
         ImpExp *at_first = imp_mul(b, box->first.at[level], slope);
         ImpExp *at_last = imp_mul(b, imp_sub(b, box->end.at[level], imp_i64(b, 1)), slope);
-        value = imp_add(b, value, imp_binary(b, greatest ? OP_MAX : OP_MIN, at_first, at_last));
+        value = imp_add(b, value, imp_min(b, at_first, at_last));
     }
     return value;
 }
@@ -222,8 +223,7 @@ void box_measure(Box *box) {
         box->end.at[level] = gen_let(b, "interior_end", box->end.at[level]);
         box_assume(box, imp_lt(b, box->first.at[level], box->end.at[level]));
     }
-    EACH (i, at_corners)
-        box_assume(box, imp_le(b, zero, box_extreme(box, at_corners.at[i], false)));
+    EACH (i, at_corners) box_assume(box, imp_le(b, zero, least_in_box(box, at_corners.at[i])));
     box->holds = gen_var(b, "has_interior", imp_bool(b, true));
     EACH (i, box->conditions) gen_set(b, box->holds, imp_and(b, box->holds, box->conditions.at[i]));
 }

@@ -57,7 +57,5 @@ void box_assume_nonnegative(Box *box, Affine x);
 void box_assume(Box *box, ImpExp *condition);
 // In host code, after the last assumption.
 void box_measure(Box *box);
-// The least or greatest value of a moderate x in the measured box.
-ImpExp *box_extreme(const Box *box, Affine x, bool greatest);
 
 #endif

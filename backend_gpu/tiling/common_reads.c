@@ -164,9 +164,8 @@ static bool checks(Stms stms) {
 }
 
 size_t common_reads_open(Nest *n) {
-    // PoCL miscompiles barriers in nested loops, and a CPU has its own vectors for these items.
-    if (!n->l->target.has_warps || n->tiny || n->epilogue.block || !n->extents.len ||
-        n->needs_scratch || checks(n->prologue) || !loops_read_only_in_common(n))
+    if (n->tiny || n->epilogue.block || !n->extents.len || n->needs_scratch ||
+        checks(n->prologue) || !loops_read_only_in_common(n))
         return 0;
     Sharing x = {.arena = n->l->arena};
     Block code = item_code(n);
@@ -183,7 +182,7 @@ size_t common_reads_open(Nest *n) {
     ImpExp *padded = imp_mul(b, imp_div_up(b, LAST(n->widths), length), length);
     ImpExp *filled =
         imp_le(b, imp_sub(b, padded, imp_quot(b, padded, imp_i64(b, 4))), LAST(n->widths));
-    GEN_IF (b, imp_and(b, enough, filled)) launch(&x, length);
+    GEN_IF (b, imp_and(b, imp_and(b, enough, filled), imp_not(b, k->alone))) launch(&x, length);
     gen_open_else(b);
     program_remark(
         n->l->program, n->span, "tiling",

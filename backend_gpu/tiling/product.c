@@ -153,5 +153,6 @@ size_t product_open(Nest *n) {
     for (size_t s = 0; s < 2; s++) measure_side(&p, &p.sides[s]);
     ImpExp *applies = checks_hold(&p);
     size_t versions = n->l->target.has_warps ? 0 : product_open_panels(&p, applies);
+    versions += product_open_batch(&p, applies);
     return versions + product_open_tiles(&p, applies);
 }

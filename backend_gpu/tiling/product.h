@@ -93,6 +93,7 @@ void parts_combine(const Product *p, Kernel *k, Parts parts);
 
 // Each opens some host `if`s as product_open does, to be taken only if `applies`.
 size_t product_open_tiles(const Product *p, ImpExp *applies);
+size_t product_open_batch(const Product *p, ImpExp *applies);
 size_t product_open_panels(const Product *p, ImpExp *applies);
 
 #endif

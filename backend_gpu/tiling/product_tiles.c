@@ -9,7 +9,7 @@
 
 enum {
     VECTOR = 4,
-    DEEPEST = 32,
+    DEEPEST = 4 * SHALLOWEST,
     GROUP = 8,      // Rows of tiles that run together, so that their reads meet in the cache.
     LEAST_PART = 4, // In stagings.
     UNROLLED_COST = 2048,
@@ -76,7 +76,7 @@ static void size_patches(Tiler *t) {
     // There are often few items to reduce, such as the centres of clusters.
     if (t->p->is_reduced) {
         ImpExp *most = imp_quot(b, k->block_size, imp_i64(b, WARP_SIZE / WARP_COLUMNS));
-        across = at_least(b, imp_min(b, imp_add(b, across, across), most), 1);
+        across = at_least(b, imp_min(b, imp_mul(b, across, imp_i64(b, 2)), most), 1);
     }
     across = gen_let(b, "root", across);
     ImpExp *rows =
@@ -107,10 +107,10 @@ static ImpExp *size_depth(Tiler *t) {
     }
     ImpExp *wanted = kernel_size_within(k, "depth", SIZE_TILE, t->version.depth, t->version.depth,
                                         (SizeRange){SHALLOWEST, DEEPEST, true});
-    ImpExp *most = imp_min(b, wanted, room), *depth = imp_i64(b, SHALLOWEST);
-    for (int64_t next = 2 * (int64_t)SHALLOWEST; next <= DEEPEST; next *= 2)
-        depth = imp_select(b, exceeds(b, most, next - 1), imp_i64(b, next), depth);
-    t->depth = gen_let(b, "depth", depth);
+    // A kernel spells out a function of sizes at each use, so this one names `room` only once.
+    ImpExp *most = at_least(b, imp_min(b, wanted, room), SHALLOWEST);
+    ImpExp *doublings = imp_quot(b, most, imp_i64(b, 2 * (int64_t)SHALLOWEST));
+    t->depth = gen_let(b, "depth", imp_binary(b, OP_SHL, imp_i64(b, SHALLOWEST), doublings));
     return exceeds(b, room, SHALLOWEST - 1);
 }
 
@@ -380,7 +380,7 @@ static void launch_tiles(Tiler *t, const char *suffix) {
     }
     kernel_open(k, suffix, unflattener_size(b, &t->to_block), NULL);
     // One block's barriers and fetches are hidden behind another's arithmetic.
-    if (t->version.is_large && t->edges[0].loaded > 1) b->kernel->least_blocks = 2;
+    if (t->version.is_large) b->kernel->least_blocks = 2;
     ImpExps block = unflatten(b, &t->to_block, as_i64(b, k->block));
     t->batch = (ImpExps){block.at, p->rank, 0};
     t->part = block.at[p->rank];
@@ -413,14 +413,20 @@ static ImpExp *is_aligned(const Product *p, const Edge *e) {
     return imp_and(b, all, is_zero(b, low_part(b, bits, imp_i64(b, e->together))));
 }
 
+// Each element that is loaded alone takes registers for its address, so a large patch has few.
+static void launch_unaligned(Tiler t, const char *suffix) {
+    if (t.version.is_large) t.depth = imp_i64(t.k->b, SHALLOWEST);
+    launch_tiles(&t, suffix);
+}
+
 static void launch_by_alignment(Tiler *t) {
     ImpBuilder *b = t->k->b;
     ImpExp *aligned = imp_and(b, is_aligned(t->p, &t->edges[0]), is_aligned(t->p, &t->edges[1]));
     if (imp_is_int(aligned, false) || !t->k->target.has_warps) {
-        launch_tiles(t, "");
+        launch_unaligned(*t, "");
         return;
     }
-    GEN_IF (b, imp_not(b, aligned)) launch_tiles(t, "_unaligned");
+    GEN_IF (b, imp_not(b, aligned)) launch_unaligned(*t, "_unaligned");
     for (Edge *e = t->edges; e < t->edges + 2; e++) e->loaded = e->together;
     GEN_ELSE (b) launch_tiles(t, "");
 }

@@ -120,6 +120,20 @@ typedef struct {
     ImpExp *cell, *exists;
 } Spot;
 
+// How far into a sector a line of the tile starts, in the first array that is contiguous along it.
+// Lines a sector's elements apart have the same phase, so a thread's items have only a few.
+static ImpExp *phase_of_line(const Transposer *x, size_t fast, ImpExp *line, ImpExp *later) {
+    const Nest *n = x->k->nest;
+    ImpBuilder *b = n->b;
+    if (fast == ALONG && !n->body.outputs.len) return imp_i32(b, 0);
+    Access access = fast == ACROSS
+                        ? x->t->streams.at[0]
+                        : access_of_place(n->l, n->body.outputs.at[0].place, n->indices.len);
+    ImpExp *period = imp_i32(b, (int32_t)(SECTOR_BYTES / prim_type_bytes(access.elem)));
+    ImpExps start = moved_by(x, x->origin, !fast, imp_add(b, line, low_part(b, later, period)));
+    return low_part(b, as_i32(b, access_address(b, &access, start)), period);
+}
+
 // Neighbouring threads are neighbours along side `fast`.
 static Spot spot_at(const Transposer *x, size_t fast, ImpExp *slot) {
     Kernel *k = x->k;
@@ -128,9 +142,11 @@ static Spot spot_at(const Transposer *x, size_t fast, ImpExp *slot) {
     ImpExp *place[2], *later = imp_i32(b, 0);
     if (x->is_square) {
         // A block is whole lines, so its threads' items are evenly spaced along the slow side.
-        place[fast] = low_part(b, k->thread, length);
         place[!fast] = high_part(b, k->thread, length);
         later = high_part(b, earlier, length);
+        // Turning a line by its phase leaves only the warp that has its two ends off the sectors.
+        ImpExp *turned = imp_sub(b, k->thread, phase_of_line(x, fast, place[!fast], later));
+        place[fast] = gen_let(b, "near", low_part(b, turned, length));
     } else {
         ImpExp *item = gen_let(b, "item", imp_add(b, earlier, k->thread));
         place[!fast] =

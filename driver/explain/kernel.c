@@ -42,6 +42,8 @@ static const Gloss patterns[] = {
     {"stencil",          "a stencil, which reads each element's neighbours"},
     {"common_reads",     "each block stages what a row's items all read in their loops"},
     {"short_batches",    "each core takes short rows in batches, which fill its vectors"},
+    {"batched_product",  "a few warps multiply each small matrix, from shared memory"},
+    {"column_groups",    "a reduction of columns, with a vector of neighbouring ones for each thread"},
     {"all_pairs",        "each block stages the array that all rows read in shared memory"},
 };
 static const Gloss variants[] = {

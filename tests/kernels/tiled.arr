@@ -47,6 +47,9 @@ entry gemm [n] [k] [m] (alpha: f32) (a: [n][k]f32) (b: [k][m]f32) (c: [n][m]f32)
   let ab = map (\row -> map (dot row) (transpose b)) (map (map (* alpha)) a)
   in map2 (map2 (+)) ab c
 
+entry small_products [k] (a: [][][k]f32) (b: [][k][]f32) =
+  map2 (\a b -> map (\row -> map (dot row) (transpose b)) a) a b
+
 entry lower [n] [k] (a: [n][k]f32) =
   tabulate_2d n n (\i j -> if j <= i then loop sum = 0 for t < k do sum + a[i, t] * a[j, t] else 0)
 

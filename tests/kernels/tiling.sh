@@ -87,6 +87,14 @@ ran product_finish
 exactly launches 2
 exactly bank_conflicts 0
 
+for side in 16 32; do
+    simulate small_products "[256][$side][$side]f32" "[256][$side][$side]f32"
+    ran batched_product
+    one_clean_launch
+    words read $((2 * 256 * side * side)) 0
+    words write $((256 * side * side)) 0
+done
+
 # A block of 512 rows reads each body once, in each of 8 parts of the range.
 simulate forces '[2048]f32' '[2048]f32' '[2048]f32'
 ran all_pairs
@@ -128,6 +136,12 @@ for shape in '[1000][1000]' '[16384][2]' '[16384][4]' '[6][16384]' '[16384][12]'
     words write $count 0
 done
 
+# A line of 64 elements that starts within a sector touches one more.
+simulate transposed '[501][499]f32'
+one_clean_launch
+words read $((501 * 499)) 12
+words write $((501 * 499)) 12
+
 # instructions KERNEL PATTERN: how many of the kernel's lines match.
 instructions() { sed -n "/^\.visible \.entry $1_kernel(/,/^}/p" ptx | grep -Ec "$2"; }
 
@@ -135,6 +149,11 @@ instructions() { sed -n "/^\.visible \.entry $1_kernel(/,/^}/p" ptx | grep -Ec "
 holds [ "$(instructions gemm_large_product '^\s*fma\.rn\.f32')" -ge $((17 * 64)) ]
 holds [ "$(instructions gemm_large_product 'ld\.shared\.v4')" -eq $((17 * 4)) ]
 holds [ "$(instructions gemm_large_product 'ld\.global\.nc\.v4')" -eq 8 ]
+
+# Two blocks of a large product share a multiprocessor, whatever the alignment.
+for kernel in gemm_large_product gemm_large_product_unaligned; do
+    holds [ "$(instructions $kernel '^\.minnctapersm 2')" -eq 1 ]
+done
 
 # The longest stretch without a label or a branch is the unrolled loop over bodies.
 arithmetic_share() {

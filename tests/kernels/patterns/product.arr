@@ -41,6 +41,18 @@ entry blocked [k] (a: [][][k]i32) (b: [][k][]i32) = map (\x -> map (product x) b
 
 entry batched [k] (a: [][][k]i32) (b: [][k][]i32) = map2 product a b
 
+-- Many small matrices, whose operands lie either way.
+-- ==
+-- entry: batched batched_loops
+-- compiled random input { [257][10][3]i32 [257][3][10]i32 } auto output
+-- compiled random input { [259][13][35]i32 [259][35][15]i32 } auto output
+-- compiled random input { [256][5][8]i32 [256][8][64]i32 } auto output
+
+entry batched_loops [n] [k] [m] (a: [][n][k]i32) (b: [][k][m]i32) =
+  let (a, b) = opaque (copy (map transpose a), copy (map transpose b))
+  let cell x y i j = loop total = i32.i64 (i - j) for t < k do total * 3 + x[t, i] * y[j, t] + x[0, i]
+  in map2 (\x y -> tabulate_2d n m (cell x y)) a b
+
 -- Products that are only reduced.
 -- ==
 -- entry: closest ordered_scores other_rows cluster_sums
