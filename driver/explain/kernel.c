@@ -44,6 +44,8 @@ static const Gloss patterns[] = {
     {"short_batches",    "each core takes short rows in batches, which fill its vectors"},
     {"batched_product",  "a few warps multiply each small matrix, from shared memory"},
     {"column_groups",    "a reduction of columns, with a vector of neighbouring ones for each thread"},
+    {"staged_rows",      "a thread folds each row, a few steps of a block's rows at a time in shared memory"},
+    {"whole_rows",       "a thread for each short row, with a block's rows whole in shared memory"},
     {"all_pairs",        "each block stages the array that all rows read in shared memory"},
 };
 static const Gloss variants[] = {

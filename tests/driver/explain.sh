@@ -1,8 +1,10 @@
 #!/bin/sh
 # arrc explain: what it says of a program, with a tuning file and a profile, and the page it writes.
 # shellcheck disable=SC2016 # Backticks are the report's own.
+
+here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/driver/expect.sh
-. "$(dirname "$0")/expect.sh"
+. "$here/expect.sh"
 
 cat >sums.arr <<'PROGRAM'
 def squares (xs: []f32) =
@@ -59,6 +61,18 @@ if arrc devices | grep -q '^ *CPU, '; then
     holds explain --backend=opencl -o report copies.arr 2>err
     holds test "$(grep -o 'transpose0_wide_tiles' report | wc -l)" -eq 1
 fi
+
+# A pattern that driver/explain/kernel.c does not describe is shown by its bare name.
+for backend in cuda opencl; do
+    for program in "$here"/../kernels/patterns/*.arr; do explain --backend=$backend "$program"; done
+done >report 2>err
+mentions '^ *kernel '
+prints '' awk '/^ *kernel / {
+    name = $2
+    sub(/.*\./, "", name); sub(/[0-9]+(_.*)?:$/, "", name); gsub("_", " ", name)
+    getline
+    if ($0 ~ "^ *" name "(,|$)" && !seen[name]++) print name
+}' report
 
 cat >recursive.arr <<'PROGRAM'
 def halve [n] (xs: [n]i32) : i32 = if n < 2 then 0 else i32.sum xs + halve xs[1:]
