@@ -168,7 +168,7 @@ def constant(g, scope, kind, fuel):
         value = f"[{', '.join(g.literal(element) for _ in range(count))}]"
     else:  # If it failed, so would the other programs that are compiled with it.
         may_fail, g.may_fail = g.may_fail, False
-        inner = Scope(sizes, values=(("s", I64),), is_outermost=False)
+        inner = Scope(sizes, values=(("s", I64),), is_outermost=False, is_in_entry=False)
         value = f"let s = 3i64 in {g.expression(inner, its, min(fuel, 2))}"
         g.may_fail = may_fail
     g.definitions.append(f"def {table} : {its} =\n{value}")

@@ -72,6 +72,7 @@ class Generator:
         self.count = 0
         self.kinds = {}  # The number by which a mark names each type.
         self.definitions = []  # At the top level, before the entry point.
+        self.parameters = {}  # The entry point's.
         self.consumable = {}  # Parameters with a star that nothing has taken yet.
         self.unread = set()
         self.may_fail = False
@@ -113,7 +114,7 @@ class Generator:
         room = self.work / scope.repeats / scope.elements(row)
         fitting = [size for size, most in scope.extents.items() if most <= room]
         named = [size for size in fitting if not size.isdigit()]
-        return self.pick(named * 4 + named[3:] * 4 + fitting or ["1"])
+        return self.pick(named + named[3:] if named and self.chance(0.85) else fitting or ["1"])
 
     def element_type(self, scope):
         if not self.chance(self.compounds):
@@ -219,6 +220,8 @@ class Generator:
         fitting = [each for each in scope.values if each[1] == kind]
         if fitting and self.chance(0.3 if scalars(kind) else 0.85):
             return self.marked(kind, self.read(fitting)[0])
+        if self.can_be_argument(scope, kind) and self.chance(0.6):
+            return self.marked(kind, self.argument(kind))
         if not scalars(kind):
             return self.marked(kind, self.construction(scope, kind, 0))
         data = [each for each in scope.values if each[0] not in scope.extents]
@@ -228,6 +231,26 @@ class Generator:
         varying = data[-2:] + [each for each in data if set(shape_of(each[1])[0]) <= bounds]
         name, its = self.read(varying if self.chance(0.75) else data)
         return self.marked(kind, self.scalar_from(scope, name, its, kind))
+
+    def can_be_argument(self, scope, kind):
+        sizes, element = shape_of(kind)
+        fields = element.fields if isinstance(element, Record) else [element]
+        is_known = all(size in "nmk" or size.isdigit() for size in sizes)
+        is_plain = sizes and is_known and all(map(scalars, fields))
+        return is_plain and scope.is_in_entry and scope.elements(kind) <= 2 * self.work
+
+    def argument(self, kind):
+        """Stored data, which a kernel can stream or stage. An array that is computed would fuse."""
+        sizes, element = shape_of(kind)
+        if isinstance(element, Record):
+            names = "xyz"[: len(element.fields)]
+            joining = f"(\\{' '.join(names)} -> {element.joined(list(names), ' =')})"
+            for _ in sizes:
+                joining = f"(map{len(names)} {joining})"
+            return " ".join([joining, *(self.argument(array_of(sizes, f)) for f in element.fields)])
+        name = f"p{len(self.parameters)}"
+        self.parameters[name] = kind
+        return name
 
     def literal(self, kind):
         if kind == BOOL:
@@ -299,7 +322,7 @@ class Generator:
         name = self.global_name()
         passed = ["s", *(size for size in scope.extents if not size.isdigit())]
         values = [(each, I64) for each in passed]
-        inner = scope.repeated(1)._replace(values=tuple(values), indices=())
+        inner = scope.repeated(1)._replace(values=tuple(values), indices=(), is_in_entry=False)
         applied = " ".join([name, *passed])
         body = make_body(inner, applied)
         declared = " ".join(f"({each}: {its})" for each, its in values + parameters)

@@ -109,6 +109,7 @@ class Scope(NamedTuple):
     indices: tuple = ()  # Names, each with the size that it is below.
     repeats: int = 1  # How often an expression here can run.
     is_outermost: bool = True  # In no loop or function, so a parameter can be consumed.
+    is_in_entry: bool = True
 
     def with_value(self, name, kind):
         return self._replace(values=(*self.values, (name, kind)))

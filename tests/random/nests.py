@@ -207,8 +207,14 @@ def ragged(g, scope, kind, fuel):
     values, index, first, count, step, item = g.names(6)
     inner, element = scope.with_index(index, kind.size), g.element_type(scope)
     source = g.expression(scope, Array(size, element), fuel // 2)
-    length = g.pick([g.leaf(inner, I64), f"({index} * {index} * 7)", f"({index} % 5 * {size} / 5)"])
-    bounds = f"let {first} = {g.leaf(inner, I64)} % ({size} / 4 + 1) "
+    length = g.pick(
+        [
+            f"({index} ^ {g.leaf(inner, I64)})",
+            f"({index} * {index} * 7)",
+            f"({index} % 5 * {size} / 5)",
+        ]
+    )
+    bounds = f"let {first} = ({index} * {index} + {g.leaf(inner, I64)}) % ({size} / 4 + 1) "
     bounds += f"let {count} = {length} % ({size} - {first} + 1)"
     inner = inner.with_size(count, scope.extents[size] // 2).with_index(step, count)
     term = g.using(inner.with_value(item, element), kind.row, fuel // 2)

@@ -24,7 +24,7 @@ EXTENTS += [255, 257, 260, 512, 600, 1024, 1025, 2052, 4096, 4099, 8200, 10_000,
 TILED_EXTENTS = [21, 24, 32, 33, 36, 40, 63, 64, 65, 68, 129, 132, 200]
 # Each parameter's sizes. The last two may be consumed.
 SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k", "u": "n", "w": "nm"}
-CONSUMED = "uw"
+CONSUMED = ("u", "w")
 MOST_COST = 200_000  # About 70 ms in the interpreter.
 IMPORTS = 'import "std/sort"\n'
 
@@ -61,8 +61,10 @@ class Program:
         return re.sub(rf"{OPEN}\d+:", "(", text).replace(CLOSE, ")")
 
     def arguments(self, given):
-        draw, extents = random.Random(given.seed), dict(zip("nmk", given.extents, strict=True))
-        data = (random_array(draw, self.parameters[name], extents) for name in SHAPES)
+        extents, kinds = dict(zip("nmk", given.extents, strict=True)), [*self.parameters.items()]
+        data = (
+            random_array(random.Random(f"{given.seed}{v}"), its, extents) for v, its in kinds[2:]
+        )
         return number(given.s) + number(given.t) + b"".join(data)
 
 
@@ -197,7 +199,7 @@ def program_of(g, family):
     scope = Scope({size: int(size) for size in constants})
     for size, extent in zip("nmk", extents, strict=True):
         scope = scope.with_size(size, extent)
-    parameters = {"s": I64, "t": I64}
+    parameters = g.parameters = {"s": I64, "t": I64}
     parameters |= {name: array_of(sizes, g.pick(g.scalars)) for name, sizes in shapes.items()}
     g.consumable = {name: parameters[name] for name in CONSUMED}
     visible = [each for each in parameters.items() if each[0] not in CONSUMED]

@@ -70,7 +70,7 @@ def input_path(folder, program, given):
 
 def commands_for(call, folder, output):
     program, names = call.program, " ".join(call.program.parameters)
-    types = (f"{v} {re.sub(r'[nmk]]', ']', str(its))}" for v, its in program.parameters.items())
+    types = (f"{v} {re.sub(r'[0-9nmk]+]', ']', str(its))}" for v, its in program.parameters.items())
     return [
         *["wipe"] * call.is_repeat,
         *(f"set_tuning_param {name} {value}" for name, value in call.thresholds.items()),

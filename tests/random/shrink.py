@@ -42,7 +42,7 @@ def with_text(program, text):
 
 
 def without_unused(program):
-    """Drops the steps that have shrunk to nothing and the definitions that nothing names."""
+    """Drops the definitions, arguments and shrunken steps that nothing uses."""
     text = joined(program)
     for step in reversed(list(SIMPLE_STEP.finditer(program.steps))):
         rest = text.replace(step[0], "", 1)
@@ -56,7 +56,9 @@ def without_unused(program):
         ):
             kept = tuple(each for each in program.definitions if each != definition)
             program = replace(program, definitions=kept)
-    return program
+    text = joined(program)
+    used = {v: its for v, its in program.parameters.items() if len(v) == 1 or mentions(text, v)}
+    return replace(program, parameters=used)
 
 
 def replacements(text, place, kind):

@@ -49,7 +49,10 @@ def number(value):
 
 def random_array(draw, kind, extents):
     sizes, element = shape_of(kind)
-    shape, items = [extents[size] for size in sizes], stock(element, draw.choice(STYLES))
+    shape, items = (
+        [int(extents.get(size, size)) for size in sizes],
+        stock(element, draw.choice(STYLES)),
+    )
     width = len(items) // PERIOD
     start, length = draw.randrange(PERIOD) * width, math.prod(shape) * width
     return (
