@@ -41,6 +41,11 @@ typedef float f32;
 #if ARR_CPU_SCHEDULE && defined(__clang__) && !defined(__SPIR__) && defined(cl_khr_fp64)
 #define ARR_IN_LANES 1
 #endif
+#if defined(__x86_64__) || defined(__aarch64__)
+#define ARR_COHERENT_LOADS 1
+#else
+#define ARR_COHERENT_LOADS 0
+#endif
 // end prelude
 
 #define ARR_mul_hi_INT(T, U, S, W)                                                                 \
@@ -81,9 +86,11 @@ typedef float f32;
 #define ARR_fence_local()                                                                          \
     ARR_FN void arr_fence_local(void) { mem_fence(CLK_LOCAL_MEM_FENCE); }
 
-// OpenCL 1.2 does not promise that a volatile load sees other threads' atomics.
+// OpenCL 1.2 does not promise that a volatile load sees other threads' atomics. A CPU's does.
 #define ARR_atomic_read_WORD(T, AT, SPACE)                                                         \
-    ARR_FN T arr_atomic_read_##T##AT(SPACE T *at) { return arr_atomic_add_##T##AT(at, 0); }
+    ARR_FN T arr_atomic_read_##T##AT(SPACE T *at) {                                                \
+        return ARR_COHERENT_LOADS ? *(volatile SPACE T *)at : arr_atomic_add_##T##AT(at, 0);       \
+    }
 #define ARR_atomic_read_NARROW(T, AT, SPACE)                                                       \
     ARR_FN T arr_atomic_read_##T##AT(SPACE T *at) {                                                \
         u32 offset = (u32)(size_t)at & 3;                                                          \

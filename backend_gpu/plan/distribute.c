@@ -342,6 +342,25 @@ static Values unless_empty(Distributor *d, Value *width, Block *work, CoreTypes 
     return build_if(b, build_binary(b, OP_LT, core_i64(b->program, 0), width), work, nothing);
 }
 
+static bool is_result_dim(const Stm *map, const Value *size) {
+    EACH (i, map->results)
+        for (size_t d = 0; d < map->results.at[i]->type.rank; d++)
+            if (map->results.at[i]->type.dims[d] == size) return true;
+    return false;
+}
+
+// Range analysis may have dropped the clamp of a size such as `n - 1`, since the map has an index.
+static bool may_have_negative_width(Distributor *d, const Stm *map) {
+    EACH (i, map->par.body->stms) {
+        Stm *s = map->par.body->stms.at[i];
+        if (s->kind != STM_PAR || nest_step(d->nest, s)->role != ROLE_SPREAD) continue;
+        Value *width = s->par.width;
+        if ((value_prim(width, OP_SUB) || value_prim(width, OP_ADD)) && !is_result_dim(map, width))
+            return true;
+    }
+    return false;
+}
+
 Values distribute_map(Distributor *d, Stm *map) {
     Builder *b = d->b;
     Value *width = renamed(&d->host, map->par.width);
@@ -354,7 +373,7 @@ Values distribute_map(Distributor *d, Stm *map) {
     }
     bool outer_speculates = d->speculates, outer_whole = d->kept_whole;
     d->kept_whole = map_keeps_rows_whole(d, map);
-    d->speculates = false;
+    d->speculates = may_have_negative_width(d, map);
     PUSH(d->arena, &d->levels, (NestLevel){par_index(map), width, map->guards, map->span});
     build_open(b);
     Block *work = build_close(b, distribute_block(d, map->par.body, outputs));

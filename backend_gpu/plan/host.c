@@ -166,7 +166,9 @@ bool plan_nests(Program *p, const PlanTraits *t) {
 void plan_kernels(Program *p, Target target) {
     if (target.has_device && plan_neutrals(p)) core_simplify(p);
     if (target.has_device && plan_interchange(p)) core_simplify(p);
-    while (target.has_device && plan_row_loops(p)) core_simplify(p);
+    // A `while` takes one step to become counted, and another to become a reduction.
+    for (size_t step = 0; step < 2 && target.has_device && plan_row_loops(p, target); step++)
+        core_simplify(p);
     for (bool more = target.has_device; more;) {
         PlanTraits t = traits_analyse(p, target);
         more = plan_accumulators(p, &t) || plan_operators(p, &t) || plan_branches(p, &t) ||

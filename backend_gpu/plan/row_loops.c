@@ -1,6 +1,7 @@
 // row_loops.c: a loop in a map whose length varies between rows, as over a sparse matrix, is put
 // in the form that lanes can share. A `while` that counts up to a bound becomes a counted loop, and
-// a counted loop that only adds up integers, or the like, becomes a reduction.
+// a counted loop that only adds up integers, or the like, becomes a reduction. In any other,
+// the reads under an `if` are parted from the arithmetic on what the loop carries.
 //
 //   s = loop (s = a) for j < n { if c { s + xs[j] } else { s } }
 //     =>   t = par j < n { if c { xs[j] } else { 0 } } reduce add; s = a + t
@@ -192,12 +193,112 @@ static bool fold_loop(Builder *b, Stm *loop) {
     return true;
 }
 
+// Parting. Lanes can share the reads in an `if` only if it does not use the loop's parameters.
+
+typedef struct {
+    Map carried; // The values that depend on those.
+    bool parted;
+} Parting;
+
+static bool uses_carried(Builder *b, const Parting *parting, Stm *s) {
+    Values operands = stm_free_values(builder_scratch(b), s);
+    EACH (i, operands)
+        if (map_get(&parting->carried, operands.at[i])) return true;
+    return false;
+}
+
+static void mark_carried(Builder *b, Parting *parting, Values values) {
+    EACH (i, values) map_add(builder_scratch(b), &parting->carried, values.at[i]);
+}
+
+// An arm as what can go first, the arithmetic on carried values, and what that needs of the first.
+typedef struct {
+    Block early, late;
+    Values passed;
+} PartedArm;
+
+static bool part_arm(Builder *b, Parting *parting, const Block *arm, PartedArm *parts) {
+    Arena *scratch = builder_scratch(b);
+    *parts = (PartedArm){.late.yields = arm->yields};
+    EACH (i, arm->stms) {
+        Stm *s = arm->stms.at[i];
+        bool is_late = uses_carried(b, parting, s);
+        if (is_late && (s->kind != STM_PRIM || s->guards.len)) return false;
+        if (is_late) mark_carried(b, parting, s->results);
+        Stms *part = is_late ? &parts->late.stms : &parts->early.stms;
+        PUSH(scratch, part, s);
+    }
+    Values inputs = block_free_values(scratch, &parts->late);
+    EACH (i, inputs) {
+        if (inputs.at[i]->type.kind != CORE_SCALAR) return false;
+        if (defines(&parts->early, inputs.at[i])) PUSH(scratch, &parts->passed, inputs.at[i]);
+    }
+    return true;
+}
+
+// It yields what both arms pass on, with zeros for the other's.
+static Block *build_early_arm(Builder *b, const PartedArm *arms, size_t which) {
+    Map renaming = {0};
+    Values yields = {0};
+    build_open(b);
+    build_inline(b, &renaming, &arms[which].early, (Values){0});
+    for (size_t arm = 0; arm < 2; arm++)
+        EACH (i, arms[arm].passed) {
+            Value *v = arms[arm].passed.at[i];
+            PUSH(builder_scratch(b), &yields,
+                 arm == which ? renamed(&renaming, v) : core_int(b->program, v->type.elem, 0));
+        }
+    return build_close(b, yields);
+}
+
+// Arithmetic cannot fail, so that of both arms follows the `if`, and a `select` chooses.
+static bool part_branch(Builder *b, Parting *parting, Stm *s) {
+    Value *condition = s->branch.condition;
+    PartedArm arms[2];
+    if (map_get(&parting->carried, condition) || !stm_contains(s, STM_INDEX) ||
+        !part_arm(b, parting, s->branch.arms[0], &arms[0]) ||
+        !part_arm(b, parting, s->branch.arms[1], &arms[1]))
+        return false;
+    Block *then = build_early_arm(b, arms, 0);
+    Values passed = build_if(b, condition, then, build_early_arm(b, arms, 1)), late[2];
+    for (size_t arm = 0; arm < 2; arm++) {
+        Map renaming = {0};
+        EACH (i, arms[arm].passed)
+            map_put(builder_scratch(b), &renaming, arms[arm].passed.at[i], *passed.at++);
+        late[arm] = build_inline(b, &renaming, &arms[arm].late, (Values){0});
+    }
+    Values results = {0};
+    EACH (i, s->results)
+        PUSH(builder_scratch(b), &results,
+             build_select(b, condition, late[0].at[i], late[1].at[i]));
+    build_forward(b, s, results);
+    return true;
+}
+
+static void part_stm(Builder *b, Stm *s, void *data) {
+    Parting *parting = data;
+    bool is_carried = uses_carried(b, parting, s);
+    if (is_carried && s->kind == STM_IF && !s->guards.len && part_branch(b, parting, s))
+        parting->parted = true;
+    else
+        build_append(b, s);
+    if (is_carried) mark_carried(b, parting, s->results);
+}
+
+static bool part_branches(Builder *b, Stm *loop) {
+    Parting parting = {0};
+    if (!yields_only_scalars(loop)) return false;
+    mark_carried(b, &parting, values_slice(loop->loop.body->params, 0, loop->results.len));
+    rewrite_block(b, loop->loop.body, part_stm, &parting);
+    return parting.parted;
+}
+
 // The pass.
 
 typedef struct {
     Program *program;
     Block body; // Of the par that is being rewritten, as it was.
-    bool changed;
+    bool has_warps, changed;
 } RowLoops;
 
 static void rewrite_loop(Builder *b, Stm *s, void *data) {
@@ -208,8 +309,8 @@ static void rewrite_loop(Builder *b, Stm *s, void *data) {
         !block_any(s->loop.body, stm_is_bulky, NULL)) {
         if (!s->loop.count)
             rewritten = count_loop(b, s);
-        else if (defines(&pass->body, s->loop.count))
-            rewritten = fold_loop(b, s);
+        else if (defines(&pass->body, s->loop.count) && !(rewritten = fold_loop(b, s)))
+            pass->changed |= pass->has_warps && part_branches(b, s);
     }
     if (!rewritten) build_append(b, s);
     pass->changed |= rewritten;
@@ -229,8 +330,8 @@ static void rewrite_in_block(Visitor *v, Block *block) {
     }
 }
 
-bool plan_row_loops(Program *p) {
-    RowLoops pass = {.program = p};
+bool plan_row_loops(Program *p, Target target) {
+    RowLoops pass = {.program = p, .has_warps = target.has_warps};
     program_visit(p, rewrite_in_block, &(Visitor){.block = rewrite_in_block, .data = &pass});
     return pass.changed;
 }

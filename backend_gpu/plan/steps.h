@@ -21,7 +21,7 @@ bool plan_neutrals(Program *p);
 // Moves each host loop that only maps its arrays, element by element, inside that map.
 bool plan_interchange(Program *p);
 // Turns the loops of a map's rows into counted loops, and those into reductions, a step each time.
-bool plan_row_loops(Program *p);
+bool plan_row_loops(Program *p, Target target);
 // Drops the copies that only turn a scan's fresh result, which lowering can build turned.
 void plan_column_scans(Program *p);
 // Makes host loops over a light stencil take two steps in each kernel. It follows the steps above.

@@ -122,6 +122,7 @@ static void define(Simplifier *sm, Values defined) {
         facts_of(sm, defined.at[i])->scope = sm->scope;
         Values dims = value_dims(defined.at[i]);
         EACH (d, dims) dims.at[d] = unguarded(resolved(sm, dims.at[d]));
+        if (defined.at[i]->bound) defined.at[i]->bound = resolved(sm, defined.at[i]->bound);
     }
 }
 

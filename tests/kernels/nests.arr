@@ -57,7 +57,8 @@ entry ragged (xs: []f32) =
 
 entry ragged_loop (xs: []f32) =
   tabulate (length xs / 15) (\i ->
-    let (first, count) = sparse_row i in loop s = 0 for j < count do s + xs[first + j])
+    let (first, count) = sparse_row i in loop s = 0 for j < count do
+      if j != 99 - i then s + xs[first + j] else s)
 
 entry ragged_while (xs: []i32) =
   tabulate (length xs / 15) (\i ->

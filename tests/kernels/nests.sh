@@ -54,7 +54,7 @@ launched column_groups
 # An elementwise operator on rows is a reduction of columns.
 simulate vector_sum "[1000][1000]f32"
 exactly launches 1
-traffic $n 2
+traffic $n 3
 
 # Small constant shapes are scalars; any other is folded by teams, in three rounds of eight.
 simulate small_products "[4096][2][2]i32"

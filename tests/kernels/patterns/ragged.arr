@@ -43,7 +43,7 @@ entry gathered (starts: []i64) (xs: []i32) =
 -- Rows that are written as loops. Integer sums and the like become reductions, and other light
 -- steps stay in order.
 -- ==
--- entry: folded counted_up stepped coupled rounded totalled
+-- entry: folded counted_up stepped branching coupled rounded totalled
 -- compiled random input { [1]i32 [300]i32 } auto output
 -- compiled random input { [700]i32 [300]i32 } auto output
 
@@ -68,6 +68,13 @@ entry counted_up (keys: []i32) (xs: []i32) =
 entry stepped (keys: []i32) (xs: []i32) =
   map (\key -> let (first, count) = extent key
                in loop h = 1 for j < i32.i64 count do h * key + (xs[first + i64.i32 j] ^ j))
+      keys
+
+entry branching (keys: []i32) (xs: []i32) =
+  map (\key ->
+         let (first, count) = extent key
+         in loop h = 1 for j < count do
+              let x = xs[first + j] in if x > 0 then h * 3 + xs[x % 300] else h ^ xs[j])
       keys
 
 entry coupled (keys: []i32) (xs: []i32) =
