@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/decimal.h"
+
 enum { LONGEST_LITERAL = 1200 }; // Any double, written out in full.
 
 // A number without its sign, underscores and suffix.
@@ -84,42 +86,27 @@ static ArrLiteralResult integer_of(const Numeral *n, ArrPrim prim, bool wrap, Ar
     return wrap || (!overflows && magnitude <= largest) ? ARR_LITERAL_OK : ARR_LITERAL_OUT_OF_RANGE;
 }
 
-// Where the digits and the power of ten are both exact as doubles, one operation rounds correctly.
-static bool quick_decimal(const char *text, double *value) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    const long most = ARR_COUNT_OF(powers) - 1;
-    uint64_t digits = 0;
-    long decimals = 0;
-    for (bool after_point = false; *text && (*text | 32) != 'e'; text++) {
-        if (*text != '.') digits = 10 * digits + (uint64_t)(*text - '0');
-        if (digits >> 53) return false;
-        decimals += after_point;
-        after_point |= *text == '.';
-    }
-    long written = *text ? strtol(text + 1, NULL, 10) : 0;
-    if (written < decimals - most || written > decimals + most) return false;
-    long exponent = written - decimals;
-    *value = exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
-    return true;
-}
-
-static bool is_between_two_f32(double value) {
-    uint64_t bits = (ArrScalar){.f64 = value}.u64, half = 1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1);
-    return bits % (2 * half) == half;
-}
-
 static ArrLiteralResult float_of(const Numeral *n, ArrPrim prim, bool wrap, ArrScalar *scalar) {
     if (n->base == 2) return ARR_LITERAL_MALFORMED;
-    // Through a double an f32 is rounded twice, which matters only if the first gives a tie.
-    double magnitude;
-    if (n->base != 10 || !quick_decimal(n->text, &magnitude) ||
-        (prim == ARR_F32 && is_between_two_f32(magnitude)))
-        magnitude = prim == ARR_F32 ? strtof(n->text, NULL) : strtod(n->text, NULL);
+    double magnitude = prim == ARR_F32 ? strtof(n->text, NULL) : strtod(n->text, NULL);
     *scalar = arr_scalar_from_double(prim, n->negative ? -magnitude : magnitude);
     return wrap || !isinf(arr_scalar_to_double(prim, *scalar)) ? ARR_LITERAL_OK
                                                                : ARR_LITERAL_OUT_OF_RANGE;
+}
+
+// The common case, in one pass. False leaves the literal to the general code.
+static bool parse_plain_float(const char *text, ArrPrim prim, ArrScalar *scalar) {
+    if (prim != ARR_F32 && prim != ARR_F64) return false;
+    bool is_negative = *text == '-', is_single = prim == ARR_F32;
+    double value;
+    const char *suffix = arr_read_short_decimal(text + is_negative, is_single, &value);
+    if (!suffix || (*suffix && strcmp(suffix, is_single ? "f32" : "f64") != 0) || value > FLT_MAX)
+        return false;
+    if (is_single)
+        scalar->f32 = (float)(is_negative ? -value : value);
+    else
+        scalar->f64 = is_negative ? -value : value;
+    return true;
 }
 
 static bool parse_named_value(const char *text, ArrPrim *prim, ArrScalar *scalar) {
@@ -144,6 +131,10 @@ static bool parse_named_value(const char *text, ArrPrim *prim, ArrScalar *scalar
 ArrLiteralResult arr_parse_literal(const char *text, const ArrPrim *usual, bool wrap, ArrPrim *prim,
                                    ArrScalar *scalar) {
     *scalar = (ArrScalar){0};
+    if (usual && parse_plain_float(text, *usual, scalar)) {
+        *prim = *usual;
+        return ARR_LITERAL_OK;
+    }
     Numeral n;
     if (!split_numeral(text, &n))
         return parse_named_value(text, prim, scalar) ? ARR_LITERAL_OK : ARR_LITERAL_MALFORMED;

@@ -78,6 +78,7 @@ executable_sources = files(
   'csv_cell.c',
   'csv_separator.c',
   'csv_table.c',
+  'decimal.c',
   'executable.c',
   'input.c',
   'large_stack.c',

@@ -126,7 +126,7 @@ static void keep_next(ArrReader *r, ArrBuffer *in) {
 // Most of a large file goes through this loop, so it does the work of `take` once, at the end.
 static const char *take_word(ArrReader *r, char word[LONGEST_WORD + 1]) {
     int length = 0;
-    for (int c = peek(r); length < LONGEST_WORD; c = peek(r)) {
+    for (int c = peek(r); length < LONGEST_WORD; c = r->ahead[0]) {
         if (!is_letter_or_digit(c) && c != '.' && c != '_' && c != '+' &&
             (c != '-' || peek_at(r, 1) == '-'))
             break;

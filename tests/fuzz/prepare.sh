@@ -6,7 +6,7 @@ target=$1 folder=$2
 case $target in
 source) parser='compiler/syntax/*.c compiler/elaborate/attribute.c' ;;
 imp) parser='backend_gpu/imp/parse*.c backend_gpu/imp/spelling.c compiler/core/prim.h' ;;
-values) parser='runtime/reader.c runtime/literal.c runtime/prim.c' ;;
+values) parser='runtime/reader.c runtime/literal.c runtime/decimal.c runtime/prim.c' ;;
 server) parser='runtime/server*.c' ;;
 tuning) parser='runtime/tuning* tests/fuzz/targets/tuning.c' ;;
 ptx) parser='simulator/ptx/*.c simulator/ops/*.c' ;;

@@ -198,13 +198,16 @@ static void test_damage(Tally *t, Printer *print) {
     }
 }
 
-// Short decimals take a quicker way than strtod, which must round alike, also beside an f32's ties.
+// Short decimals take a quicker way than strtod, which must round alike, also beside either type's
+// ties.
 static void test_rounding(Tally *t) {
-    for (uint64_t round = 1; round <= 20000; round++) {
+    for (uint64_t round = 1; round <= 100000; round++) {
         uint64_t bits = round * 0x9e3779b97f4a7c15;
-        double tie = ldexp((double)(bits >> 39 | 1 << 24 | 1), (int)(bits % 80) - 60);
+        uint64_t odd = round % 3 ? bits >> 39 | 1 << 24 | 1 : bits >> 10 | 1ull << 53 | 1;
+        long double tie = ldexpl(odd, (int)(bits % 120) - 90);
         char text[64];
-        snprintf(text, sizeof text, round % 2 ? "%.*e" : "%.*f", (int)(bits >> 8 & 15), tie);
+        snprintf(text, sizeof text, round % 2 ? "%.*Le" : "%.*Lf", (int)(bits >> 8 & 255) % 21,
+                 tie);
         ArrPrim found;
         ArrScalar narrow, wide;
         arr_parse_literal(text, &(ArrPrim){ARR_F32}, false, &found, &narrow);
