@@ -148,9 +148,8 @@ Values interior_neutral(Interior *in, Combiners combiners) {
 Values interior_combine(Interior *in, Combiners combiners, Values left, Values right) {
     Values combined = {0};
     EACH (i, combiners) {
-        size_t first = combined.len, count = combiners.at[i].neutral.len;
-        Values args = values_concat(in->builder.arena, values_slice(left, first, count),
-                                    values_slice(right, first, count));
+        Values args =
+            combiner_operands(in->builder.arena, &combiners.at[i], combined.len, left, right);
         Values part = interior_inline(in, combiners.at[i].op, args);
         PUSH_ALL(in->builder.arena, &combined, part);
     }

@@ -49,9 +49,8 @@ static Values close_loop(Copier *c, Values initial, Value *count, Values next) {
 static Values combine(Copier *c, Combiners combiners, Values left, Values right) {
     Values combined = {0};
     EACH (i, combiners) {
-        size_t first = combined.len, count = combiners.at[i].neutral.len;
-        Values args = values_concat(c->builder.arena, values_slice(left, first, count),
-                                    values_slice(right, first, count));
+        Values args =
+            combiner_operands(c->builder.arena, &combiners.at[i], combined.len, left, right);
         Values part = copy_block(c, combiners.at[i].op, args);
         PUSH_ALL(c->builder.arena, &combined, part);
     }

@@ -255,8 +255,8 @@ static Value *decide(Interior *in, PrimOp op, Value *x, Value *y) {
 Value *decide_prim(Interior *in, const Stm *s) {
     Value *x = renamed(&in->renaming, s->prim.args[0]);
     if (!prim_is_int(x->type.elem)) return NULL;
-    bool binary = prim_info(s->prim.op)->arity == 2;
-    return decide(in, s->prim.op, x, binary ? renamed(&in->renaming, s->prim.args[1]) : NULL);
+    Value *y = renamed(&in->renaming, s->prim.args[prim_info(s->prim.op)->arity > 1]);
+    return decide(in, s->prim.op, x, y);
 }
 
 bool assume_check(Interior *in, const Stm *check) {

@@ -376,8 +376,8 @@ static void launch_tiles(Tiler *t, const char *suffix) {
     Unflattener to_tile = unflattener_new(t->s->n->l, tiles);
     kernel_open(k, suffix, unflattener_size(b, &to_tile), NULL);
     // With one window it takes several blocks to keep enough loads in flight.
-    if (t->s->windows.len == 1 && !t->s->others.len && t->s->cost <= LIGHT_COST &&
-        t->sheets.at[0].vector == 4)
+    if (t->sheets.len == 1 && !stencil_slides(t->s) && !t->s->others.len &&
+        t->s->cost <= LIGHT_COST && t->sheets.at[0].vector == 4)
         b->kernel->least_blocks = LEAST_BLOCKS;
     enter_tile(t, unflatten(b, &to_tile, as_i64(b, k->block)));
     run_tile(t);
