@@ -12,6 +12,10 @@
 #include "backend_gpu/plan/plan.h"
 #include "backend_gpu/tiling/tiling.h"
 
+void lower_bind_scalars(Lowering *l, Values values, ImpExps exps) {
+    EACH (i, exps) lower_bind_scalar(l, values.at[i], exps.at[i]);
+}
+
 ImpExp *nest_size(const Nest *n, size_t levels) {
     ImpExp *size = imp_i64(n->b, 1);
     for (size_t level = 0; level < levels; level++) size = imp_mul(n->b, size, n->widths.at[level]);

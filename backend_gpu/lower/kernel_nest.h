@@ -60,9 +60,7 @@ static inline ImpExps exps_copy(Arena *arena, ImpExps from) {
 }
 
 // Binds the first of the values, one for each expression.
-static inline void lower_bind_scalars(Lowering *l, Values values, ImpExps exps) {
-    EACH (i, exps) lower_bind_scalar(l, values.at[i], exps.at[i]);
-}
+void lower_bind_scalars(Lowering *l, Values values, ImpExps exps);
 
 // The product of the widths of the first `levels` levels.
 ImpExp *nest_size(const Nest *n, size_t levels);

@@ -239,14 +239,14 @@ static void keep_scanned_operands(const Sweep *s, ImpExp *slot) {
         columns_write(l->b, s->prefixes, slot, lower_scalars(l, s->scan->scan.operands));
 }
 
-static void bind_prefixes(const Sweep *s, ImpExp *slot) {
+static void bind_prefixes(const Sweep *s, const Stm *scan, ImpExp *slot) {
     Lowering *l = s->r->l;
     ImpExps exclusive =
         operator_apply(&s->scanned, s->earlier, columns_read(l->b, s->prefixes, slot));
     ImpExps inclusive =
-        operator_apply(&s->scanned, exclusive, lower_scalars(l, s->scan->scan.operands));
-    lower_bind_scalars(l, s->scan->results, inclusive);
-    lower_bind_scalars(l, values_slice(s->scan->results, inclusive.len, inclusive.len), exclusive);
+        operator_apply(&s->scanned, exclusive, lower_scalars(l, scan->scan.operands));
+    lower_bind_scalars(l, scan->results, inclusive);
+    lower_bind_scalars(l, values_slice(scan->results, inclusive.len, inclusive.len), exclusive);
 }
 
 static void run_slot(const Sweep *s, ImpExp *slot) {
@@ -255,8 +255,8 @@ static void run_slot(const Sweep *s, ImpExp *slot) {
     const Block *body = s->par->par.body;
     size_t rows = s->par->par.row_count;
     EACH (i, body->stms) {
-        if (body->stms.at[i] == s->scan)
-            bind_prefixes(s, slot);
+        if (body->stms.at[i]->kind == STM_SCAN)
+            bind_prefixes(s, body->stms.at[i], slot);
         else
             lower_stm(l, body->stms.at[i]);
     }
