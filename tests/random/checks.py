@@ -24,6 +24,7 @@ RISKS = [
     ("i64.u8 (200 % u8.i64 (P + 1))", "255"),
     ("assert (P != m) (j + 1)", "m"),
 ]
+CHECKED_ROWS = "tabulate n (\\i -> let j = 0 in assert (ITEM != 3) (tabulate (m + 1) (+ i)))"
 # Where `ITEM` stands: under every i below n and j below m.
 SETTINGS = [
     *["tabulate_2d n m (\\i j -> ITEM)"] * 3,
@@ -42,6 +43,8 @@ SETTINGS = [
     "loop x = 0 for i < n do loop x for j < m do x * 3 + ITEM",
     "loop xs = iota m for i < n do map2 (\\j x -> x * 3 + ITEM) (iota m) xs",
     "loop xs = iota n for i < n do xs with [i] = i64.sum (tabulate m (\\j -> ITEM))",
+    f"i64.sum (flatten ({CHECKED_ROWS}))",
+    f"map i64.sum (transpose ({CHECKED_ROWS}))",
     "tabulate_2d n k (\\i l -> i64.sum (tabulate m (\\j -> ITEM * i64.F e[j, l])))",
 ]
 AFFINE = ["i", "j", "s", "n", "m", "1", "2", "i * m", "j * s", "i / 2", "i64.min j 2", "i * j"]

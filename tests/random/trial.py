@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import shlex
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ class Trial:
         name = settings.get(self.way.backend)
         words = ["arrc", "test", f"--backend={self.way.backend}", *self.way.options]
         words += [f"--pass-option={option}" for option in self.build_options]
-        command = shlex.join([*words, "--fp=strict", "--tolerance=0", str(path)])
+        command = shlex.join([*words, "--fp=strict", "--tolerance=0", "--runs=2", str(path)])
         return f"{name}={shlex.quote(self.environment[name])} {command}" if name else command
 
     def probe(self, *options):
@@ -152,6 +153,14 @@ class Trial:
         return ""
 
     def first_fault(self, programs):
+        fault = self.compare(programs)
+        # A hurried NVRTC leaves arrays in local memory, and reads them ahead of their conditions.
+        if fault and self.build_options and re.search("uninitialised.*local memory", fault.message):
+            self.build_options = []
+            return self.compare(programs)
+        return fault
+
+    def compare(self, programs):
         """In a batch, the fault of a build or of the process's end is laid on its first program."""
         start = Call(programs[0], programs[0].inputs[0], {})
         if self.way.backend == "none":
