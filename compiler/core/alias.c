@@ -488,6 +488,25 @@ bool alias_killed_between(const Aliases *a, Value *array, const Value *from, con
     return false;
 }
 
+static void add_kills(Aliases *a, Roots roots, uint32_t first, uint32_t last) {
+    EACH (i, roots) {
+        Root *root = &a->roots.at[roots.at[i]];
+        if (!root->first_kill || root->first_kill > first) root->first_kill = first;
+        if (root->last_kill < last) root->last_kill = last;
+        class_of(a, roots.at[i])->class_flags |= CLASS_KILLED;
+    }
+}
+
+void alias_note_replacement(Aliases *a, Value *v, Value *with) {
+    if (!value_is_array(v)) return;
+    Roots old = alias_roots(a, v), roots = alias_roots(a, with);
+    if (!old.len) add_kills(a, roots, 1, UINT32_MAX);
+    EACH (i, old) {
+        const Root *root = &a->roots.at[old.at[i]];
+        if (root->first_kill) add_kills(a, roots, root->first_kill, root->last_kill);
+    }
+}
+
 bool alias_escapes(const Aliases *a, Value *v) {
     return class_flags(a, v) & (CLASS_KILLED | CLASS_RETURNED);
 }

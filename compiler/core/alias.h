@@ -31,6 +31,8 @@ bool alias_stm_kills(const Aliases *a, const Stm *s, Value *v);
 bool alias_is_killed(const Aliases *a, Value *v);
 // Whether `array` may be killed after `from` is defined and before `to` is.
 bool alias_killed_between(const Aliases *a, Value *array, const Value *from, const Value *to);
+// Says that the later uses of `v` now name `with`, so that what killed the one kills the other.
+void alias_note_replacement(Aliases *a, Value *v, Value *with);
 // Whether it is killed, or may be part of a function's results.
 bool alias_escapes(const Aliases *a, Value *v);
 // Whether every use of `v` may use `other`, an array with equal elements, in its place; if so, the

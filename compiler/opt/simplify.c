@@ -57,6 +57,7 @@ void simplify_replace(Simplifier *sm, Value *v, Value *with) {
     if (with->def && !with->name) with->name = v->name;
     if (v->def && v->def->guards.len && !has_guards(with->def, v->def->guards))
         with = build_guard(sm->b, with, v->def->guards);
+    alias_note_replacement(sm->aliases, v, resolved(sm, with));
     facts_of(sm, v)->replacement = with;
 }
 
