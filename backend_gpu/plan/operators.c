@@ -194,11 +194,23 @@ static void split_reduction(Builder *b, Map *replaced, const Stm *par) {
     finish_reductions(b, replaced, par, arrays);
 }
 
+// The length of a loop or a par that goes through memory and makes no array; else NULL.
+static const Value *length_of_row(const Stm *s) {
+    if (s->kind != STM_PAR && s->kind != STM_LOOP) return NULL;
+    if (stm_any(s, stm_makes_array, NULL) || !stm_contains((Stm *)s, STM_INDEX)) return NULL;
+    return s->kind == STM_PAR ? s->par.width : s->loop.count;
+}
+
+static bool wants_map(const Stm *s, const void *unused) {
+    const Value *length = length_of_row(s);
+    return stm_is_bulky(s, unused) || s->kind == STM_EMIT || (length && !length->is_constant);
+}
+
 // Whether the code after the scan, given stored scalars, can stay in the scan's kernel.
 static bool tail_suits_scan(const Stm *par, const Block *after, bool only_scalars_live) {
     return only_scalars_live && !par->par.reductions.len &&
            !combiners_take_arrays(par_scan(par)->scan.combiners) &&
-           !block_any(after, stm_is_bulky, NULL) && !block_contains((Block *)after, STM_EMIT);
+           !block_any(after, wants_map, NULL);
 }
 
 // Scalars that live across the scan are stored. Whatever else does is computed again, and dead
@@ -240,6 +252,8 @@ void split_scan(Builder *b, Map *replaced, const Stm *par) {
                rows_at(b, values_slice(arrays, width, kept), index));
     Values yields = build_inline(b, &second, &after, (Values){0});
     Values results = close_map_like(b, par, yields, row_types(b, par));
+    // A kept check may hold on to code from before the scan, which must not split it for ever.
+    if (!scanned.len) builder_last(b)->attributes |= ATTR_SEQUENTIAL_INNER;
     finish_reductions(b, replaced, par, values_slice(results, 0, yields.len));
     rename_all(b, replaced, values_slice(par->results, yields.len, width),
                scanned.len ? values_slice(scanned, 2 * width, width)
@@ -264,10 +278,8 @@ static bool is_read_within(const Value *v, const Map *outside, size_t *budget) {
 // does. Lanes share such rows only in a map.
 static bool is_sparse_row(const Stm *s, const Map *outside) {
     enum { MOST_VISITS = 32 };
-    if (s->kind != STM_PAR && s->kind != STM_LOOP) return false;
-    const Value *length = s->kind == STM_PAR ? s->par.width : s->loop.count;
-    return length && !stm_any(s, stm_makes_array, NULL) && stm_contains((Stm *)s, STM_INDEX) &&
-           is_read_within(length, outside, &(size_t){MOST_VISITS});
+    const Value *length = length_of_row(s);
+    return length && is_read_within(length, outside, &(size_t){MOST_VISITS});
 }
 
 // Whether the body, apart from its operators, has parallelism that a map would put to use.

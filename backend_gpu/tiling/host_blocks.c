@@ -9,7 +9,8 @@
 enum {
     ROWS = 8,
     COLUMNS = 256,
-    MOST_STATE = 12, // Scalars of an item in all its loops, which take room on the stack.
+    MOST_STATE = 12,    // Scalars of an item in all its loops, which take room on the stack.
+    MOST_ROW_COST = 64, // Each item repeats its row's own code.
 };
 
 typedef struct {
@@ -106,6 +107,8 @@ bool lower_map_in_blocks(Lowering *l, Stm *map, int64_t run_length) {
     for (Stm *par = map; par && x.levels.len < 2; par = map_of_rows(par)) {
         // This replaces the map of rows, which comes last.
         code.stms.len -= x.levels.len;
+        // The map of each row may still go in blocks.
+        if (cost_of(code.stms) > MOST_ROW_COST) return false;
         PUSH(l->arena, &x.levels, par);
         PUSH(l->arena, &indices, par_index(par));
         PUSH_ALL(l->arena, &code.stms, par->par.body->stms);

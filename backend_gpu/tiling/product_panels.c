@@ -12,6 +12,7 @@ enum {
     BLOCKS_PER_TILE = 4,  // Tiles are cut until the grid has no more than this for each.
     LEAST_TILE_ROWS = 32, // To pay for staging the strips.
     LEAST_ROW_WORK = 512, // Steps of all the items in a reduced row, to pay for staging it.
+    FEWEST_STEPS = 24,    // Of one such item, to pay for passing its total through the tile.
     LIGHT_COST = 8,
     MODERATE_COST = 48,
 };
@@ -431,7 +432,8 @@ size_t product_open_panels(const Product *p, ImpExp *applies) {
     ImpExp *suits = imp_and(b, x.k->alone, exceeds(b, p->sides[1].length, NARROWEST - 1));
     if (p->is_reduced) {
         ImpExp *work = imp_mul(b, p->steps, p->sides[0].length);
-        suits = imp_and(b, suits, kernel_reaches(x.k, "steps", INT64_MAX, LEAST_ROW_WORK, work));
+        suits = imp_and(b, suits, kernel_reaches(x.k, "steps", INT64_MAX, FEWEST_STEPS, p->steps));
+        suits = imp_and(b, suits, kernel_reaches(x.k, "work", INT64_MAX, LEAST_ROW_WORK, work));
     }
     GEN_IF (b, imp_and(b, imp_and(b, applies, enough), suits)) launch_panels(&x);
     gen_open_else(b);

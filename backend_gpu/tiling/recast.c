@@ -42,7 +42,7 @@ static Value *divisor_in(Program *p, const Stm *s, const Value *index, bool quot
     bool is_bitwise = quotient ? op == OP_LSHR || op == OP_ASHR : op == OP_AND;
     if (!is_bitwise || !value_as_int(s->prim.args[1], &bits) || bits <= 0) return NULL;
     if (quotient) return bits < 32 ? core_i64(p, (int64_t)1 << bits) : NULL;
-    return bits < INT32_MAX ? core_i64(p, bits + 1) : NULL;
+    return bits < INT32_MAX && !(bits & (bits + 1)) ? core_i64(p, bits + 1) : NULL;
 }
 
 static Value *find_divisor(const Inner *x) {

@@ -55,6 +55,17 @@ holds explain --backend=c -o report sums.arr 2>err
 mentions '0 kernels'
 mentions '`xs\[i\]`: the host checks for: index'
 
+# A block of several rows would repeat each row's own loops for every column.
+cat >spread.arr <<'PROGRAM'
+entry main [k] (a: [][k]f32) (b: [k][]f32) =
+  map (\row ->
+         let spread = f32.sum (map (\x -> f32.sum (map (f32.max x) row)) row)
+         in map (\column -> spread * f32.sum (map2 (*) row column)) (transpose b)) a
+PROGRAM
+holds explain --backend=c -o report spread.arr 2>err
+mentions '4:13 +`map`: runs in blocks'
+omits '2:3 +`map`: runs in blocks'
+
 # Both results are copied by the same kernels, of which a CPU uses only some.
 echo 'entry main (a: [][]f32) (b: [][]f32) = (transpose a, transpose b)' >copies.arr
 if arrc devices | grep -q '^ *CPU, '; then

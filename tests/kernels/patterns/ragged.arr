@@ -43,7 +43,7 @@ entry gathered (starts: []i64) (xs: []i32) =
 -- Rows that are written as loops. Integer sums and the like become reductions, and other light
 -- steps stay in order.
 -- ==
--- entry: folded counted_up stepped branching coupled rounded totalled
+-- entry: folded counted_up stepped branching coupled rounded totalled after_scan
 -- compiled random input { [1]i32 [300]i32 } auto output
 -- compiled random input { [700]i32 [300]i32 } auto output
 
@@ -92,3 +92,9 @@ entry rounded (keys: []i32) (xs: []i32) =
       keys
 
 entry totalled (keys: []i32) (xs: []i32) = i32.sum (map (\key -> key * i32.sum (row xs key)) keys)
+
+-- The scan that finds the rows is fused with the map over them, and planning must part the two.
+entry after_scan (keys: []i32) (xs: []i32) =
+  let counts = map (\key -> i64.i32 key & 7) keys
+  in map2 (\end count -> loop h = 1 for j < count do h * 3 + xs[(end - count) % 290 + j])
+          (scan (+) 0 counts) counts

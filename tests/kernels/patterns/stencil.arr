@@ -146,3 +146,13 @@ entry overrun [n] [m] (a: [n][m]i32) = tabulate_2d n m (\i j -> a[i, j] + a[i, j
 entry masked [n] (xs: [n]i32) =
   let a = unflatten (take (n / 64 * 64) xs)
   in tabulate_2d (n / 64) 64 (\i j -> mix a[i, (j - 1) % 64] a[i64.max 0 (i - 1), j] a[i, (j + 2) % 64])
+
+-- A mask is a remainder only by a power of two.
+-- ==
+-- entry: masked_grid
+-- compiled random input { [16500]i32 } auto output
+
+entry masked_grid [n] (xs: [n]i32) =
+  tabulate n (\t ->
+    let above = if t / 33 > 0 then xs[t - 33] else 0
+    in mix above (if t % 33 > 0 then xs[t - 1] else 0) (i32.i64 (t & 32)))
