@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "runtime/cause.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 
 Deadline deadline_after(int64_t seconds) {
     return seconds <= 0 || seconds > INT32_MAX ? NO_DEADLINE : arr_clock() + seconds * 1000000;

@@ -72,29 +72,10 @@ device_sources = {
   'cuda': files('cuda_compiler.c', 'cuda_device.c'),
   'opencl': files('opencl_device.c'),
 }
-executable_sources = files(
-  'arguments.c',
-  'csv.c',
-  'csv_cell.c',
-  'csv_separator.c',
-  'csv_table.c',
-  'decimal.c',
-  'executable.c',
-  'input.c',
-  'large_stack.c',
-  'leaves.c',
-  'literal.c',
-  'live_sizes.c',
-  'npy.c',
-  'output.c',
-  'profile_output.c',
-  'reader.c',
-  'run_entry.c',
-  'server.c',
-  'server_values.c',
-  'value.c',
-  'variables.c',
-)
+# No library holds these.
+executable_sources = files('large_stack.c', 'value.c')
+subdir('formats')
+subdir('executable')
 
 # Installed, and so a real archive rather than a thin one that points into the build folder.
 runtime_lib = static_library(

@@ -26,6 +26,8 @@ BEGIN {
     layer("simulator", "")
     layer("rts_include", "")
     layer("runtime", "rts_include")
+    layer("runtime/formats", "runtime")
+    layer("runtime/executable", "runtime/formats")
 
     layer("compiler/base", "")
     layer("compiler/prelude", "compiler/base")
@@ -45,7 +47,7 @@ BEGIN {
     # Tiled kernels are patterns like those in lower, which chooses among them all.
     part_of["backend_gpu/tiling"] = "backend_gpu/lower"
 
-    layer("driver", "compiler/elaborate compiler/opt/differentiate backend_gpu/lower backend_gpu/emit runtime")
+    layer("driver", "compiler/elaborate compiler/opt/differentiate backend_gpu/lower backend_gpu/emit runtime/executable")
     layer("libarrc", "driver")
     layer("python", "libarrc")
     layer("driver/command", "driver")

@@ -8,7 +8,7 @@
 #include "backend_gpu/lower/polling.h"
 
 #include "backend_gpu/imp/visit.h"
-#include "backend_gpu/lower/kernel_size.h"
+#include "backend_gpu/lower/kernel/size.h"
 #include "backend_gpu/lower/sequential.h"
 #include "backend_gpu/memory/placement.h"
 #include "backend_gpu/plan/traits.h"

@@ -2,7 +2,7 @@
 #ifndef ARRC_LOWER_VECTOR_FOLD_H
 #define ARRC_LOWER_VECTOR_FOLD_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 
 // Generates one item's code, and returns its operands.
 typedef ImpExps FoldItem(const void *data, ImpExp *index);

@@ -10,7 +10,7 @@
 #ifndef ARRC_TILING_INTERIOR_H
 #define ARRC_TILING_INTERIOR_H
 
-#include "backend_gpu/lower/kernel_nest.h"
+#include "backend_gpu/lower/kernel/nest.h"
 #include "backend_gpu/tiling/box.h"
 #include "backend_gpu/tiling/recast.h"
 #include "backend_gpu/tiling/sample.h"

@@ -9,7 +9,7 @@
 #ifndef ARRC_TILING_LOCKSTEP_H
 #define ARRC_TILING_LOCKSTEP_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 
 typedef struct Lockstep Lockstep;
 struct Lockstep {

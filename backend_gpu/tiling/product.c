@@ -1,7 +1,7 @@
 // product.c: runs the pieces of a product for its kernels, and lines up its versions.
 #include "backend_gpu/tiling/product.h"
 
-#include "backend_gpu/lower/kernel_emit.h"
+#include "backend_gpu/lower/kernel/emit.h"
 
 ImpExps product_row_widths(const Product *p) {
     return exps_copy(p->n->l->arena, (ImpExps){p->n->widths.at, p->rank, 0});

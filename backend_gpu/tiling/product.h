@@ -10,7 +10,7 @@
 #ifndef ARRC_TILING_PRODUCT_H
 #define ARRC_TILING_PRODUCT_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 #include "backend_gpu/tiling/interior.h"
 
 // A part of the fold's code.

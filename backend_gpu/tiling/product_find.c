@@ -2,7 +2,7 @@
 // and from that parts the levels into sides and the code into pieces.
 #include <assert.h>
 
-#include "backend_gpu/lower/kernel_emit.h"
+#include "backend_gpu/lower/kernel/emit.h"
 #include "backend_gpu/tiling/product.h"
 
 enum {

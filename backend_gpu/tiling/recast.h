@@ -2,7 +2,7 @@
 #ifndef ARRC_TILING_RECAST_H
 #define ARRC_TILING_RECAST_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 
 typedef enum {
     RECAST_UNFLATTEN, // A map over `t`, which uses `t / m`, has a level for that and for `t % m`.

@@ -4,7 +4,7 @@
 #ifndef ARRC_TILING_SKEW_H
 #define ARRC_TILING_SKEW_H
 
-#include "backend_gpu/lower/kernel_launch.h"
+#include "backend_gpu/lower/kernel/launch.h"
 
 typedef struct {
     ImpExp *length, *shift, *reciprocal;

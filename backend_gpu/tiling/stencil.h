@@ -3,7 +3,7 @@
 #ifndef ARRC_TILING_STENCIL_H
 #define ARRC_TILING_STENCIL_H
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 #include "backend_gpu/tiling/interior.h"
 #include "backend_gpu/tiling/lockstep.h"
 

@@ -2,7 +2,7 @@
 #ifndef ARRC_TILING_TILING_H
 #define ARRC_TILING_TILING_H
 
-#include "backend_gpu/lower/kernel_nest.h"
+#include "backend_gpu/lower/kernel/nest.h"
 
 // Opens host `if`s that run tiled kernels when they apply, and returns how many `else` blocks it
 // leaves open for the general kernel.

@@ -5,7 +5,7 @@
 // lengthens the other. A CPU passes much larger tiles through its cache.
 #include "backend_gpu/tiling/transpose.h"
 
-#include "backend_gpu/lower/kernel_operator.h"
+#include "backend_gpu/lower/kernel/operator.h"
 #include "backend_gpu/tiling/skew.h"
 
 enum {

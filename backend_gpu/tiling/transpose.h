@@ -2,7 +2,7 @@
 #ifndef ARRC_TILING_TRANSPOSE_H
 #define ARRC_TILING_TRANSPOSE_H
 
-#include "backend_gpu/lower/kernel_launch.h"
+#include "backend_gpu/lower/kernel/launch.h"
 
 typedef struct {
     Accesses streams;    // Those that are contiguous along `across`; empty if there are none.

@@ -2,7 +2,7 @@
 // memory while the item's own code runs.
 #include "backend_gpu/tiling/whole_rows.h"
 
-#include "backend_gpu/lower/kernel_emit.h"
+#include "backend_gpu/lower/kernel/emit.h"
 #include "backend_gpu/memory/facts.h"
 #include "backend_gpu/plan/plan.h"
 #include "backend_gpu/tiling/interior.h"

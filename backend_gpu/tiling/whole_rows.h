@@ -4,7 +4,7 @@
 #ifndef ARRC_TILING_WHOLE_ROWS_H
 #define ARRC_TILING_WHOLE_ROWS_H
 
-#include "backend_gpu/lower/kernel_nest.h"
+#include "backend_gpu/lower/kernel/nest.h"
 
 // Opens a host `if` that runs such a kernel when the rows fit, and returns how many `else` blocks
 // it leaves open for the general kernel.

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "runtime/cause.h"
-#include "runtime/literal.h"
+#include "runtime/formats/literal.h"
 
 const ArrFlag help_flags[] = {{FLAG_HELP, 'h', "help", NULL, "print this"}, {0}};
 

@@ -3,7 +3,7 @@
 #define ARRC_DRIVER_COMMAND_COMMAND_H
 
 #include "driver/words.h"
-#include "runtime/arguments.h"
+#include "runtime/executable/arguments.h"
 
 typedef enum {
     EXIT_DONE = 0,

@@ -5,9 +5,9 @@
 
 #include "driver/command/command.h"
 #include "driver/command/values.h"
-#include "runtime/literal.h"
-#include "runtime/output.h"
-#include "runtime/reader.h"
+#include "runtime/formats/literal.h"
+#include "runtime/formats/output.h"
+#include "runtime/formats/reader.h"
 
 enum {
     FLAG_GENERATE = FLAG_FIRST_OWN,

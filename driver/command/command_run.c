@@ -10,7 +10,7 @@
 #include "driver/process.h"
 #include "runtime/cache.h"
 #include "runtime/cause.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 
 extern char **environ; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): it is libc's.
 

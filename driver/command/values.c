@@ -8,8 +8,8 @@
 
 #include "runtime/cause.h"
 #include "runtime/file.h"
-#include "runtime/literal.h"
-#include "runtime/reader.h"
+#include "runtime/formats/literal.h"
+#include "runtime/formats/reader.h"
 
 void values_free(ValueList *values) {
     EACH (i, *values) arr_value_free(&values->at[i]);

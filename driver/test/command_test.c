@@ -11,7 +11,7 @@
 #include "driver/paths.h"
 #include "driver/test/test_program.h"
 #include "runtime/cause.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 
 enum {
     FLAG_BACKEND = FLAG_FIRST_OWN,

@@ -6,7 +6,7 @@
 
 #include "driver/test/test_block.h"
 #include "runtime/cause.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 
 static const char finished_line[] = "%%% OK\n", failure_line[] = "%%% FAILURE\n";
 

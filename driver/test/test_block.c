@@ -8,7 +8,7 @@
 #include "compiler/base/source.h"
 #include "driver/paths.h"
 #include "runtime/cause.h"
-#include "runtime/literal.h"
+#include "runtime/formats/literal.h"
 
 typedef struct {
     Arena *arena;

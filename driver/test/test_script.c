@@ -6,7 +6,7 @@
 #include "driver/test/test_data.h"
 #include "runtime/cause.h"
 #include "runtime/file.h"
-#include "runtime/literal.h"
+#include "runtime/formats/literal.h"
 
 enum { DEEPEST_SCRIPT = 100 };
 

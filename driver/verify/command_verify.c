@@ -11,7 +11,7 @@
 #include "driver/paths.h"
 #include "driver/verify/verify.h"
 #include "runtime/cause.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 #include "runtime/file.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "driver/statistics.h"
 #include "libarrc/kernel/kernel.h"
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 
 enum { SMALLEST_BLOCK = 32, LARGEST_BLOCK = 1024, ROW_OF_THREADS = 32, MOST_PAIRS = 15 };
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/output.h"
-#include "runtime/reader.h"
+#include "runtime/formats/output.h"
+#include "runtime/formats/reader.h"
 
 FILE *stream_of(const char *bytes, size_t length) {
     FILE *stream = fmemopen((char *)bytes, length, "rb");

@@ -6,13 +6,13 @@ target=$1 folder=$2
 case $target in
 source) parser='compiler/syntax/*.c compiler/elaborate/attribute.c' ;;
 imp) parser='backend_gpu/imp/parse*.c backend_gpu/imp/spelling.c compiler/core/prim.h' ;;
-values) parser='runtime/reader.c runtime/literal.c runtime/decimal.c runtime/prim.c' ;;
-server) parser='runtime/server*.c' ;;
+values) parser='runtime/formats/reader.c runtime/formats/literal.c runtime/formats/decimal.c runtime/prim.c' ;;
+server) parser='runtime/executable/server*.c' ;;
 tuning) parser='runtime/tuning* tests/fuzz/targets/tuning.c' ;;
 ptx) parser='simulator/ptx/*.c simulator/ops/*.c' ;;
 signature) parser='libarrc/kernel/*.c' ;;
 json | test_block) parser=$(find driver -name "$target.c") ;;
-*) parser="runtime/$target*.c" ;;
+*) parser="runtime/formats/$target*.c" ;;
 esac
 
 rm -rf "$folder/seeds"

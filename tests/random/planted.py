@@ -47,13 +47,13 @@ BUGS = {
         "c",
     ),
     "a scan joins tiles in the wrong order": Bug(
-        "backend_gpu/lower/kernel_lookback.c",
+        "backend_gpu/lower/kernel/lookback.c",
         "operator_apply(back->op, carry, total)",
         "operator_apply(back->op, total, carry)",
         "sim",
     ),
     "a scan lacks a barrier": Bug(
-        "backend_gpu/lower/kernel_lookback.c",
+        "backend_gpu/lower/kernel/lookback.c",
         "gen_barrier(b, FENCE_LOCAL);\n        tuple_set",
         "tuple_set",
         "sim",

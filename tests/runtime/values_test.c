@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "compiler/base/map.h"
-#include "runtime/literal.h"
-#include "runtime/reader.h"
+#include "runtime/formats/literal.h"
+#include "runtime/formats/reader.h"
 #include "tests/expect.h"
 
 typedef void Printer(FILE *, const ArrValue *);

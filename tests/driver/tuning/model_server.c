@@ -12,7 +12,7 @@
 
 #include "compiler/base/map.h"
 #include "driver/paths.h"
-#include "runtime/reader.h"
+#include "runtime/formats/reader.h"
 
 enum { TALL, SQUARE, WIDE, AFTER, KERNELS };
 enum {

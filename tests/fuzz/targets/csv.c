@@ -2,7 +2,7 @@
 // never change what is read.
 #include <string.h>
 
-#include "runtime/input.h"
+#include "runtime/formats/input.h"
 #include "tests/fuzz/data.h"
 
 enum { MOST_PARAMETERS = 3 };

@@ -2,7 +2,7 @@
 // which mutation would rarely get right; the values target damages that part.
 #include <string.h>
 
-#include "runtime/npy.h"
+#include "runtime/formats/npy.h"
 #include "tests/fuzz/data.h"
 
 void fuzz_target(char *text, size_t length) {

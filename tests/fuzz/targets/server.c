@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/executable.h"
+#include "runtime/executable/executable.h"
 #include "tests/fuzz/data.h"
 
 // The generated program is compiled to define the first in place of `main`, and to call the second.

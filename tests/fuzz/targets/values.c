@@ -1,5 +1,5 @@
 // values.c: a stream of text, binary and .npy values, read without a type and with one.
-#include "runtime/decimal.h"
+#include "runtime/formats/decimal.h"
 #include "tests/fuzz/data.h"
 
 static void require_same_as_strtod(char *text) {

@@ -1,0 +1,19 @@
+// abreast.h: versions of a reduction or scan in which a thread takes several rows side by
+// side.
+#ifndef ARRC_LOWER_KERNEL_ABREAST_H
+#define ARRC_LOWER_KERNEL_ABREAST_H
+
+#include "backend_gpu/lower/kernel/scanner.h"
+
+// Launches each that suits the nest under a host `if`, and opens the `else`. Returns how many
+// blocks that leaves open.
+size_t kernel_abreast_open(Nest *n);
+size_t kernel_abreast_scan_open(Scanner *s);
+
+// What the CPU's version and the GPU's share. A matrix is *turned* if each item goes through its
+// row's part of it, so that the parts of many rows are worth transposing on chip.
+size_t kernel_jam_open(Nest *n, Values turned);
+// Whether the parts of so many rows fit, and are used often enough to repay their copying.
+ImpExp *turning_pays(Nest *n, Values turned, ImpExp *rows, ImpExp *most_bytes);
+
+#endif

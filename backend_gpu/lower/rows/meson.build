@@ -1,0 +1,17 @@
+backend_sources += files(
+  'abreast.c',
+  'jam.c',
+  'ragged.c',
+  'row_inputs.c',
+  'row_layout.c',
+  'row_registers.c',
+  'row_sweep.c',
+  'row_team.c',
+  'row_work.c',
+  'rows.c',
+  'short_rows.c',
+  'walk_find.c',
+  'walk_index.c',
+  'walks.c',
+  'window.c',
+)
