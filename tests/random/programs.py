@@ -14,6 +14,7 @@ import statements
 import updates
 from checks import checked_result
 from generator import CLOSE, OPEN, Generator
+from kernels import TARGETS
 from model import I64, Record, Scalar, Scope, array_of, shape_of
 from values import number, random_array
 
@@ -21,11 +22,11 @@ MODULES = [expressions, integers, arrays, updates, statements, idioms, nests]
 FORMS = list({f: None for m in MODULES for f in vars(m).values() if hasattr(f, "applies")})
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 20, 31, 32, 33, 36, 63, 64, 65, 68, 100, 128, 129, 132]
 EXTENTS += [255, 257, 260, 512, 600, 1024, 1025, 2052, 4096, 4099, 8200, 10_000, 20_001, 33_000]
-TILED_EXTENTS = [21, 24, 32, 33, 36, 40, 63, 64, 65, 68, 129, 132, 200]
 # Each parameter's sizes. The last two may be consumed.
 SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k", "u": "n", "w": "nm"}
 CONSUMED = ("u", "w")
 MOST_COST = 200_000  # About 70 ms in the interpreter.
+LARGEST_ARGUMENT = 40_000
 IMPORTS = 'import "std/sort"\n'
 
 
@@ -109,6 +110,7 @@ FAMILIES = {
     "loops": (LOOPS, [1, 1, 2], [1, 2, 2]),
     "rows": ([special(ROWS, [1, 2, 2, 2, 3])], [1], [1, 2, 3]),
     "tiled": ([special(TILED, [0, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3])], [1], [1, 1, 2]),
+    "kernels": None,
     "checks": None,
 }
 
@@ -125,13 +127,26 @@ def choose_extents(g):
             return extents
 
 
-def choose_tiled_extents(g):
-    """Too many for an argument of three dimensions."""
-    while True:
-        extents = [g.pick(TILED_EXTENTS), g.pick(TILED_EXTENTS), g.pick(EXTENTS[2:15])]
-        if math.prod(extents) <= MOST_COST / 2:
-            g.work = math.prod(extents[:2]) * max(extents[2] // 8, 2)
-            return extents
+def aimed_at(g, target):
+    """Extents and a step. The work allows each size wherever the nest wants it."""
+    extents = [g.pick(choices) for choices in (target.n, target.m, target.k)]
+    results = math.prod(extents["nmk".index(size)] for size in target.sizes)
+    g.work = max(min(math.prod(extents) // 2, MOST_COST // 4), 3 * results)
+
+    def step(g, scope, fuel):
+        kind = array_of(list(target.sizes), g.element_type(scope))
+        return statements.bind(g, scope, kind, g.expression(scope, kind, fuel, [target.form]))
+
+    return extents, step
+
+
+def fitting_shapes(extents):
+    """An argument that would be too large loses its last dimensions."""
+    shapes = dict(SHAPES)
+    for name in shapes:
+        while math.prod(extents["nmk".index(size)] for size in shapes[name]) > LARGEST_ARGUMENT:
+            shapes[name] = shapes[name][:-1]
+    return shapes
 
 
 def choose_inputs(g, extents, count):
@@ -169,10 +184,10 @@ def plain_parts(g, scope, text, kind):
     return shown
 
 
-def chained_results(g, scope, family):
-    choices, counts, fuels = FAMILIES[family]
+def chained_results(g, scope, recipe):
+    choices, counts, fuels = recipe
     steps = [g.pick(choices) for _ in range(g.pick(counts))]
-    if family not in ("deep", "chains") and g.chance(0.25):
+    if statements.binding not in choices and g.chance(0.2):
         steps.insert(g.pick([0, len(steps)]), g.pick(statements.STEPS))
     text, after, unread = statements.chain(g, scope, steps, g.pick(fuels))
     new = [each for each in after.values[len(scope.values) :] if each[0] not in after.extents]
@@ -182,7 +197,7 @@ def chained_results(g, scope, family):
 
 def generate(seed, family=None, longest=math.inf):
     draw = random.Random(seed)
-    drawn = draw.choice([*FAMILIES, *["chains", "rows", "tiled"] * 2, "loops", "idioms"])
+    drawn = draw.choice([*FAMILIES, *["chains", "kernels"] * 3, "rows", "loops", "idioms"])
     while True:
         program = program_of(Generator(seed, draw, FORMS), family or drawn)
         if len(program.text()) <= longest:
@@ -192,9 +207,11 @@ def generate(seed, family=None, longest=math.inf):
 def program_of(g, family):
     if family == "checks":
         g.work = 600
-    is_large = family == "tiled" and g.chance(0.75)
-    extents = choose_tiled_extents(g) if is_large else choose_extents(g)
-    shapes = {**SHAPES, "b": "nk"} if is_large else SHAPES
+    if family == "kernels":
+        extents, step = aimed_at(g, g.pick(TARGETS))
+        recipe, shapes = ([step], [1], [1, 1, 1, 2]), fitting_shapes(extents)
+    else:
+        extents, recipe, shapes = choose_extents(g), FAMILIES[family], SHAPES
     constants = ["1", g.pick("234"), g.pick(["2", "3", "5", "8", "16", "17", "32", "130", "300"])]
     scope = Scope({size: int(size) for size in constants})
     for size, extent in zip("nmk", extents, strict=True):
@@ -209,7 +226,7 @@ def program_of(g, family):
         steps, results = "", [checked_result(g, scope)]
     else:
         g.may_fail = g.chance(0.08)
-        steps, results = chained_results(g, scope, family)
+        steps, results = chained_results(g, scope, recipe)
     inputs = choose_inputs(g, extents, 10 if family == "checks" else 4)
     marked = tuple(g.definitions), steps, tuple(results), list(g.kinds)
     return Program(g.seed, parameters, *marked, inputs, not g.may_fail)
