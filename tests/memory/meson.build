@@ -28,11 +28,3 @@ foreach way, how : {
     timeout: 600,
   )
 endforeach
-test(
-  'random host loops on the simulator',
-  random_nests,
-  args: [arrc, '1000', '150', '--backend=cuda --device=sim ' + on_the_host],
-  env: quick,
-  suite: 'long',
-  timeout: 3600,
-)

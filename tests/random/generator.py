@@ -24,6 +24,7 @@ from model import (
 from operators import mixer, monoid
 
 OPEN, CLOSE = "⟦", "⟧"
+LARGEST_ARGUMENT = 40_000
 
 
 def form(applies, weight=1):
@@ -76,6 +77,7 @@ class Generator:
         self.consumable = {}  # Parameters with a star that nothing has taken yet.
         self.unread = set()
         self.may_fail = False
+        self.is_plain = False  # Prefers named sizes and stored operands, as kernels do.
         self.cost = 0  # Roughly, the elements that a run reads.
         # No size is chosen where it would make an expression run more often than this.
         self.work = self.pick([600] * 3 + [2500] * 4 + [10_000] * 2 + [40_000])
@@ -114,13 +116,17 @@ class Generator:
         room = self.work / scope.repeats / scope.elements(row)
         fitting = [size for size, most in scope.extents.items() if most <= room]
         named = [size for size in fitting if not size.isdigit()]
-        return self.pick(named + named[3:] if named and self.chance(0.85) else fitting or ["1"])
+        return self.pick(
+            named + named[3:]
+            if named and (self.is_plain or self.chance(0.85))
+            else fitting or ["1"]
+        )
 
     def element_type(self, scope):
         if not self.chance(self.compounds):
             return self.pick(self.scalars)
         fields = [self.pick(self.scalars) for _ in range(self.pick([2, 2, 2, 3]))]
-        if self.chance(0.15):
+        if not self.is_plain and self.chance(0.15):
             fields[1] = Array(self.size(scope.repeated(100)), fields[1])
         if self.chance(0.2):
             return Sum(*fields[:2])
@@ -220,7 +226,7 @@ class Generator:
         fitting = [each for each in scope.values if each[1] == kind]
         if fitting and self.chance(0.3 if scalars(kind) else 0.85):
             return self.marked(kind, self.read(fitting)[0])
-        if self.can_be_argument(scope, kind) and self.chance(0.6):
+        if self.can_be_argument(scope, kind) and (self.is_plain or self.chance(0.6)):
             return self.marked(kind, self.argument(kind))
         if not scalars(kind):
             return self.marked(kind, self.construction(scope, kind, 0))
@@ -236,8 +242,8 @@ class Generator:
         sizes, element = shape_of(kind)
         fields = element.fields if isinstance(element, Record) else [element]
         is_known = all(size in "nmk" or size.isdigit() for size in sizes)
-        is_plain = sizes and is_known and all(map(scalars, fields))
-        return is_plain and scope.is_in_entry and scope.elements(kind) <= 2 * self.work
+        is_flat = sizes and is_known and all(map(scalars, fields))
+        return is_flat and scope.is_in_entry and scope.elements(kind) <= LARGEST_ARGUMENT
 
     def argument(self, kind):
         """Stored data, which a kernel can stream or stage. An array that is computed would fuse."""

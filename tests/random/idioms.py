@@ -51,6 +51,10 @@ RANKS = [
     "let (na, nb, _) = if $N == 0 then (0, 0, 0) else rs[$N - 1] in scatter $F (map2 "
     "(\\x (a, b, c) "
     "-> if x == 0 then a - 1 else if x == 1 then na + b - 1 else na + nb + c - 1) ks rs) $F",
+    "let ts = map (\\x -> x & 1 == 0) $I let rs = scan (+) 0 (map $C.bool ts) "
+    "let total = i64.sum (map i64.bool ts) let is = map3 (\\t r i -> if t then i64.$C r - 1 else "
+    "total + i - i64.$C r) ts rs (iota $N) in map (.0) (opaque (scatter (replicate $N ($R, 0)) is "
+    "(zip (map $g is) is)))",
     "let (xs, ys) = partition $p $V in (xs ++ ys) :> [$N]$T",
     "let (xs, ys, zs) = partition2 $p $p $V in (zs ++ xs ++ ys) :> [$N]$T",
     "(sort.u8.pairs (map u8.i64 $I) $V).1",
@@ -63,6 +67,9 @@ CONCATENATIONS = [
     "let is = map (% 7) $J ++ scan (+) 0 (map (& 1) $I) in scatter $F is (map $g is)",
     "let (is, xs, js, ys) = unzip4 (map2 (\\i x -> (2 * i, $f x, 2 * i + 1, $f x)) (iota $M) $W) "
     "in scatter $F (is ++ js) (xs ++ ys)",
+    "let xs = $W let is = iota $M in "
+    "scatter $F (sized (2 * $M) (map (* 2) is ++ map (\\i -> 2 * i + 1) is)) "
+    "(sized (2 * $M) (xs ++ map $f xs))",
     "take $N (flatten (map (\\x -> [x, $f x]) $V))",
     "let xs = $V in map2 $mix (xs[i64.min 1 $N:] ++ xs[:i64.min 1 $N] :> [$N]$T) xs",
 ]
@@ -76,10 +83,18 @@ GATHERS = [
     "let is = scan (+) 0 (map (% 3) $I) in map2 $mix (map $g is) (map $g (rotate 2 is))",
     "map $g (s..s + 3..<s + 3 * $N + 3)[:$N] :> [$N]$T",
     "replicate $N $R",
+    "let xs = $W ++ [$R] let counts = map (& 7) $I in map2 (\\end count -> loop x = xs[0] "
+    "for j < count do $mix x xs[(end - count + j) % ($M + 1)]) (scan (+) 0 counts) counts",
+    "map (\\i -> $g [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3, 2, 3, 8, 4][i % 20]) $I",
+    "map (\\x -> let xs = [x, $R, $R] with [1] = copy ($f x) in xs[$S % 3]) $V",
 ]
 ACCUMULATORS = [
     "let is = map (% ($N + 1)) $J in spread $N $R is (map $g is)",
     "let xs = filter $p $W in hist $cop $N (map (% 5) (indices xs)) ($cin xs)",
+    "map (\\(x, i) -> $g (i64.$C x + i64.i16 i)) (hist (\\(x, i) (y, j) -> "
+    "if x > y then (x, i) else "
+    "if y > x then (y, j) else (x, i + j)) ($C.lowest, 0) $N (map (% ($N + 1)) $J) "
+    "(map (\\x -> ($C.i64 x % 5, i16.i64 x)) $J))",
     "let is = filter (> 2) $J in hist $cop $N is ($cin (map $g is))",
     "let is = $J let xs = $cin $W "
     "in map2 $mix (hist $cop $N is xs) (hist $cop $N (map (/ 2) is) xs)",
@@ -91,12 +106,25 @@ ACCUMULATORS = [
     "(\\(acc: *intrinsics.acc ([$N]$T)) i -> if i % 3 == 0 then acc else "
     "intrinsics.acc_write (intrinsics.acc_write acc i (item i)) (i + 1) (item (i + 1))) $J",
 ]
+# Any writer may win, but all of a value must be one writer's.
+CLASHES = [
+    "map (\\(i, j) -> $g (j - 3 * i)) "
+    "(scatter (replicate $N (1, 0)) (map (% ($N + 1)) $J) (tabulate $M (\\i -> (i, 3 * i))))",
+    "map (\\row -> $g (row[0] + row[1] - row[2])) (scatter (replicate $N [1, 2, 0]) "
+    "(map (% ($N + 1)) $J) (tabulate $M (\\i -> [i, i * i, i + i * i])))",
+    "map (\\(hit, _) -> $g (i64.bool hit)) "
+    "(opaque (scatter (replicate $N (false, 0)) $J (tabulate $M (\\i -> (true, i)))))",
+]
 ROWS = [
     "map (\\xs -> reduce $op ($in xs)) $X",
     "map (\\xs -> reduce $op ($in xs)) (transpose $Y)",
     "map (\\xs -> reduce_comm $cop ($cin xs[i64.min 1 $M:])) $X",
     "map (\\xs -> reduce $op ($in (filter $p xs))) $X",
     "map (\\xs -> foldl $mix $R xs) $X",
+    "map (\\xs -> reduce $op ($in "
+    "(opaque (flatten (map (\\x -> scan $op ($in [x, $f x])) xs))))) $X",
+    "let ys = $W in map (\\xs -> foldl $mix $R (reverse xs)) "
+    "(map2 (\\i xs -> if i % 2 == 0 then map $f xs else map2 $mix ys xs) $I $X)",
     "map (\\xs -> foldr $mix $R (scan $op ($in xs))) $X",
     "map2 (\\i xs -> loop x = $R for j < $M do $mix x xs[(i + j * 3) % $M]) $I $X",
     "let ys = $W in map (\\x -> reduce $op ($in (map ($mix x) ys))) $V",
@@ -108,6 +136,10 @@ LOOPS = [
     "loop (xs: [$N]$T) = $V for i < s do map (\\x -> $mix x ($g i)) xs",
     "(loop (xs: [$N]$T, ys: [$N]$T) = ($V, $V) for _ < 8 do "
     "(map ($mix (reduce $op ($in ys))) xs, map2 $mix $V ys)).0",
+    "map $g (loop (is: [$N]i64) = $I for _ < s do if $N == 0 then is else "
+    "let top = reduce i64.max is[0] is in map (\\i -> (top - i) % 100 - 50) is)",
+    "map $g (loop (is: [$N]i64) = $I for _ < s do let c = 2 * i64.sum is in "
+    "scan (\\x y -> x + y + c * x * y) 0 is)",
     "let ys = $V in loop (xs: [$N]$T) = ys for _ < s * 2 do map2 $mix xs (reverse ys)",
     "(loop (xs: [$N]$T, clock) = ($V, replicate ($M + 1) 0) while i64.maximum clock < s * 2 do "
     "(map $f (rotate 1 xs), map (+ 1) (reverse clock))).0",
@@ -162,7 +194,7 @@ MATRICES = [
     "tabulate_2d ($N - l - 1) ($M - l - 1) (\\i j -> "
     "$mix xs[l + 1 + i, l + 1 + j] ($mix xs[l, l + 1 + j] xs[l + 1 + i, l]))",
 ]
-VECTORS = PREFIXES + RANKS + CONCATENATIONS + GATHERS + ACCUMULATORS + ROWS + LOOPS
+VECTORS = PREFIXES + RANKS + CONCATENATIONS + GATHERS + ACCUMULATORS + CLASHES + ROWS + LOOPS
 
 
 def expand(g, scope, template, sizes, row, fuel):

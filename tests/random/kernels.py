@@ -49,7 +49,7 @@ TARGETS = [
     Target(nests.product, "nm", SIDES, SIDES, DEPTHS),
     Target(nests.product, "nm", SIDES[:4], SIDES[:4], [64, 100, 132]),
     Target(nests.product, "knm", SMALL, SMALL, [2, 3, 9]),
-    Target(nests.reduced_rows, "n", SIDES, SIDES, DEPTHS),
+    *[Target(nests.reduced_rows, "n", SIDES, SIDES, DEPTHS)] * 2,
     Target(nests.nested_folds, "nm", SMALL, WIDE, DEPTHS),
     Target(nests.nested_folds, "n", MANY, MANY[:4]),
     Target(nests.ragged, "n", SIDES, MANY),

@@ -78,6 +78,9 @@ def stencil(g, scope, kind, fuel, source=None):
         )
         body = f"if {' || '.join(edges)} then {at(indices)} else {body}"
     if is_flat:
+        if g.chance(0.3):  # Like a remainder or a quotient, but only for some widths.
+            near = g.pick([f"(at & ({sizes[1]} - 1))", "(at >> 5)", f"at % ({sizes[1]} + 1)"])
+            body = f"{mixer(element)} ({body}) {element.ramp(near)}"
         body = f"let {indices[0]} = at / {sizes[1]} let {indices[1]} = at % {sizes[1]} in {body}"
         return (
             f"let {array} = {source} in unflatten (tabulate ({' * '.join(sizes)}) (\\at -> {body}))"
@@ -110,14 +113,14 @@ def fold(g, step, depth, element, term):
 @form(matrices, 3)
 def product(g, scope, kind, fuel):
     sizes, element = shape_of(kind)
-    depth = g.size(scope.repeated(scope.elements(kind) // 16))
+    depth = g.size(scope.repeated(scope.elements(array_of(sizes, I64)) // 16))
     indices, (step, total), operand = g.names(len(sizes)), g.names(2), g.scalars[0]
     inner = scope.with_indices(indices, sizes)
     within, bound, reads = inner.with_index(step, depth), "", ""
     *batch, rows, columns = zip(indices, sizes, strict=True)
     for own in (rows, columns):
         axes = batch * g.chance(0.7) + g.random.sample([own, (step, depth)], 2)
-        if g.chance(0.1):
+        if g.chance(0.04):
             axes.remove((step, depth))
         array, item = g.names(2)
         its = array_of([size for _, size in axes], operand)
@@ -129,7 +132,7 @@ def product(g, scope, kind, fuel):
         left, right = (name for name, _ in within.values[-2:])
         term = converted(f"({left} {sign} {right})", operand, element)
     else:
-        term = g.using(within, element, 1, count=2)
+        term = g.using(within, element, g.pick([0, 0, 1]), count=2)
     folded = fold(g, step, depth, element, f"{reads}in {term}")
     if g.chance(0.2):
         test = f"{columns[0]} {g.pick(['<=', '>', '!='])} {rows[0]}"
@@ -151,7 +154,8 @@ def nested_folds(g, scope, kind, fuel):
     within = inner.with_index(step, depth).with_value(total, element).with_value(item, element)
 
     def term():
-        return f"let {item} = {common}[{step}] in {g.using(within, element, 1, count=2)}"
+        value = g.using(within, element, g.pick([0, 0, 1]), count=2)
+        return f"let {item} = {common}[{step}] in {value}"
 
     body, draw = f"let {total} = {g.leaf(inner, element)} ", g.random.random()
     if draw < 0.35:

@@ -30,6 +30,7 @@ def scalar_monoid(random, kind, commutes):
             *random.choice([("(&&)", "true"), ("(||)", "false"), *[("(!=)", "false")] * 3])
         )
     choices = [(f"{name}.max", f"{name}.lowest"), (f"{name}.min", f"{name}.highest")]
+    choices += [("(\\x y -> if x < y then y else x)", f"{name}.lowest")]
     if name != "f16":
         choices += [("(+)", kind.zero())] * 6
     if name in FLOATS:

@@ -13,7 +13,7 @@ import nests
 import statements
 import updates
 from checks import checked_result
-from generator import CLOSE, OPEN, Generator
+from generator import CLOSE, LARGEST_ARGUMENT, OPEN, Generator
 from kernels import TARGETS
 from model import I64, Record, Scalar, Scope, array_of, shape_of
 from values import number, random_array
@@ -26,7 +26,6 @@ EXTENTS += [255, 257, 260, 512, 600, 1024, 1025, 2052, 4096, 4099, 8200, 10_000,
 SHAPES = {"a": "nm", "b": "nmk", "c": "n", "d": "m", "e": "mk", "f": "k", "u": "n", "w": "nm"}
 CONSUMED = ("u", "w")
 MOST_COST = 200_000  # About 70 ms in the interpreter.
-LARGEST_ARGUMENT = 40_000
 IMPORTS = 'import "std/sort"\n'
 
 
@@ -132,6 +131,7 @@ def aimed_at(g, target):
     extents = [g.pick(choices) for choices in (target.n, target.m, target.k)]
     results = math.prod(extents["nmk".index(size)] for size in target.sizes)
     g.work = max(min(math.prod(extents) // 2, MOST_COST // 4), 3 * results)
+    g.is_plain, g.compounds = True, g.compounds / 2
 
     def step(g, scope, fuel):
         kind = array_of(list(target.sizes), g.element_type(scope))
@@ -152,7 +152,7 @@ def fitting_shapes(extents):
 def choose_inputs(g, extents, count):
     """The largest, and then ever smaller ones. The last is often empty."""
     extents, cost = list(extents), g.cost
-    while cost > MOST_COST and max(extents) > 8:
+    while cost > MOST_COST * (1 + g.is_plain) and max(extents) > 8:
         extents[extents.index(max(extents))] //= 2
         cost //= 2
     shapes = [extents, [g.pick([most, g.random.randint(1, most)]) for most in extents]]
