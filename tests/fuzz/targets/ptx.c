@@ -5,7 +5,9 @@
 void fuzz_target(char *text, size_t length) {
     (void)length;
     Module module = {0};
-    AddressSpace space = {0};
+    // A variable may rightly take gigabytes of device memory, so this device has little left.
+    enum { DEVICE_BYTES_LEFT = 128 << 20 };
+    AddressSpace space = {.next_offset = GLOBAL_END - GLOBAL_START - DEVICE_BYTES_LEFT};
     Phrase why = {0};
     LoadStatus status = module_load(&module, text, &space, &why);
     REQUIRE(status != LOAD_REFUSED || why.text[0]);
