@@ -138,6 +138,9 @@ static ImpExp *suits_staging(const Nest *n, const Staged *staged) {
         stride = imp_mul(b, stride, axis < n->indices.len ? n->widths.at[axis] : array.dims[axis]);
     }
     if (!staged->input) return suits;
+    // An item that reads its row under a condition may have none.
+    EACH (level, n->widths)
+        suits = imp_and(b, suits, imp_le(b, n->widths.at[level], array.dims[level]));
     return imp_and(
         b, suits,
         imp_le(b, imp_quot(b, staged->length, imp_i64(b, LEAST_SHARE)), reads_of(n, staged)));

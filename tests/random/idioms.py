@@ -121,6 +121,8 @@ ROWS = [
     "map (\\xs -> reduce_comm $cop ($cin xs[i64.min 1 $M:])) $X",
     "map (\\xs -> reduce $op ($in (filter $p xs))) $X",
     "map (\\xs -> foldl $mix $R xs) $X",
+    "let xs = opaque (copy (take ($N / 2) $X)) in tabulate $N (\\i -> loop x = $R for j < $M do "
+    "if i < $N / 2 then $mix x xs[i, j] else x)",
     "map (\\xs -> reduce $op ($in "
     "(opaque (flatten (map (\\x -> scan $op ($in [x, $f x])) xs))))) $X",
     "let ys = $W in map (\\xs -> foldl $mix $R (reverse xs)) "
