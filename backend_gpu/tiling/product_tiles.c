@@ -379,8 +379,10 @@ static void launch_tiles(Tiler *t, const char *suffix) {
         e->fetches = gen_let(b, "fetches", imp_div_up(b, imp_mul(b, e->length, t->depth), at_once));
     }
     kernel_open(k, suffix, unflattener_size(b, &t->to_block), NULL);
-    // One block's barriers and fetches are hidden behind another's arithmetic.
-    if (t->version.is_large) b->kernel->least_blocks = 2;
+    // One block's barriers and fetches are hidden behind another's arithmetic. Unaligned loads and
+    // optional rows together would spill.
+    bool has_room = t->edges[0].loaded > 1 || !p->is_optional;
+    if (t->version.is_large && has_room) b->kernel->least_blocks = 2;
     ImpExps block = unflatten(b, &t->to_block, as_i64(b, k->block));
     t->batch = (ImpExps){block.at, p->rank, 0};
     t->part = block.at[p->rank];
