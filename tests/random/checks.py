@@ -24,7 +24,7 @@ RISKS = [
     ("i64.u8 (200 % u8.i64 (P + 1))", "255"),
     ("assert (P != m) (j + 1)", "m"),
 ]
-CHECKED_ROWS = "tabulate n (\\i -> let j = 0 in assert (ITEM != 3) (tabulate (m + 1) (+ i)))"
+CHECKED_ROWS = "tabulate n (\\i -> let j = 0 in assert (ITEM != s + 3) (tabulate (m + 1) (+ i)))"
 # Where `ITEM` stands: under every i below n and j below m.
 SETTINGS = [
     *["tabulate_2d n m (\\i j -> ITEM)"] * 3,

@@ -130,7 +130,9 @@ class Search:
         )
         where = f"s = {given.s}, t = {given.t} and sizes {given.extents}"
         whole = self.generate(program.seed)
-        state = f"shrunk from {len(whole.text())} to {len(program.text())} characters"
+        before = len(whole.text()) + len(whole.arguments(whole.inputs[0]))
+        after = len(program.text()) + len(program.arguments(given))
+        state = f"shrunk from {before} to {after} bytes of text and input"
         state = state if len(programs) == 1 else "only in its batch"
         print(f"seed {program.seed}: {fault.kind} at {where}, {state}\n{fault.message.strip()}")
         print(f"{program.text()[:3000]}{how}\n", flush=True)

@@ -35,7 +35,10 @@ SCANS = ["map (\\xs -> scan $op ($in xs)) $X", "map (\\xs -> scan $op ($in xs)) 
 SCANS += ["transpose (map (\\xs -> scan $op ($in xs)) (transpose $X))"]
 LONG = [600, 1025, 4096, 4099, 10_000, 20_001]
 
+FLAT = template("scan $op ($in $V)", "let xs = $in $V in map ($mix (reduce $op xs)) (scan $op xs)")
+
 TARGETS = [
+    *[Target(FLAT, "n", LONG[2:], [1, 2])] * 3,
     Target(ROW_FOLDS, "n", MANY, [1, 2, 3, 5, 7, 8, 12, 15, 16, 20, 32]),
     Target(ROW_FOLDS, "n", [1, 2, 3, 5], [255, 1024, 1025, 4099]),
     Target(COLUMN_FOLDS, "n", [4, 8, 32, 36, 132], MANY),

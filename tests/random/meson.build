@@ -2,7 +2,7 @@ compare = find_program('compare.py')
 faults = ['--keep', meson.current_build_dir() / 'faults']
 # The kernels that the long runs must reach, so that the generator cannot go tame unnoticed.
 general = 'map,reduce,scan,segmented_reduce,segmented_scan'
-on_gpus = general + ',register_rows,shared_rows,whole_rows,stencil_tiles'
+on_gpus = general + ',shared_rows,whole_rows,stencil_tiles'
 # way: [suite, programs in it, further programs in the long suite, kernels]
 foreach way, how : {
   'optimised': ['programs', 200, 5000, ''],
@@ -10,7 +10,7 @@ foreach way, how : {
   'planned-opencl': ['programs', 80, 2000, ''],
   'lowered': ['programs', 200, 10000, ''],
   'c': ['programs', 150, 4000, ''],
-  'sim': ['sim', 50, 1000, on_gpus + ',filter,scatter,histogram,short_rows,ragged_rows,walked_rows,product,partition'],
+  'sim': ['sim', 50, 1000, on_gpus + ',register_rows,filter,scatter,histogram,short_rows,ragged_rows,walked_rows,product,partition'],
   'opencl': ['opencl', 5, 200, general + ',core_rows,rows_abreast'],
   'opencl-gpu': ['opencl', 3, 200, on_gpus],
 }
@@ -25,7 +25,7 @@ foreach way, how : {
   endforeach
 endforeach
 
-foreach family, kernels : {'rows': 'shared_rows,segmented_reduce', 'kernels': 'stencil_tiles,product'}
+foreach family, kernels : {'rows': 'shared_rows,segmented_reduce', 'kernels': 'stencil_tiles,product_unaligned'}
   test(
     'random programs of the family @0@, sim'.format(family),
     compare,

@@ -22,6 +22,7 @@ class Bug(NamedTuple):
     right: str
     wrong: str
     way: str
+    options: tuple = ()
 
 
 BUGS = {
@@ -32,7 +33,11 @@ BUGS = {
         "compiler/opt/fuse_prefix.c", "    if (wraps)\n", "    if (false)\n", "c"
     ),
     "fusion loses a check": Bug(
-        "compiler/opt/fuse_substitute.c", "PUSH(sub->scratch, inner, token);", "(void)inner;", "c"
+        "compiler/opt/fuse_substitute.c",
+        "PUSH(sub->scratch, inner, token);",
+        "(void)inner;",
+        "c",
+        ("--family=checks",),
     ),
     "reuse of an input that is read elsewhere": Bug(
         "backend_gpu/memory/reuse.c", " || !regions_coincide(read, check->own)", "", "c"
@@ -51,12 +56,14 @@ BUGS = {
         "operator_apply(back->op, carry, total)",
         "operator_apply(back->op, total, carry)",
         "sim",
+        ("--family=kernels",),
     ),
     "a scan lacks a barrier": Bug(
         "backend_gpu/lower/kernel/lookback.c",
         "gen_barrier(b, FENCE_LOCAL);\n        tuple_set",
         "tuple_set",
         "sim",
+        ("--family=kernels",),
     ),
 }
 MOST_PROGRAMS = {"c": 4000, "sim": 600}
@@ -95,12 +102,22 @@ def build_with(bug, build, folder):
     return arrc
 
 
+def replay(bug, found, report, arrc, folder):
+    """The command of the kept test; or the seed's search, as a test sees only results."""
+    if found[2] == "overwritten argument":
+        search = [HERE / "compare.py", arrc, bug.way, found[1], "1", *bug.options]
+        return [sys.executable, *search, "--tries=0", f"--keep={folder}"]
+    *_, command = (line for line in report.splitlines() if "arrc test" in line)
+    setting, words = command.split("arrc test")
+    return ["env", *shlex.split(setting), arrc, "test", *shlex.split(words)]
+
+
 def hunt(name, build, first, folder):
     """Whether it was found; None if its device is missing."""
     bug = BUGS[name]
     search = [sys.executable, HERE / "compare.py", build_with(bug, build, folder), bug.way]
     search += [str(first), str(MOST_PROGRAMS[bug.way]), "--most-faults=1", f"--keep={folder}"]
-    done = subprocess.run(search, text=True, capture_output=True)
+    done = subprocess.run([*search, *bug.options], text=True, capture_output=True)
     if done.returncode == SKIPPED:
         print(f"{name}: {done.stdout}", end="")
         return None
@@ -108,19 +125,11 @@ def hunt(name, build, first, folder):
     if not found or int(found[4]) >= int(found[3]):
         print(f"{name}: not found and shrunk\n{done.stdout}{done.stderr}", flush=True)
         return False
-    # The fault must be the bug's, and the kept test must show it.
-    *_, how = (line for line in done.stdout.splitlines() if "arrc test" in line)
-    setting, words = how.split("arrc test")
-    statuses = [
-        subprocess.run(
-            ["env", *shlex.split(setting), arrc, "test", *shlex.split(words)], capture_output=True
-        ).returncode
-        for arrc in (folder / "arrc", build / "arrc")
-    ]
+    # The fault must be the bug's.
+    commands = (replay(bug, found, done.stdout, each / "arrc", folder) for each in (folder, build))
+    statuses = [subprocess.run(each, capture_output=True).returncode for each in commands]
     count, kind, before, after = int(found[1]) - first + 1, *found.groups()[1:]
-    print(
-        f"{name}: {kind} in program {count}, shrunk from {before} to {after} characters", flush=True
-    )
+    print(f"{name}: {kind} in program {count}, shrunk from {before} to {after} bytes", flush=True)
     if statuses != [1, 0]:
         print(f"with and without the bug, its test ends with {statuses}\n{done.stdout}", flush=True)
     return statuses == [1, 0]
