@@ -6,6 +6,7 @@
 //     =>  (x, seen) = reduce op' (0, false) ...; if seen then op xs[0] x else xs[0]
 //
 // A primitive operation needs no count, since it has a neutral element of its own.
+#include <assert.h>
 #include <math.h>
 
 #include "backend_gpu/plan/steps.h"
@@ -108,28 +109,30 @@ static bool is_counted(Program *p, const Combiner *combiner) { return !own_neutr
 
 static Values lifted_operands(Builder *b, Combiners combiners, Values operands) {
     Values all = {0};
-    for (size_t i = 0, at = 0; i < combiners.len; at += combiners.at[i++].neutral.len) {
-        Values own = values_slice(operands, at, combiners.at[i].neutral.len);
-        PUSH_ALL(b->arena, &all, own);
+    for (size_t i = 0, at = 0; i < combiners.len; i++) {
+        size_t end = at + combiners.at[i].neutral.len;
+        assert(end <= operands.len);
+        for (; at < end; at++) PUSH(b->arena, &all, operands.at[at]);
         if (is_counted(b->program, &combiners.at[i]))
             PUSH(b->arena, &all, core_bool(b->program, true));
     }
     return all;
 }
 
-// Appends what the combiners would have given to `results`. Returns the rest of `found`.
-static Values join_neutrals(Builder *b, Combiners combiners, Values found, Values *results) {
-    size_t at = 0;
+// What the combiners would have given, from the lifted ones' values at `*at`, which moves past
+// them.
+static Values joined_with_neutrals(Builder *b, Combiners combiners, Values found, size_t *at) {
+    Values results = {0};
     EACH (i, combiners) {
         Combiner combiner = combiners.at[i];
-        Values total = values_slice(found, at, combiner.neutral.len);
-        at += total.len;
+        Values total = values_slice(found, *at, combiner.neutral.len);
+        *at += total.len;
         Value *seen =
-            is_counted(b->program, &combiner) ? found.at[at++] : core_bool(b->program, true);
+            is_counted(b->program, &combiner) ? found.at[(*at)++] : core_bool(b->program, true);
         Values joined = combine_if(b, seen, combiner.op, combiner.neutral, total, combiner.neutral);
-        PUSH_ALL(b->arena, results, joined);
+        PUSH_ALL(b->arena, &results, joined);
     }
-    return values_slice(found, at, found.len - at);
+    return results;
 }
 
 static void lift_scan(Builder *b, Stm *s, void *data) {
@@ -140,10 +143,10 @@ static void lift_scan(Builder *b, Stm *s, void *data) {
     }
     Combiners combiners = s->scan.combiners, constant = all_lifted(b, combiners);
     Values found = build_scan(b, constant, lifted_operands(b, combiners, s->scan.operands));
-    Values prefixes = {0};
-    found = join_neutrals(b, combiners, found, &prefixes);
-    join_neutrals(b, combiners, found, &prefixes);
-    build_forward(b, s, prefixes);
+    size_t at = 0;
+    Values inclusive = joined_with_neutrals(b, combiners, found, &at);
+    Values exclusive = joined_with_neutrals(b, combiners, found, &at);
+    build_forward(b, s, values_concat(b->arena, inclusive, exclusive));
 }
 
 static void lift(Builder *b, Stm *s) {
@@ -160,10 +163,9 @@ static void lift(Builder *b, Stm *s) {
                                  lifted_operands(b, s->par.reductions, operands));
     Values found = build_par(b, s->par.width, body, rows, all_lifted(b, s->par.reductions));
     add_guards(b->program, builder_last(b), s->guards);
-    Values results = values_copy(b->arena, values_slice(found, 0, row_count));
-    found = values_slice(found, row_count, found.len - row_count);
-    join_neutrals(b, scanned, join_neutrals(b, s->par.reductions, found, &results), &results);
-    build_forward(b, s, results);
+    size_t at = row_count;
+    Values totals = joined_with_neutrals(b, scan ? scanned : s->par.reductions, found, &at);
+    build_forward(b, s, values_concat(b->arena, values_slice(found, 0, row_count), totals));
 }
 
 static bool waits_for_neutral(const Stm *s) {

@@ -196,7 +196,7 @@ EXPORTED int arrsim_pad(CUdeviceptr address, size_t bytes, CUstream stream) {
     TRY(allocation_at(address, bytes, &r));
     Work work = {.kind = WORK_FILL, .to = {address, SIDE_DEVICE}, .bytes = bytes};
     work.fill.value = POISON_BYTE, work.fill.width = 1, work.fill.uncounted = true;
-    return bytes ? stream_submit(stream, &work, NULL) : CUDA_SUCCESS;
+    return (int)(bytes ? stream_submit(stream, &work, NULL) : CUDA_SUCCESS);
 }
 
 // Unpinning waits for the device, as the driver's does.
