@@ -34,7 +34,7 @@ WAYS = {
     "opencl-gpu": Way("opencl", (), 5, 1200, "-cl-opt-disable", "gpu"),
 }
 # The C compiler takes most of the time, so only some batches get its optimiser or its checks.
-C_FLAGS = ["-O0"] * 30 + ["-O3", "-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"]
+C_FLAGS = ["-O0"] * 30 + ["-O3", "-O0 -fsanitize=undefined -fno-sanitize-recover=all"]
 HURRIED_SHARE = 0.85
 OPENCL_SETTINGS = 3  # PoCL builds each kernel that is launched by itself.
 
