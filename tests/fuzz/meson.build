@@ -19,6 +19,7 @@ fuzz_main = static_library(
 )
 
 fuzz_needs = {
+  'syntax': compiler_dep,
   'source': compiler_dep,
   'imp': backend_dep,
   'values': [],

@@ -4,7 +4,7 @@ set -eu
 target=$1 folder=$2
 
 case $target in
-source) parser='compiler/syntax/*.c compiler/elaborate/attribute.c' ;;
+syntax | source) parser='compiler/syntax/*.c compiler/elaborate/attribute.c' ;;
 imp) parser='backend_gpu/imp/parse*.c backend_gpu/imp/spelling.c compiler/core/prim.h' ;;
 values) parser='runtime/formats/reader.c runtime/formats/literal.c runtime/formats/decimal.c runtime/prim.c' ;;
 server) parser='runtime/executable/server*.c' ;;

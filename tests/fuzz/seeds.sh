@@ -6,7 +6,7 @@ target=$1
 shift
 root=$(cd "$(dirname "$0")/../.." && pwd)
 case $target in
-source) set -- "$@" "$root"/tests/front/*/*.arr "$root"/tests/programs/language/*.arr ;;
+syntax | source) set -- "$@" "$root"/tests/front/*/*.arr "$root"/tests/programs/language/*.arr ;;
 test_block) set -- "$@" "$root"/tests/programs/*/*.arr "$root"/bench/workloads/*.arr ;;
 imp) set -- "$@" "$root"/tests/imp/*.txt "$root"/tests/imp/programs/*.imp "$root"/examples/*.imp ;;
 signature) set -- "$@" "$root"/tests/simulator/findings/*.cu ;;
