@@ -7,7 +7,6 @@
 //
 // A primitive operation needs no count, since it has a neutral element of its own.
 #include <assert.h>
-#include <math.h>
 
 #include "backend_gpu/plan/steps.h"
 
@@ -28,12 +27,6 @@ static bool has_device_neutral(Combiners combiners) {
     return found;
 }
 
-static Value *extreme(Program *p, PrimType type, bool highest) {
-    // `min` and `max` ignore a NaN.
-    if (prim_is_float(type)) return core_constant(p, scalar_from_double(type, NAN));
-    return core_constant(p, highest ? scalar_highest(type) : scalar_lowest(type));
-}
-
 // The constant that an operator of one primitive operation leaves every operand unchanged with.
 static Value *own_neutral(Program *p, const Combiner *combiner) {
     const Block *op = combiner->op;
@@ -42,18 +35,9 @@ static Value *own_neutral(Program *p, const Combiner *combiner) {
     bool swapped = s->prim.args[0] == op->params.at[1];
     if (s->prim.args[0] != op->params.at[swapped] || s->prim.args[1] != op->params.at[!swapped])
         return NULL;
-    PrimType type = op->yields.at[0]->type.elem;
-    switch (s->prim.op) {
-    case OP_MIN: return extreme(p, type, true);
-    case OP_MAX: return extreme(p, type, false);
-    case OP_AND: return type == PRIM_BOOL ? core_bool(p, true) : core_int(p, type, -1);
-    case OP_ADD:
-        return prim_is_float(type) ? core_constant(p, scalar_from_double(type, -0.0))
-                                   : core_int(p, type, 0);
-    case OP_OR:
-    case OP_XOR: return core_int(p, type, 0);
-    default: return NULL;
-    }
+    Scalar neutral;
+    if (!prim_neutral(s->prim.op, op->yields.at[0]->type.elem, &neutral)) return NULL;
+    return core_constant(p, neutral);
 }
 
 // `left` and `right` combined if `both`, else `alone`.

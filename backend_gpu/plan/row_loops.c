@@ -103,17 +103,9 @@ static PrimOp operation_of(const Stm *s) { return s->prim.op == OP_SUB ? OP_ADD 
 
 // NULL unless the operation gives the same bits however its operands are grouped and ordered.
 static Value *neutral_of(Program *p, PrimOp op, PrimType type) {
-    if (prim_is_float(type)) return NULL;
-    switch (op) {
-    case OP_ADD:
-    case OP_OR:
-    case OP_XOR: return core_int(p, type, 0);
-    case OP_MUL: return core_int(p, type, 1);
-    case OP_AND: return core_int(p, type, type == PRIM_BOOL ? 1 : -1);
-    case OP_MIN: return core_constant(p, scalar_highest(type));
-    case OP_MAX: return core_constant(p, scalar_lowest(type));
-    default: return NULL;
-    }
+    Scalar neutral;
+    if (prim_is_float(type) || !prim_neutral(op, type, &neutral)) return NULL;
+    return core_constant(p, neutral);
 }
 
 static bool is_link(Chain *chain, const Value *v, size_t depth);

@@ -118,6 +118,22 @@ Scalar scalar_highest(PrimType type) {
     return (Scalar){type, prim_is_signed(type) ? all_bits(type) / 2 : all_bits(type)};
 }
 
+bool prim_neutral(PrimOp op, PrimType type, Scalar *neutral) {
+    bool is_float = prim_is_float(type);
+    switch (op) {
+    case OP_ADD: *neutral = is_float ? scalar_from_double(type, -0.0) : (Scalar){type, 0}; break;
+    case OP_MUL: *neutral = is_float ? scalar_from_double(type, 1) : (Scalar){type, 1}; break;
+    case OP_OR:
+    case OP_XOR: *neutral = (Scalar){type, 0}; break;
+    case OP_AND: *neutral = (Scalar){type, type == PRIM_BOOL ? 1 : all_bits(type)}; break;
+    // `min` and `max` ignore a NaN.
+    case OP_MIN: *neutral = is_float ? scalar_from_double(type, NAN) : scalar_highest(type); break;
+    case OP_MAX: *neutral = is_float ? scalar_from_double(type, NAN) : scalar_lowest(type); break;
+    default: return false;
+    }
+    return true;
+}
+
 // Whether the digits give `s` both when rounded once and when rounded through a double.
 static bool reads_back(const char *digits, Scalar s) {
     if (scalar_from_double(s.type, strtod(digits, NULL)).bits != s.bits) return false;

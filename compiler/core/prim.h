@@ -175,6 +175,8 @@ int64_t scalar_to_int(Scalar s);                        // Integers and bool; ex
 double scalar_to_double(Scalar s);
 Scalar scalar_lowest(PrimType type);
 Scalar scalar_highest(PrimType type);
+// The value that leaves the other operand of `op` as it is. False if there is none.
+bool prim_neutral(PrimOp op, PrimType type, Scalar *neutral);
 // As a literal that reads back exactly: 3i32, 0.1f32, -f64.inf, true.
 void scalar_print(Text *out, Scalar s);
 // A finite float without its suffix.

@@ -141,3 +141,10 @@ entry first_as_neutral [n] (steps: i32) (xs: [n]i32) (ys: [n]f32) =
     in ( map3 (\x even bin -> x + even + masks[bin]) (reverse xs) last_even bins
        , map3 (\y low bin -> if bin < 4 then y else if bin < 6 then low else tops[bin]) (reverse ys) lows bins
        )
+
+-- A product starts from 1 on the device, and the neutral element that was read joins it there.
+-- ==
+-- entry: product_from_the_device
+-- input { 2 [1f32, 2, 4] } output { [1f32, 1801, 5401] }
+entry product_from_the_device (steps: i32) (xs: []f32) =
+  loop xs for _i < steps do let all = reduce (*) xs[0] xs in map (\x -> (x - 1) * all + 1) xs
