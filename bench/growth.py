@@ -69,6 +69,20 @@ def branches(n: int) -> str:
     return f"def main (x: i32) =\n{each(n, 'if x == {i} then 7 / (x - {h}) else ')}0\n"
 
 
+def kernel_branches(n: int) -> str:
+    tests = each(n, "if x == {i} then xs[{h}] else ")
+    return f"def main (xs: []i32) = map (\\x -> {tests}0) xs\n"
+
+
+def conjunction(n: int) -> str:
+    return f"def main (xs: []i32) = {each(n, 'xs[{i}] > 0 && (')}true{')' * n}\n"
+
+
+def record_of_arrays(n: int) -> str:
+    fields, terms = each(n, "f{i} = xs[{i}:]", ", "), each(n, "r.f{i}[0]", " ^ ")
+    return f"def main (xs: []i32) = let r = {{{fields}}} in {terms}\n"
+
+
 def table_of_pairs(n: int) -> str:
     return f"def main (i: i64) = [{each(n, '({i}, {h}.5)', ', ')}][i]\n"
 
@@ -85,12 +99,15 @@ PROGRAMS: dict[str, tuple[int, Callable[[int], str]]] = {
     "modules": (200, modules),
     "entry points": (50, entry_points),
     "fields": (500, wide_record),
+    "array fields": (500, record_of_arrays),
     "cases": (500, long_match),
     "else ifs": (500, branches),
+    "else ifs in a map": (500, kernel_branches),
+    "conjunctions": (500, conjunction),
     "parentheses": (1000, lambda n: f"def main (x: i32) = {'(x * 3 ^ ' * n}x{')' * n}\n"),
     "compositions": (500, lambda n: f"def main (x: i32) = (id{each(n, ' >-> (^ {i})')}) x\n"),
     "indexings": (500, chain("(xs: []i64) (x0: i64)", "xs[x{h} + {i}]")),
-    "updates": (500, chain("(x0: *[]i32)", "x{h} with [{i}] = x{h}[{h}] + 1")),
+    "updates": (2000, chain("(x0: *[]i32)", "x{h} with [{i}] = x{h}[{h}] + 1")),
     "maps": (200, chain("(x0: []i32)", "map (\\x -> x * 3 ^ {i}) x{h}")),
     "scans": (30, chain("(x0: []i32)", "scan (+) 0 x{h}")),
     "filters": (30, chain("(x0: []i32)", "filter (!= {i}) x{h}")),

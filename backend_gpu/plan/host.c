@@ -9,6 +9,7 @@ typedef struct {
     const PlanTraits *traits;
     const Aliases *aliases;
     Map replaced;
+    Answers answers;
     bool hoisted;
     bool in_versions; // A version around this code already runs all of it in one kernel.
 } Planner;
@@ -85,10 +86,10 @@ bool comes_from_device(const Value *v) {
 }
 
 // A loop over elements, or a choice between updates that the host would have to wait for.
-static bool works_on_elements(Stm *s) {
-    if (s->kind == STM_LOOP) return stm_any(s, stm_touches_element, NULL);
+static bool works_on_elements(Answers *answers, Stm *s) {
+    if (s->kind == STM_LOOP) return stm_any_remembered(answers, s, stm_touches_element, NULL);
     return s->kind == STM_IF && comes_from_device(s->branch.condition) &&
-           (stm_contains(s, STM_UPDATE) || stm_contains(s, STM_EMIT));
+           stm_any_remembered(answers, s, stm_writes_element, NULL);
 }
 
 static bool is_partition(const Stm *s, const void *unused) {
@@ -97,9 +98,10 @@ static bool is_partition(const Stm *s, const void *unused) {
 }
 
 // The thread must copy no large array out, so each such result has to be updated where it lies.
-static bool suits_one_thread(const Planner *planner, Stm *s) {
-    if (!works_on_elements(s) || stm_any(s, stm_is_bulky, NULL) || stm_any(s, is_partition, NULL) ||
-        stm_needs_host(planner->traits, s))
+static bool suits_one_thread(Planner *planner, Stm *s) {
+    Answers *answers = &planner->answers;
+    if (!works_on_elements(answers, s) || stm_any_remembered(answers, s, stm_is_bulky, NULL) ||
+        stm_any_remembered(answers, s, is_partition, NULL))
         return false;
     EACH (i, s->results) {
         const Value *result = s->results.at[i];
@@ -111,7 +113,7 @@ static bool suits_one_thread(const Planner *planner, Stm *s) {
         Value *operand = updated_operand(result);
         if (!operand || !alias_stm_kills(planner->aliases, s, operand)) return false;
     }
-    return true;
+    return !stm_needs_host(planner->traits, s);
 }
 
 static void plan_stm(Builder *b, Stm *s, void *data);
@@ -158,7 +160,7 @@ static void plan_stm(Builder *b, Stm *s, void *data) {
 }
 
 bool plan_nests(Program *p, const PlanTraits *t) {
-    Planner planner = {.traits = t, .aliases = alias_analyse(p)};
+    Planner planner = {.traits = t, .aliases = alias_analyse(p), .answers.arena = t->arena};
     rewrite_program(p, plan_stm, &planner, &planner.replaced);
     return planner.hoisted;
 }

@@ -20,6 +20,7 @@ typedef struct {
     const Stm *stm;
     Values free;
     size_t order, cost;
+    size_t depth; // The longest chain of recipes that ends in this one.
 } Recipe;
 
 // Updates of single elements, and the scalar work between them, that wait to share one thread.
@@ -58,10 +59,12 @@ static bool any_resident(const Residence *r, Values values) {
 
 static const Recipe *add_recipe(Residence *r, const Stm *s, Values free) {
     Recipe *recipe = NEW(r->arena, Recipe);
-    *recipe = (Recipe){s, free, ++r->order, stm_repeat_cost(s)};
+    *recipe = (Recipe){s, free, ++r->order, stm_repeat_cost(s), 1};
     EACH (i, free) {
         const Recipe *operand = recipe_of(r, free.at[i]);
-        if (operand) recipe->cost += operand->cost;
+        if (!operand) continue;
+        recipe->cost += operand->cost;
+        if (operand->depth >= recipe->depth) recipe->depth = operand->depth + 1;
     }
     if (recipe->cost > MOST_REPEATED_COST) recipe->cost = MOST_REPEATED_COST + 1;
     EACH (i, s->results) map_put(r->arena, &r->recipes, s->results.at[i], recipe);
@@ -434,18 +437,27 @@ static void keep_write(Builder *b, Residence *r, Stm *s, Values free) {
     }
 }
 
+// If each of many kernels repeated all of a chain so far, their size would be quadratic.
+static bool ends_long_chain(const Recipe *recipe) {
+    enum { LONGEST_CHAIN = 128 };
+    Values results = recipe->stm->results;
+    EACH (i, results) {
+        if (results.at[i]->type.kind != CORE_SCALAR) return false;
+    }
+    return recipe->depth >= LONGEST_CHAIN;
+}
+
 static void keep_scalars(Builder *b, Residence *r, Stm *s, const HostStm *host) {
     if (!is_resident(r, s)) {
         build_append(b, s);
         return;
     }
-    if (host->use == HOST_COSTLY) {
+    if (host->use == HOST_COSTLY || ends_long_chain(add_recipe(r, s, host->free))) {
         Values cells = run_once(b, r, s, host->free, s->results);
         EACH (i, cells) use_cell(b, r, s->results.at[i], cells.at[i]);
-        return;
+    } else if (stm_contains(s, STM_INDEX) && !reads_total(s)) {
+        PUSH(r->arena, &r->reads, s);
     }
-    add_recipe(r, s, host->free);
-    if (stm_contains(s, STM_INDEX) && !reads_total(s)) PUSH(r->arena, &r->reads, s);
 }
 
 static void keep_stm(Builder *b, Residence *r, Stm *s) {

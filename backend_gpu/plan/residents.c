@@ -13,6 +13,7 @@ typedef struct {
     Residents found;
     Map needed; // To the first reason that was found.
     Map carriers;
+    Answers answers;
     const char *reason;
     Stms reads;
     Values pending;
@@ -71,12 +72,12 @@ static bool bars_one_thread(const Stm *s, const void *traits) {
            s->kind == STM_EMIT || s->kind == STM_ACCUMULATE || stm_is_host_only(s, traits);
 }
 
-static HostUse use_of(const Survey *survey, Stm *s) {
-    if (stm_repeat_cost(s) != SIZE_MAX) return HOST_GLUE;
+static HostUse use_of(Survey *survey, Stm *s) {
+    if (!stm_any_remembered(&survey->answers, s, stm_bars_repeating, NULL)) return HOST_GLUE;
     if (stm_is_grid(s)) return HOST_KERNEL;
     bool controls = s->kind == STM_IF || s->kind == STM_LOOP;
     if ((controls || s->kind == STM_CALL) && survey->loop_depth &&
-        !stm_any(s, bars_one_thread, survey->traits))
+        !stm_any_remembered(&survey->answers, s, bars_one_thread, survey->traits))
         return HOST_COSTLY;
     if (controls) return HOST_CONTROL;
     if (s->kind == STM_EMIT)
@@ -230,7 +231,7 @@ static void settle_block(Visitor *v, Block *block) {
 }
 
 Residents residents_analyse(Program *p, const PlanTraits *t) {
-    Survey survey = {.traits = t, .arena = t->arena};
+    Survey survey = {.traits = t, .arena = t->arena, .answers.arena = t->arena};
     survey_block(&survey, p->init);
     EACH (i, p->functions) {
         Block *body = p->functions.at[i]->body;

@@ -7,6 +7,7 @@ typedef struct {
     StmTest test;
     const void *data;
     bool found;
+    Answers *answers;
 } Search;
 
 static void search_block(Visitor *v, Block *block) {
@@ -15,7 +16,7 @@ static void search_block(Visitor *v, Block *block) {
 }
 
 bool stm_any(const Stm *s, StmTest test, const void *data) {
-    Search search = {test, data, test(s, data)};
+    Search search = {test, data, test(s, data), NULL};
     if (!search.found && s->kind != STM_PRIM)
         stm_visit(&(Visitor){.block = search_block, .data = &search}, (Stm *)s);
     return search.found;
@@ -26,6 +27,32 @@ bool block_any(const Block *block, StmTest test, const void *data) {
         if (stm_any(block->stms.at[i], test, data)) return true;
     }
     return false;
+}
+
+static void search_block_remembered(Visitor *v, Block *block) {
+    static const bool truths[] = {false, true};
+    Search *search = v->data;
+    Answers *answers = search->answers;
+    if (search->found) return;
+    Map *by_block = map_get_int(&answers->by_test, (uintptr_t)search->test);
+    if (!by_block) {
+        by_block = NEW(answers->arena, Map);
+        map_put_int(answers->arena, &answers->by_test, (uintptr_t)search->test, by_block);
+    }
+    const bool *known = map_get(by_block, block);
+    for (size_t i = 0; !known && !search->found && i < block->stms.len; i++)
+        search->found = stm_any_remembered(answers, block->stms.at[i], search->test, search->data);
+    if (known)
+        search->found = *known;
+    else
+        map_put(answers->arena, by_block, block, &truths[search->found]);
+}
+
+bool stm_any_remembered(Answers *answers, const Stm *s, StmTest test, const void *data) {
+    Search search = {test, data, test(s, data), answers};
+    if (!search.found && s->kind != STM_PRIM)
+        stm_visit(&(Visitor){.block = search_block_remembered, .data = &search}, (Stm *)s);
+    return search.found;
 }
 
 static bool any_array(Values values) {
@@ -111,9 +138,18 @@ bool stm_iterates(const Stm *s, const void *unused) {
     return s->kind == STM_LOOP || s->kind == STM_PAR || s->kind == STM_CALL;
 }
 
-bool stm_touches_element(const Stm *s, const void *unused) {
+bool stm_reads_element(const Stm *s, const void *unused) {
     (void)unused;
-    return s->kind == STM_INDEX || s->kind == STM_UPDATE || s->kind == STM_EMIT;
+    return s->kind == STM_INDEX;
+}
+
+bool stm_writes_element(const Stm *s, const void *unused) {
+    (void)unused;
+    return s->kind == STM_UPDATE || s->kind == STM_EMIT;
+}
+
+bool stm_touches_element(const Stm *s, const void *unused) {
+    return stm_reads_element(s, unused) || stm_writes_element(s, unused);
 }
 
 bool stm_emits_to(const Stm *s, const void *accumulator) {
@@ -135,6 +171,12 @@ bool stm_is_bulky(const Stm *s, const void *unused) {
     return stm_makes_array(s, unused) && !all_small(s->results);
 }
 
+bool stm_bars_repeating(const Stm *s, const void *unused) {
+    (void)unused;
+    if (s->kind == STM_IF) return any_array(s->results);
+    return !stm_is_view(s) && s->kind != STM_ASSERT && s->kind != STM_PRIM && s->kind != STM_INDEX;
+}
+
 static size_t block_repeat_cost(const Block *block) {
     size_t total = 0;
     EACH (i, block->stms) {
@@ -147,10 +189,10 @@ static size_t block_repeat_cost(const Block *block) {
 
 size_t stm_repeat_cost(const Stm *s) {
     enum { COSTLY = 8, READ = 2 };
+    if (stm_bars_repeating(s, NULL)) return SIZE_MAX;
     if (stm_is_view(s) || s->kind == STM_ASSERT) return 0;
     if (s->kind == STM_PRIM) return prim_info(s->prim.op)->flags & PRIM_COSTLY ? COSTLY : 1;
     if (s->kind == STM_INDEX) return READ;
-    if (s->kind != STM_IF || any_array(s->results)) return SIZE_MAX;
     size_t then = block_repeat_cost(s->branch.arms[0]);
     size_t otherwise = block_repeat_cost(s->branch.arms[1]);
     return then == SIZE_MAX || otherwise == SIZE_MAX ? SIZE_MAX : 1 + then + otherwise;

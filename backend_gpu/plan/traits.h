@@ -19,6 +19,14 @@ typedef bool (*StmTest)(const Stm *s, const void *data);
 bool stm_any(const Stm *s, StmTest test, const void *data);
 bool block_any(const Block *block, StmTest test, const void *data);
 
+// stm_any for a walk that asks at every depth, which would be quadratic in a chain of `else if`s.
+// A block must not have changed since it was last asked about, nor a test's data.
+typedef struct {
+    Arena *arena;
+    Map by_test; // To maps from blocks.
+} Answers;
+bool stm_any_remembered(Answers *answers, const Stm *s, StmTest test, const void *data);
+
 // Constant, and so few elements that one thread should have them all. A scalar is small.
 bool shape_is_small(Values dims);
 static inline bool value_is_small(const Value *v) { return shape_is_small(value_dims(v)); }
@@ -48,12 +56,15 @@ Values live_across_scan(Arena *arena, const Stm *par);
 // Whether one of them is an array that the par's body makes.
 bool par_keeps_array_across_scan(Arena *arena, const Stm *par);
 
-// These four are StmTests that take no data, and look only at the statement itself.
+// These are StmTests that take no data, and look only at the statement itself.
 bool stm_makes_array(const Stm *s, const void *unused);
 bool stm_iterates(const Stm *s, const void *unused); // A loop, a par or a call.
+bool stm_reads_element(const Stm *s, const void *unused);
+bool stm_writes_element(const Stm *s, const void *unused);
 bool stm_touches_element(const Stm *s, const void *unused);
-bool stm_is_bulky(const Stm *s, const void *unused);      // Work that several threads could share.
-bool stm_emits_to(const Stm *s, const void *accumulator); // A StmTest.
+bool stm_bars_repeating(const Stm *s, const void *unused); // In each thread of a kernel.
+bool stm_is_bulky(const Stm *s, const void *unused);       // Work that several threads could share.
+bool stm_emits_to(const Stm *s, const void *accumulator);  // A StmTest.
 
 // What it costs each thread to compute `s` again, without its operands; SIZE_MAX if it cannot be.
 size_t stm_repeat_cost(const Stm *s);

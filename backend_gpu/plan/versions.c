@@ -40,6 +40,7 @@ typedef enum { SHARES_NOTHING, SHARES_WITHIN_ROWS, SHARES_BETWEEN_ROWS } Shares;
 typedef struct {
     Arena *arena;
     Map uses;          // From values to a bit for each enclosing par whose index they depend on.
+    Map free_values;   // Of blocks.
     uint64_t next_bit; // For a par that begins here.
     VEC(uint64_t) reads;
     Shares found;
@@ -92,7 +93,8 @@ static void trace_block(Visitor *v, Block *block) {
     Sharing *sharing = v->data;
     EACH (i, block->stms) {
         Stm *s = block->stms.at[i];
-        uint64_t bits = indices_used(sharing, stm_free_values(sharing->arena, s));
+        Values free = stm_free_values_remembered(sharing->arena, &sharing->free_values, s);
+        uint64_t bits = indices_used(sharing, free);
         if (s->kind == STM_INDEX) PUSH(sharing->arena, &sharing->reads, bits);
         if (s->kind == STM_LOOP)
             set_indices_used(sharing, values_slice(s->loop.body->params, 0, s->results.len), bits);

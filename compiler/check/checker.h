@@ -136,7 +136,7 @@ typedef struct {
     Items *items;
     uint32_t binder_count, clock, visits;
     bool in_main_file;
-    Map scalar_records; // Wide ones that are known to hold only scalars.
+    Map settled_records; // Wide ones that hide no size, and have none too large to track.
     Map file_modules;
     Type *prims[PRIM_TYPE_COUNT], *unit, *error;
     Binder *builtins[BUILTIN_COUNT], *copy, *error_binder;

@@ -58,14 +58,16 @@ static void report_stale(const Walk *w, const Memory *memory, const Exp *exp) {
     note_alias(w, variable_of(exp) ? variable_of(exp) : memory->name, variable_of(consumer));
 }
 
+static bool check_live(const Walk *w, const Memory *memory, const Exp *exp) {
+    if (memory->consumer) report_stale(w, memory, exp);
+    return !memory->consumer;
+}
+
 // False, after a report, if a part of the value has been consumed.
 static bool use(Walk *w, const Holding *holding, const Exp *exp) {
     if (!holding) return true;
     Memory *memory = holding->memory;
-    if (memory && memory->consumer) {
-        report_stale(w, memory, exp);
-        return false;
-    }
+    if (memory && !check_live(w, memory, exp)) return false;
     if (memory && memory->birth < w->region.birth)
         PUSH(w->g->arena, &w->outer_uses, (Use){memory, exp});
     for (size_t i = 0; i < holding->field_count; i++) {
@@ -585,7 +587,7 @@ static Holding *evaluate_loop(Walk *w, const Loop *loop) {
     if (control && control->memory && control->memory->consumer)
         exp_wrap_in_copy(w->k, loop->control);
     EACH (i, uses) {
-        if (!use(w, &(Holding){.memory = uses.at[i].memory}, uses.at[i].exp)) break;
+        if (!check_live(w, uses.at[i].memory, uses.at[i].exp)) break;
     }
     EACH (i, params) {
         Leaf *param = &params.at[i];

@@ -17,19 +17,7 @@ static Exp *unknown_dimension(Checker *k, Exp *exp, const char *origin) {
     return size_of_binder(k, size);
 }
 
-// A wide record is remembered, or using each of its fields would take quadratic time.
-static bool holds_only_scalars(Checker *k, Type *type) {
-    enum { MANY_FIELDS = 32 };
-    if (type->kind != TYPE_RECORD || type->fields.len < MANY_FIELDS) return type->kind == TYPE_PRIM;
-    if (map_get(&k->scalar_records, type)) return true;
-    EACH (i, type->fields) {
-        if (type_resolve(type->fields.at[i].type)->kind != TYPE_PRIM) return false;
-    }
-    return map_add(k->arena, &k->scalar_records, type);
-}
-
-Type *size_result(Checker *k, Exp *exp, Type *type, const char *origin) {
-    if (holds_only_scalars(k, type_resolve(type))) return type;
+static Type *with_known_sizes(Checker *k, Exp *exp, Type *type, const char *origin) {
     Binders opened = {0};
     type = open_existentials(k, type, ROLE_UNKNOWN, exp->span, origin, &opened);
     if (opened.len) {
@@ -43,6 +31,17 @@ Type *size_result(Checker *k, Exp *exp, Type *type, const char *origin) {
             sizes.at[i] = unknown_dimension(k, exp, "a size here that is too large to track");
     }
     return with_value_sizes(k, type, sizes);
+}
+
+// A wide record that needs no change is remembered, or using each field would take quadratic time.
+Type *size_result(Checker *k, Exp *exp, Type *type, const char *origin) {
+    enum { MANY_FIELDS = 32 };
+    type = type_resolve(type);
+    bool is_wide = type->kind == TYPE_RECORD && type->fields.len >= MANY_FIELDS;
+    if (type->kind == TYPE_PRIM || (is_wide && map_get(&k->settled_records, type))) return type;
+    Type *result = with_known_sizes(k, exp, type, origin);
+    if (is_wide && result == type) map_add(k->arena, &k->settled_records, type);
+    return result;
 }
 
 Type *size_annotation(Checker *k, TypeExp *exp, Binders *anonymous) {

@@ -364,6 +364,8 @@ void block_visit(Visitor *v, Block *block);
 // Values that are used but not defined inside, in order of first use, without constants.
 Values stm_free_values(Arena *arena, Stm *s);
 Values block_free_values(Arena *arena, Block *block);
+// For a walk that asks at every depth, which would be quadratic. The blocks must not change.
+Values stm_free_values_remembered(Arena *arena, Map *by_block, Stm *s);
 // Whether a statement of this kind stands at any depth in `s` (itself included), or in the block.
 bool stm_contains(Stm *s, StmKind kind);
 bool block_contains(Block *block, StmKind kind);

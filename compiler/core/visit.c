@@ -120,6 +120,7 @@ typedef struct {
     Arena *arena;
     Map seen; // Defined inside, or already listed.
     Values found;
+    Map *by_block; // The free values of blocks, where they are remembered.
 } FreeValues;
 
 static void mark_defined(FreeValues *f, Values defined) {
@@ -149,6 +150,25 @@ Values stm_free_values(Arena *arena, Stm *s) {
 Values block_free_values(Arena *arena, Block *block) {
     FreeValues f = {.arena = arena};
     free_block(&(Visitor){free_use, free_block, free_stm, &f}, block);
+    return f.found;
+}
+
+static void free_block_remembered(Visitor *v, Block *block) {
+    const FreeValues *outer = v->data;
+    Values *known = map_get(outer->by_block, block);
+    if (!known) {
+        FreeValues f = {.arena = outer->arena, .by_block = outer->by_block};
+        free_block(&(Visitor){free_use, free_block_remembered, free_stm, &f}, block);
+        known = arena_copy(f.arena, &f.found, 1, sizeof f.found);
+        map_put(f.arena, f.by_block, block, known);
+    }
+    visit_values(v, *known);
+}
+
+Values stm_free_values_remembered(Arena *arena, Map *by_block, Stm *s) {
+    FreeValues f = {.arena = arena, .by_block = by_block};
+    mark_defined(&f, s->results);
+    stm_visit(&(Visitor){free_use, free_block_remembered, free_stm, &f}, s);
     return f.found;
 }
 

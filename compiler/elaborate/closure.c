@@ -101,6 +101,7 @@ static bool need_key(Restriction *r, const void *key) {
     if (map_get(&r->to->meanings, key)) return true;
     for (const Frame *frame = r->from; frame && !frame->is_module; frame = frame->outer) {
         const Meaning *meaning = map_get(&frame->meanings, key);
+        r->conversion->found.searches++;
         if (!meaning) continue;
         note_pointer(r->conversion, key);
         const Meaning *copy = convert_meaning(r->conversion, meaning);

@@ -9,6 +9,7 @@
 typedef struct {
     VEC(uint64_t) signature; // Empty if the call's closures cannot be taken apart.
     Statics data;            // With no function that can be called.
+    size_t searches;         // Of a frame for a name, to find all that.
 } Closures;
 
 // Looks at the callee's own frame, and at the functions among its arguments.

@@ -18,8 +18,9 @@ enum { LARGE_SCALAR_FUNCTION = 2000, LARGE_FUNCTION = 20000, STEPS_PER_VALUE = 3
 enum { MANY_PARS = 256 };
 // Taking closures apart hides the constants in them, so it waits for this many large copies.
 enum { MOST_EXACT_COPIES = 3 };
-// It is given up for a function once it takes this many words, as in a long chain of `>->`.
-enum { LONGEST_SIGNATURE = 20000 };
+// It is given up for a function once it takes this many words, as in a long chain of `>->`, or
+// this many searches, as in lambdas nested hundreds deep.
+enum { LONGEST_SIGNATURE = 20000, MOST_SEARCHES = 500000 };
 
 static uint64_t hash_structure(uint64_t hash, const Static *s, bool exact) {
     hash = hash_mix(hash, exact && s->kind == STATIC_FUNCTION
@@ -56,7 +57,7 @@ static Closures closures_if_needed(Elaborator *el, const Callable *call) {
                   !map_get_int(&el->specialisations, hash_call(call, (Closures){0}));
     if (!needed || map_get(&el->deep_definitions, call->def)) return (Closures){0};
     Closures closures = closures_of(el, call);
-    if (closures.signature.len > LONGEST_SIGNATURE)
+    if (closures.signature.len > LONGEST_SIGNATURE || closures.searches > MOST_SEARCHES)
         map_add(el->arena, &el->deep_definitions, call->def);
     return closures;
 }

@@ -21,6 +21,23 @@ prints '' arrc check deep.arr
 nested 5000 "$main (id" '>-> (+ 1)' '' '' ') x'
 prints 5005i32 arrc run --backend=interpreter deep.arr
 
+# No pass may repeat its work at each level: under the cap, that would run out of memory.
+with_array='entry main (xs: []i32) (x: i32) ='
+nested 100 "$with_array" 'loop x for _ < 1 do' 'xs[x]' '' ''
+prints '' arrc check deep.arr
+nested 3000 "$with_array map (\\x ->" 'if x == & then xs[&] else' x '' ') xs'
+prints '' arrc --backend=cuda --emit=imp deep.arr -o branches.imp
+nested 1000 "$with_array" 'i32.sum (map (\\y -> y +' x ') xs)' ''
+prints '' arrc --emit=core --stop-after=elaborate deep.arr -o lambdas.core
+
+# Each kernel of updates repeats a bounded part of the scalars' chain, so the code grows linearly.
+updates() {
+    seq "$1" | awk 'BEGIN { print "entry main (xs: *[]i32) =" } END { print "in xs" }
+        { print "let xs[" $1 "] = xs[" $1 - 1 "] + 1" }' >updates.arr
+    arrc --backend=cuda --emit=imp updates.arr | wc -l
+}
+holds [ "$(updates 4000)" -le $((5 * $(updates 1000))) ]
+
 too_deep() {
     nested 200000 "$@"
     says 1 'nested too deeply' arrc --emit=core deep.arr

@@ -2,6 +2,8 @@
 // function of the nest's indices and each view is a linear offset with linear strides.
 #include "backend_gpu/lower/kernel/access.h"
 
+#include "backend_gpu/plan/traits.h"
+
 enum { LARGEST_FORMULA = 64, COSTLY_OP = 12, MEMORY_OP = 3, EMIT_OP = 8 };
 
 typedef struct {
@@ -15,6 +17,8 @@ typedef struct {
     size_t depth, loops;
     ImpExp *repeats;
     Map linears, placements, accumulates;
+    Map free_values; // Of blocks.
+    Answers answers;
     Survey found;
 } Surveyor;
 
@@ -304,9 +308,9 @@ static Linear result_of(Surveyor *s, const Stm *stm, Linear inputs) {
 
 static void survey_stm(Surveyor *s, Stm *stm) {
     Linear inputs = uniform(s->l, s->depth, NULL);
-    Values operands = stm_free_values(s->l->arena, stm);
+    Values operands = stm_free_values_remembered(s->l->arena, &s->free_values, stm);
     EACH (i, operands) inputs = mix(s, inputs, linear_of(s, operands.at[i]));
-    inputs.loaded |= stm_contains(stm, STM_INDEX);
+    inputs.loaded |= stm_any_remembered(&s->answers, stm, stm_reads_element, NULL);
     survey_accesses(s, stm, inputs);
     Linear result = result_of(s, stm, inputs);
     EACH (i, stm->results) define(s, stm->results.at[i], result);
@@ -319,7 +323,8 @@ static void survey_block(Surveyor *s, const Block *block) {
 }
 
 Survey survey_code(Lowering *l, const Block *code, Values totals, Stms epilogue) {
-    Surveyor s = {.l = l, .depth = code->params.len, .repeats = imp_i64(l->b, 1)};
+    Surveyor s = {
+        .l = l, .depth = code->params.len, .repeats = imp_i64(l->b, 1), .answers.arena = l->arena};
     EACH (level, code->params) {
         Linear index = uniform(l, s.depth, imp_i64(l->b, 0));
         index.slopes[level] = imp_i64(l->b, 1);
