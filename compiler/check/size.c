@@ -87,31 +87,35 @@ bool size_is_constant(Exp *size, int64_t value) {
     return size->kind == EXP_LITERAL && value >= 0 && size->literal.integer == (uint64_t)value;
 }
 
+typedef struct {
+    TypeMap map;
+    size_t weight, most;
+} Scales;
+
 static void weigh(Exp **size, void *data) {
-    size_t *weight = data;
-    if (++*weight <= LARGEST_SIZE) exp_each_operand(size_resolve(*size), weigh, data);
+    Scales *scales = data;
+    if (++scales->weight <= scales->most) exp_each_operand(size_resolve(*size), weigh, data);
 }
 
 size_t size_weight(Exp *size) {
-    size_t weight = 0;
-    weigh(&size, &weight);
-    return weight;
+    Scales scales = {.most = LARGEST_SIZE};
+    weigh(&size, &scales);
+    return scales.weight;
 }
 
-typedef struct {
-    TypeMap map;
-    bool too_heavy;
-} Scales;
-
+// The first size that is too heavy stays on them.
 static Exp *put_on_scales(TypeMap *map, Exp *size) {
-    ((Scales *)map)->too_heavy |= size_weight(size) > LARGEST_SIZE;
+    Scales *scales = (Scales *)map;
+    if (scales->weight > scales->most) return size;
+    scales->weight = 0;
+    weigh(&size, scales);
     return size;
 }
 
-bool type_is_too_heavy(Checker *k, Type *type) {
-    Scales scales = {{k, type_map_parts, put_on_scales}, false};
+bool type_has_size_over(Checker *k, Type *type, size_t weight) {
+    Scales scales = {{k, type_map_parts, put_on_scales}, .most = weight};
     type_map_parts(&scales.map, type);
-    return scales.too_heavy;
+    return scales.weight > weight;
 }
 
 typedef struct {

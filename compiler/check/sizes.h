@@ -22,8 +22,7 @@ bool size_is_constant(Exp *size, int64_t value);
 enum { LARGEST_SIZE = 400 };
 // The number of nodes, or some number above LARGEST_SIZE.
 size_t size_weight(Exp *size);
-// Whether the type has a size of more weight than that.
-bool type_is_too_heavy(Checker *k, Type *type);
+bool type_has_size_over(Checker *k, Type *type, size_t weight);
 // Why a checked expression cannot be a size ("binds a name"), or NULL if it can.
 const char *size_objection(Checker *k, Exp *exp);
 // The checked expression as a size, or NULL if it cannot be one.

@@ -24,7 +24,7 @@ static Type *with_known_sizes(Checker *k, Exp *exp, Type *type, const char *orig
         Binders *sizes = &new_sizes_of(k, exp)->from_shape;
         PUSH_ALL(k->arena, sizes, opened);
     }
-    if (!type_is_too_heavy(k, type)) return type;
+    if (!type_has_size_over(k, type, LARGEST_SIZE)) return type;
     Exps sizes = value_sizes(k, type, false);
     EACH (i, sizes) {
         if (size_weight(sizes.at[i]) > LARGEST_SIZE)

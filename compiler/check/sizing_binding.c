@@ -265,7 +265,7 @@ static Type *expand_let_names(Checker *k, Type *type, Exps lets) {
             continue;
         Exp *value = size_from_exp(k, let->let.value);
         Type *expanded = value ? replace_binder(k, type, name, value) : NULL;
-        if (!expanded || type_is_too_heavy(k, expanded)) continue;
+        if (!expanded || type_has_size_over(k, expanded, LARGEST_SIZE)) continue;
         type = expanded;
         free = free_in_type(k, type).binders;
     }

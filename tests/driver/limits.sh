@@ -29,6 +29,8 @@ nested 3000 "$with_array map (\\x ->" 'if x == & then xs[&] else' x '' ') xs'
 prints '' arrc --backend=cuda --emit=imp deep.arr -o branches.imp
 nested 1000 "$with_array" 'i32.sum (map (\\y -> y +' x ') xs)' ''
 prints '' arrc --emit=core --stop-after=elaborate deep.arr -o lambdas.core
+nested 40 'entry main (x: f32) = vjp (\x ->' 'loop x while x < & do' 'x * x' '' ') x 1'
+prints '' arrc --emit=core deep.arr -o derivative.core
 
 # Each kernel of updates repeats a bounded part of the scalars' chain, so the code grows linearly.
 updates() {
@@ -69,6 +71,13 @@ says 1 'more than 100000 parts' arrc check deep.arr
     echo 'in 0'
 } >doubling.arr
 says 1 parts arrc check doubling.arr
+{
+    echo 'type t0 [n] = [n]i32'
+    seq 60 | awk '{ print "type t" $1, "[n] = t" $1 - 1, "[n + n]" }'
+    echo 'def f [n] (_: [n]i32) (xs: t60 [n]) = xs'
+} >doubling.arr
+says 1 'a size in this type has more than 100000 parts' arrc check doubling.arr
+holds [ "$(grep -c error: err)" = 1 ]
 
 # A disk that is full, or fills up, costs none of the earlier outputs.
 write_sum sum.arr

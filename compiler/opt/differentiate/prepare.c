@@ -64,6 +64,18 @@ static void count_iterations(Builder *b, Stm *s) {
     PUSH(b->arena, &body->params, core_value(p, core_scalar_type(PRIM_I64), NULL));
 }
 
+static void count_while(Builder *b, Stm *s, void *visitor) {
+    if (s->kind == STM_LOOP && !s->loop.count) count_iterations(b, s);
+    build_append(b, s);
+    stm_visit(visitor, s);
+}
+
+// Outer loops go first, or each first run would repeat those of the loops within it.
+static void count_whiles(Visitor *v, Block *block) {
+    Builder b = builder_start(v->data, NULL);
+    rewrite_block(&b, block, count_while, v);
+}
+
 static CoreTypes types_of(Builder *b, Values values) {
     CoreTypes types = {0};
     EACH (k, values) PUSH(b->arena, &types, values.at[k]->type);
@@ -196,7 +208,6 @@ static void take_out_reductions(Builder *b, Stm *par) {
 
 static bool prepare_stm(Builder *b, Stm *s, void *unused) {
     (void)unused;
-    if (s->kind == STM_LOOP && !s->loop.count) count_iterations(b, s);
     if (s->kind != STM_PAR) return false;
     Stm *scan = par_scan(s);
     if (scan) take_out_scan(b, s, scan);
@@ -207,6 +218,7 @@ static bool prepare_stm(Builder *b, Stm *s, void *unused) {
 
 void prepare_for_reverse(Program *p, Block *body) {
     inline_calls(p, body);
+    count_whiles(&(Visitor){.block = count_whiles, .data = p}, body);
     replace_statements(p, body, prepare_stm, NULL);
     prepare_accumulators(p, body);
 }

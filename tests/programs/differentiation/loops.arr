@@ -1,6 +1,6 @@
 -- Derivatives through loops and in-place updates.
 -- ==
--- entry: counted conditional recurrence table triangle searching growing second_order
+-- entry: counted conditional recurrence table triangle searching nested_whiles growing second_order
 -- input { [0.5, -1.25, 2.0, 0.75] } output { true true }
 import "gradient_check"
 
@@ -38,6 +38,15 @@ entry searching [n] (xs: [n]f64) =
                         loop (j, product) = (i, 1) while j < n - 1 && ys[j] < 1 do
                           (j + 1, product * ys[j])
                       in ys with [j] = f64.sin (product * ys[j])))
+        xs
+
+entry nested_whiles [n] (xs: [n]f64) =
+  agree (\xs -> weighed (loop ys = copy xs for k < 2 do
+                           (loop (ys, i) = (ys, k) while i < n do
+                              let (ys, _) =
+                                loop (ys, j) = (ys, 0) while j <= i do
+                                  (ys with [j] = f64.sin (ys[j] * ys[i]) + 1, j + 1)
+                              in (map (* f64.cos (f64.sum (scan (*) 1 ys) / 9)) ys, i + 1)).0))
         xs
 
 entry growing (xs: []f64) =
