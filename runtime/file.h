@@ -10,11 +10,12 @@ ARR_API bool arr_stream_append_to(ArrBuffer *b, FILE *in);
 ARR_API bool arr_file_append_to(ArrBuffer *b, const char *path);
 
 // A file that is written beside its path and then renamed, so that a reader sees the old one or all
-// of the new. A link, a pipe or a device such as /dev/null is written in place.
+// of the new. A link is followed, and a pipe or a device such as /dev/null is written in place. A
+// read-only file is refused. With the mode 0666, one that exists keeps its permissions.
 typedef struct {
     FILE *stream;
     const char *path;
-    ArrBuffer temporary;
+    ArrBuffer target, temporary;
 } ArrNewFile;
 
 ARR_API bool arr_file_begin(ArrNewFile *file, const char *path, unsigned mode);

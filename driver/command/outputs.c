@@ -1,8 +1,6 @@
 // outputs.c: see outputs.h.
-#define _XOPEN_SOURCE 700 // NOLINT(bugprone-reserved-identifier): for realpath.
 #include "driver/command/outputs.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -123,20 +121,8 @@ static ExitStatus check_replaceable(const Outputs *outputs, const Output *output
                          output->path);
 }
 
-// A link to a file keeps pointing to it, and the file is still replaced by a rename.
-static const char *resolved(Arena *arena, const char *path) {
-    struct stat link, target;
-    if (lstat(path, &link) != 0 || !S_ISLNK(link.st_mode) || stat(path, &target) != 0 ||
-        !S_ISREG(target.st_mode) || starts_with(path, "/dev/") || starts_with(path, "/proc/"))
-        return path;
-    char *real = realpath(path, NULL);
-    if (real) path = arena_string(arena, real, strlen(real));
-    free(real);
-    return path;
-}
-
-static bool stage(ArrNewFile *file, const char *path, const Output *output) {
-    return arr_file_begin(file, path, output->is_executable ? 0777 : 0666) &&
+static bool stage(ArrNewFile *file, const Output *output) {
+    return arr_file_begin(file, output->path, output->is_executable ? 0777 : 0666) &&
            fwrite(output->bytes, 1, output->length, file->stream) == output->length &&
            fflush(file->stream) == 0;
 }
@@ -144,19 +130,14 @@ static bool stage(ArrNewFile *file, const char *path, const Output *output) {
 static ExitStatus stage_and_rename(const Outputs *outputs) {
     Arena *arena = outputs->command->arena;
     ArrNewFile *files = NEW_ARRAY(arena, ArrNewFile, outputs->files.len);
-    Words paths = {0};
-    EACH (i, outputs->files) {
-        const char *path = resolved(arena, outputs->files.at[i].path);
-        PUSH(arena, &paths, path);
-    }
     ExitStatus status = EXIT_DONE;
     for (size_t i = 0; status == EXIT_DONE && i < outputs->files.len; i++)
-        if (!stage(&files[i], paths.at[i], &outputs->files.at[i]))
-            status = command_error("cannot write %s: %s", paths.at[i], ARR_CAUSE(errno));
+        if (!stage(&files[i], &outputs->files.at[i]))
+            status = command_error("cannot write %s: %s", files[i].path, ARR_CAUSE(errno));
     // The first goes last: a build system takes its date for that of them all.
     for (size_t i = outputs->files.len; i-- > 0;)
         if (files[i].stream && !arr_file_end(&files[i], status == EXIT_DONE) && status == EXIT_DONE)
-            status = command_error("cannot write %s: %s", paths.at[i], ARR_CAUSE(errno));
+            status = command_error("cannot write %s: %s", files[i].path, ARR_CAUSE(errno));
     return status;
 }
 

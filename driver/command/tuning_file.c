@@ -1,12 +1,9 @@
 // tuning_file.c: see tuning_file.h.
-#define _XOPEN_SOURCE 700 // NOLINT(bugprone-reserved-identifier): for realpath.
 #include "driver/command/tuning_file.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/cause.h"
@@ -99,17 +96,12 @@ const char *tuning_text_updated(Arena *arena, const char *text, const char *devi
     return text_string(&r.out);
 }
 
-// A link stays a link, and the file keeps its permissions.
+// It may hold hours of measurements, so it is on the disk before it replaces the old one.
 static bool replace_target(const char *path, const char *text) {
-    char target[PATH_MAX];
-    struct stat old;
-    bool exists = realpath(path, target) && stat(target, &old) == 0;
     ArrNewFile file;
-    if (!arr_file_begin(&file, exists ? target : path, 0666)) return false;
-    bool is_good = fputs(text, file.stream) != EOF && fflush(file.stream) == 0;
-    if (is_good && file.temporary.at)
-        is_good = (!exists || fchmod(fileno(file.stream), old.st_mode & 0777) == 0) &&
-                  fsync(fileno(file.stream)) == 0;
+    if (!arr_file_begin(&file, path, 0666)) return false;
+    bool is_good = fputs(text, file.stream) != EOF && fflush(file.stream) == 0 &&
+                   (!file.temporary.at || fsync(fileno(file.stream)) == 0);
     return arr_file_end(&file, is_good);
 }
 

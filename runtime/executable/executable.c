@@ -10,6 +10,7 @@
 #include "runtime/context.h"
 #include "runtime/executable/live_sizes.h"
 #include "runtime/file.h"
+#include "runtime/formats/csv_table.h"
 #include "runtime/formats/literal.h"
 #include "runtime/large_stack.h"
 #include "runtime/profile.h"
@@ -42,6 +43,7 @@ enum {
     FLAG_NPY,
     FLAG_OUTPUT,
     FLAG_DECIMAL,
+    FLAG_HEADER,
     FLAG_NO_OUTPUT,
     FLAG_RUNS,
     FLAG_TIMES,
@@ -54,6 +56,7 @@ const ArrFlag arr_run_flags[] = {
     {FLAG_NPY,       0,   "npy",              NULL,   "print the results in NumPy's .npy format"},
     {FLAG_OUTPUT,    'o', "output",           "FILE", "write the results there, or give one for each"},
     {FLAG_DECIMAL,   0,   "decimal",          "MARK", "point or comma, for CSV that does not show which"},
+    {FLAG_HEADER,    0,   "header",           "LINE", "the line of a CSV header, or none, where that is in doubt"},
     {FLAG_NO_OUTPUT, 'n', "no-print-result",  NULL,   "print no results"},
     {FLAG_RUNS,      'r', "runs",             "N",    "run N times, after once to warm up"},
     {FLAG_TIMES,     't', "write-runtime-to", "FILE", "write each run's microseconds there"},
@@ -125,6 +128,16 @@ static bool read_decimal_mark(Executable *e) {
     return false;
 }
 
+static bool read_header_line(Executable *e) {
+    int64_t *line = &e->run.input.header_line;
+    *line = ARR_NO_HEADER;
+    if (strcmp(e->args.value, "none") == 0 || (arr_parse_count(e->args.value, line) && *line > 0))
+        return true;
+    arr_buffer_format(&e->error, "--header needs a line number from 1, or \"none\", not \"%s\"",
+                      e->args.value);
+    return false;
+}
+
 static bool apply_argument(Executable *e, int argument) {
     const char *value = e->args.value;
     switch (argument) {
@@ -157,6 +170,7 @@ static bool apply_argument(Executable *e, int argument) {
     case FLAG_NPY: e->run.output.format = ARR_AS_NPY; return true;
     case FLAG_OUTPUT: e->run.output.paths[e->run.output.path_count++] = value; return true;
     case FLAG_DECIMAL: return read_decimal_mark(e);
+    case FLAG_HEADER: return read_header_line(e);
     case FLAG_NO_OUTPUT: e->run.no_output = true; return true;
     case FLAG_RUNS: return read_positive(e, &e->run.runs);
     case FLAG_TIMES: e->times_path = value; return true;

@@ -2,10 +2,9 @@
 #include "runtime/formats/csv.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "runtime/formats/csv_cell.h"
+#include "runtime/formats/csv_header.h"
 
 typedef struct {
     ArrTable *table;
@@ -35,9 +34,13 @@ static bool read_cell(const Reading *r, const ArrRow *row, size_t column, ArrVal
                                 place, type);
     bool has_other_mark = !arr_cell_is_value(cell, table->mark) &&
                           arr_cell_is_value(cell, table->mark == '.' ? ',' : '.');
-    return arr_table_reject(
-        r->error, row->line, "expected a value of type %s in column %zu, found \"%.40s\"%s", type,
-        place, cell, has_other_mark ? ", which has another decimal mark than the table" : "");
+    const char *remark = has_other_mark ? ", which has another decimal mark than the table"
+                         : row == table->rows && !table->header && arr_cell_is_words(cell)
+                             ? "; if a header holds numbers, give its line with --header"
+                             : "";
+    return arr_table_reject(r->error, row->line,
+                            "expected a value of type %s in column %zu, found \"%.40s\"%s", type,
+                            place, cell, remark);
 }
 
 static bool read_cells(const Reading *r, const size_t *columns, size_t count, ArrLeafType type,
@@ -54,14 +57,8 @@ static bool read_cells(const Reading *r, const size_t *columns, size_t count, Ar
 
 // How many columns have the parameter's name. `*found` is the last of them.
 static size_t find_named(const Reading *r, int param, size_t *found) {
-    const char *name = r->params[param].name;
-    size_t count = 0;
-    for (size_t column = 0; name && r->table->header && column < r->table->column_count; column++) {
-        if (strcasecmp(arr_table_cell(r->table, r->table->header, column), name) != 0) continue;
-        *found = column;
-        count++;
-    }
-    return count;
+    const ArrRow *header = r->table->header;
+    return header ? arr_table_find_name(r->table, header, r->params[param].name, found) : 0;
 }
 
 static void choose_named_columns(Reading *r) {
@@ -84,8 +81,16 @@ static bool check_column_order(const Reading *r) {
 // One column with decimal commas has no semicolon to give it away.
 static bool may_be_decimals(const Reading *r) {
     const ArrTable *table = r->table;
-    return table->separator == ',' && table->column_count == 2 && !table->header &&
-           !table->mark_was_given && arr_prim_is_float(r->params->leaves->prim);
+    if (table->separator != ',' || table->column_count != 2 || table->header ||
+        table->mark_was_given || !arr_prim_is_float(r->params->leaves->prim))
+        return false;
+    for (size_t i = 0; i < table->row_count; i++) {
+        char joined[ARR_LONGEST_CELL];
+        snprintf(joined, sizeof joined, "%s,%s", arr_table_cell(table, &table->rows[i], 0),
+                 arr_table_cell(table, &table->rows[i], 1));
+        if (!arr_cell_is_value(joined, ',')) return false;
+    }
+    return true;
 }
 
 static int reject_shape(const Reading *r) {
@@ -114,8 +119,9 @@ static int choose_columns(Reading *r) {
     for (; r->column_count < table->column_count; r->column_count++)
         r->columns[r->column_count] = r->column_count;
     int rank = r->params->leaves->rank;
+    if (table->has_one_heading && may_be_decimals(r)) return reject_shape(r);
     if (rank == 2 || (rank == 0 && table->row_count * table->column_count == 1)) return 1;
-    if (rank != 1 || (table->has_one_heading && may_be_decimals(r))) return reject_shape(r);
+    if (rank != 1) return reject_shape(r);
     bool columns_fit = table->column_count <= (size_t)r->vector_count;
     if (table->row_count == 1 && !(table->header && columns_fit)) return 1;
     if (!columns_fit) return reject_shape(r);
@@ -124,6 +130,7 @@ static int choose_columns(Reading *r) {
 
 int arr_csv_read(ArrTable *table, const ArrPort *params, int count, ArrValue *values,
                  ArrBuffer *error) {
+    table->first_name = params->leaves->rank == 1 ? params->name : NULL;
     if (!arr_table_parse(table, error)) return 0;
     Reading r = {table, params, .error = error,
                  .columns = calloc(table->column_count, sizeof(size_t))};

@@ -76,14 +76,21 @@ static ArrLiteralResult parse_whole_float(const char *literal, ArrPrim prim, Arr
     return parse_as(digits, prim, scalar);
 }
 
-static ArrLiteralResult parse_truth(const char *cell, ArrScalar *scalar) {
-    *scalar = (ArrScalar){.boolean = is_one_of(cell, (const char *const[]){"true", "1", NULL})};
-    bool is_false = is_one_of(cell, (const char *const[]){"false", "0", NULL});
-    return scalar->boolean || is_false ? ARR_LITERAL_OK : ARR_LITERAL_MALFORMED;
+static bool is_truth_word(const char *cell) {
+    return is_one_of(cell, (const char *const[]){"true", "false", NULL});
+}
+
+// NumPy's savetxt writes booleans as floats.
+static ArrLiteralResult parse_truth(const char *cell, char mark, ArrScalar *scalar) {
+    ArrScalar number = {.u8 = strcasecmp(cell, "true") == 0};
+    bool is_read =
+        is_truth_word(cell) || arr_cell_parse(cell, mark, ARR_U8, &number) == ARR_LITERAL_OK;
+    *scalar = (ArrScalar){.boolean = number.u8 == 1};
+    return is_read && number.u8 <= 1 ? ARR_LITERAL_OK : ARR_LITERAL_MALFORMED;
 }
 
 ArrLiteralResult arr_cell_parse(const char *cell, char mark, ArrPrim prim, ArrScalar *scalar) {
-    if (prim == ARR_BOOL) return parse_truth(cell, scalar);
+    if (prim == ARR_BOOL) return parse_truth(cell, mark, scalar);
     char literal[ARR_LONGEST_CELL + 2];
     if (strlen(cell) > ARR_LONGEST_CELL || !respell(cell, mark, literal))
         return ARR_LITERAL_MALFORMED;
@@ -100,7 +107,7 @@ ArrLiteralResult arr_cell_parse(const char *cell, char mark, ArrPrim prim, ArrSc
 bool arr_cell_is_value(const char *cell, char mark) {
     ArrScalar scalar;
     return arr_cell_parse(cell, mark, ARR_F64, &scalar) != ARR_LITERAL_MALFORMED ||
-           parse_truth(cell, &scalar) == ARR_LITERAL_OK;
+           is_truth_word(cell);
 }
 
 // In UTF-8, the bytes 0xc2 and 0xe2 start signs and punctuation rather than letters.
@@ -108,14 +115,32 @@ static bool starts_letter(unsigned char c) {
     return ((c | 32) >= 'a' && (c | 32) <= 'z') || (c > 0xc2 && c != 0xe2);
 }
 
+// Spreadsheets spell their errors in the user's language: #N/A, #NV, #WERT!, #¡VALOR!, Err:502.
+static bool marks_missing_value(const char *cell) {
+    static const char *const marks[] = {"na",  "n/a", "n.a.", "<na>", "nat",     "null",
+                                        "nil", "\\N", "none", "n.d.", "missing", NULL};
+    bool is_error = *cell == '#' && cell[1] != ' ' &&
+                    !strpbrk(cell, "abcdefghijklmnopqrstuvwxyz") &&
+                    (strpbrk(cell, "!?/") || strcmp(cell, "#NV") == 0 || strcmp(cell, "#NB") == 0);
+    return is_error || is_one_of(cell, marks) || strncmp(cell, "Err:", strlen("Err:")) == 0;
+}
+
 bool arr_cell_is_words(const char *cell) {
-    static const char *const missing[] = {"na",      "n/a",     "#n/a",  "null",  "none",   "<na>",
-                                          "#value!", "#div/0!", "#ref!", "#num!", "#name?", NULL};
-    if (is_one_of(cell, missing)) return false;
+    if (marks_missing_value(cell)) return false;
     size_t letters = 0, before_digit = strcspn(cell, "0123456789");
     for (size_t i = 0; cell[i]; i++) {
         letters += starts_letter((unsigned char)cell[i]);
         if (letters >= (i < before_digit ? 1 : LETTERS_IN_A_WORD)) return true;
     }
     return false;
+}
+
+static int as_in_name(int c) {
+    return c >= 'A' && c <= 'Z' ? c | 32 : c == ' ' || c == '-' || c == '.' ? '_' : c;
+}
+
+const char *arr_cell_after_name(const char *cell, const char *name) {
+    for (cell += strspn(cell, "# "); *name; cell++, name++)
+        if (as_in_name(*cell) != as_in_name(*name)) return NULL;
+    return cell + strspn(cell, " ");
 }

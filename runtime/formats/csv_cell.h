@@ -16,4 +16,8 @@ bool arr_cell_is_value(const char *cell, char mark);
 // Could it be part of a title or a header? A damaged number or a mark for a missing one cannot.
 bool arr_cell_is_words(const char *cell);
 
+// What follows a parameter's name at the start of a heading, or NULL. Case and a leading # do not
+// count, and a blank, a hyphen or a dot is an underscore.
+const char *arr_cell_after_name(const char *cell, const char *name);
+
 #endif

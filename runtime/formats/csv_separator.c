@@ -5,17 +5,30 @@
 
 #include "runtime/formats/csv_cell.h"
 
-// Titles hold punctuation of their own, so the last line with a digit decides.
-static const char *deciding_line(const char *text) {
-    const char *line = text + strlen(text);
-    for (bool has_digit = false; line > text && (!has_digit || !arr_ends_line(line[-1]));) {
-        line--;
-        has_digit |= *line >= '0' && *line <= '9';
-    }
-    return line;
+static bool is_number(const char *text, size_t length, char mark) {
+    char cell[ARR_LONGEST_CELL + 1];
+    if (length > ARR_LONGEST_CELL) return false;
+    memcpy(cell, text, length);
+    cell[length] = '\0';
+    return arr_cell_is_value(cell, mark);
 }
 
-// 0 if the line has none.
+static bool parts_off_number(const char *line, char separator) {
+    bool is_quoted = false;
+    for (const char *at = line, *start = line;; at++) {
+        is_quoted ^= *at == '"';
+        if (!arr_ends_line(*at) && (is_quoted || *at != separator)) continue;
+        const char *end = at;
+        while (start < end && strchr(" \t\"", *start)) start++;
+        while (start < end && strchr(" \t\"", end[-1])) end--;
+        size_t length = (size_t)(end - start);
+        if (is_number(start, length, '.') || is_number(start, length, ',')) return true;
+        if (arr_ends_line(*at)) return false;
+        start = at + 1;
+    }
+}
+
+// 0 if the line has none. One that leaves no number in the line is punctuation in a cell of text.
 static char separator_in(const char *line) {
     bool seen[256] = {0}, is_quoted = false, after_tab = false;
     for (const char *at = line; !arr_ends_line(*at); at++) {
@@ -26,17 +39,13 @@ static char separator_in(const char *line) {
         seen['\t'] |= after_tab && *at != '\t' && !strchr(",;|", *at);
         after_tab = *at == '\t' && (after_tab || at == line || !strchr(",;|", at[-1]));
     }
-    const char *candidate = "\t;|,";
-    while (*candidate && !seen[(unsigned char)*candidate]) candidate++;
-    return *candidate;
-}
-
-static bool is_number(const char *text, size_t length) {
-    char cell[ARR_LONGEST_CELL + 1];
-    if (length > ARR_LONGEST_CELL) return false;
-    memcpy(cell, text, length);
-    cell[length] = '\0';
-    return arr_cell_is_value(cell, '.');
+    char first = 0;
+    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
+        if (!seen[(unsigned char)*candidate]) continue;
+        if (parts_off_number(line, *candidate)) return *candidate;
+        if (!first) first = *candidate;
+    }
+    return first;
 }
 
 // A line as numbers with spaces between them.
@@ -51,11 +60,24 @@ static Spaced read_spaced(const char *line) {
     const char *first = line + strspn(line, " "), *end = first;
     for (const char *at = first; !arr_ends_line(*at); at = end + strspn(end, " ")) {
         end = at + strcspn(at, " \r\n");
-        if (!is_number(at, (size_t)(end - at))) return (Spaced){0};
+        if (!is_number(at, (size_t)(end - at), '.')) return (Spaced){0};
         spaced.has_leading_zero |= spaced.count++ > 0 && *at == '0';
     }
-    spaced.is_also_one = is_number(first, (size_t)(end - first));
+    spaced.is_also_one = is_number(first, (size_t)(end - first), '.');
     return spaced;
+}
+
+// Titles and footnotes hold punctuation of their own, so the last line with a number decides, or
+// else the first line.
+static const char *deciding_line(const char *text) {
+    const char *line = text + strlen(text);
+    while (line > text) {
+        do line--;
+        while (line > text && !arr_ends_line(line[-1]));
+        if (strncmp(line, "# ", 2) == 0) continue;
+        if (parts_off_number(line, separator_in(line)) || read_spaced(line).count > 0) break;
+    }
+    return line;
 }
 
 static int64_t line_number(const ArrTable *table, const char *text, const char *line) {

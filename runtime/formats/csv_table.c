@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/formats/csv_cell.h"
+#include "runtime/formats/csv_header.h"
 #include "runtime/formats/csv_separator.h"
 
 typedef struct {
@@ -43,17 +44,36 @@ static char *unquote(Splitter *s, char *to) {
     return to;
 }
 
+// Tables that were pasted from web pages are padded with no-break spaces.
+static char *trim(char *cell, char *end) {
+    for (;;) {
+        if (end > cell && (end[-1] == ' ' || end[-1] == '\t'))
+            end--;
+        else if (end - cell >= 2 && memcmp(end - 2, "\u00a0", 2) == 0)
+            end -= 2;
+        else
+            break;
+    }
+    *end = '\0';
+    for (cell += strspn(cell, " \t"); strncmp(cell, "\u00a0", 2) == 0; cell += strspn(cell, " \t"))
+        cell += 2;
+    return cell;
+}
+
 // `*ending` becomes the character after the cell.
 static char *split_cell(Splitter *s, char *ending) {
     while (is_blank(s, *s->at)) s->at++;
     char *cell = s->at, *end = *s->at == '"' ? unquote(s, cell) : cell;
     if (!end) return NULL;
+    if (cell != s->at) {
+        while (is_blank(s, *s->at) && *s->at != s->table->separator) s->at++;
+        // The quote stays if more follows, or a row label and a value would join into one number.
+        if (*s->at != s->table->separator && !arr_ends_line(*s->at)) *end++ = '"';
+    }
     while (*s->at != s->table->separator && !arr_ends_line(*s->at)) *end++ = *s->at++;
     *ending = *s->at;
     if (*ending) s->at += 1 + (*ending == '\r' && s->at[1] == '\n');
-    while (end > cell && (end[-1] == ' ' || end[-1] == '\t')) end--;
-    *end = '\0';
-    return cell + strspn(cell, " \t");
+    return trim(cell, end);
 }
 
 static bool split_row(Splitter *s) {
@@ -80,54 +100,6 @@ const char *arr_table_cell(const ArrTable *table, const ArrRow *row, size_t colu
     return column < row->count ? ((char **)table->cells.at)[row->first + column] : "";
 }
 
-// A row with a number in it is never skipped, so a mistyped value cannot pass for a heading.
-static bool is_heading(const ArrTable *table, const ArrRow *row) {
-    bool has_words = row->is_comment;
-    for (size_t column = 0; !row->is_comment && column < row->count; column++) {
-        const char *cell = arr_table_cell(table, row, column);
-        if (arr_cell_is_value(cell, '.') || arr_cell_is_value(cell, ',')) return false;
-        has_words |= arr_cell_is_words(cell);
-    }
-    return has_words;
-}
-
-static bool is_empty_column(const ArrTable *table) {
-    for (size_t i = 0; i < table->row_count; i++)
-        if (*arr_table_cell(table, &table->rows[i], 0)) return false;
-    return !table->header || !*arr_table_cell(table, table->header, 0);
-}
-
-// A title and a header with nothing below are an empty table. Rows of words are something else.
-static bool check_empty(const ArrTable *table, const ArrRow *last, bool is_only, ArrBuffer *error) {
-    const char *cell = arr_table_cell(table, last, 0);
-    bool is_header = (is_only || last[-1].count < last->count) && (*cell < '0' || *cell > '9');
-    return is_header ||
-           arr_table_reject(error, last->line,
-                            "no row holds a number; the last starts with \"%.40s\"", cell);
-}
-
-static bool find_header(ArrTable *table, ArrBuffer *error) {
-    const ArrRow *first = table->rows, *above = NULL;
-    for (; table->row_count > 0 && is_heading(table, table->rows); table->row_count--)
-        above = table->rows++;
-    if (above && table->row_count == 0 && !check_empty(table, above, above == first, error))
-        return false;
-    size_t width = table->row_count == 0 && above ? above->count : 0;
-    for (size_t i = 0; i < table->row_count; i++)
-        if (table->rows[i].count > width) width = table->rows[i].count;
-    table->has_one_heading = above && above->count == 1;
-    if (above && above->count == width)
-        table->header = above;
-    else if (above && above->count > 1 && above->line + 1 == table->rows[0].line &&
-             table->separator != ' ') // Blanks also stand between the words of a title.
-        return arr_table_reject(error, above->line,
-                                "the header has %zu cells, but the rows have up to %zu",
-                                above->count, width);
-    while (table->first_column + 1 < width && is_empty_column(table)) table->first_column++;
-    table->column_count = width - table->first_column;
-    return width > 0 || arr_table_reject(error, table->first_line, "there is no table");
-}
-
 bool arr_table_parse(ArrTable *table, ArrBuffer *error) {
     if (!arr_buffer_extend(&table->text, 0))
         return arr_table_reject(error, table->first_line, "out of memory");
@@ -141,9 +113,9 @@ bool arr_table_parse(ArrTable *table, ArrBuffer *error) {
         if (!split_row(&s)) return false;
     if (table->cells.exhausted || table->row_list.exhausted)
         return arr_table_reject(error, table->first_line, "out of memory");
-    table->rows = (const ArrRow *)table->row_list.at;
+    table->rows = (ArrRow *)table->row_list.at;
     table->row_count = table->row_list.len / sizeof(ArrRow);
-    return find_header(table, error);
+    return arr_table_find_header(table, error);
 }
 
 bool arr_table_find_mark(ArrTable *table, const size_t *columns, size_t count, ArrBuffer *error) {

@@ -10,15 +10,19 @@ typedef struct {
     bool is_comment; // After a #, where blanks separate the cells.
 } ArrRow;
 
-// Start one with `text`, `first_line` and, if it is known, `mark`.
+enum { ARR_NO_HEADER = -1 };
+
+// Start one with `text`, `first_line` and, if they are known, `header_line` and `mark`.
 typedef struct {
     ArrBuffer text;
-    int64_t first_line;
+    int64_t first_line, header_line;
+    const char *first_name; // Of the first parameter, if it can take a column.
     char mark, separator;
     bool mark_was_given;
 
-    ArrBuffer cells, row_list;   // Of char * and ArrRow.
-    const ArrRow *header, *rows; // The header is NULL if there is none.
+    ArrBuffer cells, row_list; // Of char * and ArrRow.
+    const ArrRow *header;      // NULL if there is none.
+    ArrRow *rows;
     size_t row_count, column_count;
     size_t first_column;  // Those before it are empty throughout, and are not counted.
     bool has_one_heading; // The line above the data is one cell: a title, or a header of one.

@@ -15,7 +15,7 @@ enum { STRAY_INPUT_MILLISECONDS = 50 };
 
 typedef struct {
     const ArrEntry *entry;
-    char decimal_mark;
+    const ArrInputOptions *options;
     ArrValue *values;
     int count; // Of the values read so far.
     ArrBuffer *error;
@@ -40,8 +40,10 @@ static bool reject_surplus(const Input *in, const char *path, const char *reason
     return false;
 }
 
-static bool read_table(Input *in, ArrReader *reader, bool is_named_csv) {
-    ArrTable table = {.first_line = reader->line + 1, .mark = in->decimal_mark};
+static bool read_table(Input *in, ArrReader *reader, bool is_named_csv, bool is_last) {
+    ArrTable table = {.first_line = reader->line + 1,
+                      .header_line = in->options->header_line,
+                      .mark = in->options->decimal_mark};
     int count = 0;
     if (arr_reader_take_table(reader, is_named_csv, &table.text))
         count =
@@ -49,14 +51,18 @@ static bool read_table(Input *in, ArrReader *reader, bool is_named_csv) {
                          in->values + in->count, &reader->error);
     in->count += count;
     arr_table_free(&table);
+    if (count > 0 && is_last && in->count < in->entry->param_count)
+        return arr_table_reject(&reader->error, table.first_line,
+                                "the table that starts here has no column for it, and no file "
+                                "follows");
     return count > 0;
 }
 
-static bool read_next(Input *in, ArrReader *reader, bool is_named_csv) {
+static bool read_next(Input *in, ArrReader *reader, bool is_named_csv, bool is_last) {
     const ArrLeafType *type = in->entry->params[in->count].leaves;
     bool fits_table = type->rank == 1 || type->rank == 2;
     if (is_named_csv || (fits_table && !arr_reader_at_array(reader, type)))
-        return read_table(in, reader, is_named_csv);
+        return read_table(in, reader, is_named_csv, is_last);
     if (!arr_read_value(reader, type, &in->values[in->count])) return false;
     in->count++;
     return true;
@@ -69,7 +75,8 @@ static bool read_stream(Input *in, FILE *stream, const char *path, bool is_last)
         path && (arr_has_extension(path, ".csv") || arr_has_extension(path, ".tsv"));
     bool is_good = true;
     for (bool more = true; is_good && more && in->count < in->entry->param_count;) {
-        is_good = read_next(in, &reader, is_named_csv) || reject_argument(in, path, &reader.error);
+        is_good = read_next(in, &reader, is_named_csv, is_last) ||
+                  reject_argument(in, path, &reader.error);
         more = is_last || !arr_reader_at_end(&reader);
         is_named_csv = false;
     }
@@ -101,7 +108,7 @@ static bool is_idle(FILE *stream) {
 
 bool arr_read_arguments(const ArrEntry *entry, const ArrInputOptions *options, FILE *standard_input,
                         ArrValue *values, ArrBuffer *error) {
-    Input in = {entry, options->decimal_mark, values, .error = error};
+    Input in = {entry, options, values, .error = error};
     if (options->path_count == 0)
         return (entry->param_count == 0 && is_idle(standard_input)) ||
                read_stream(&in, standard_input, NULL, true);

@@ -8,7 +8,8 @@
 typedef struct {
     const char **paths; // "-" is standard input, which is also read if there are none.
     int path_count;
-    char decimal_mark; // For CSV; 0 to tell from the table.
+    char decimal_mark;   // For CSV; 0 to tell from the table.
+    int64_t header_line; // Likewise; or ARR_NO_HEADER.
 } ArrInputOptions;
 
 // Fills a value for each parameter, none of which is opaque. The caller frees them in any case.

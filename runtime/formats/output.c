@@ -21,9 +21,22 @@ bool arr_write_value(FILE *out, const ArrValue *value, ArrFormat format) {
     return true;
 }
 
+// Text under such a name would open in nothing, and could not be read back.
+static bool names_unwritten_format(const char *path) {
+    static const char *const extensions[] = {".csv", ".tsv", ".npz", ".xlsx"};
+    for (size_t i = 0; i < ARR_COUNT_OF(extensions); i++)
+        if (arr_has_extension(path, extensions[i])) return true;
+    return false;
+}
+
 bool arr_check_output(const ArrEntry *entry, const ArrOutputOptions *options, ArrBuffer *error) {
     int files = options->path_count, results = entry->result_count;
     for (int i = 0; i < files; i++) {
+        if (names_unwritten_format(options->paths[i])) {
+            arr_buffer_format(error, "cannot write %s: results are written as text, binary or .npy",
+                              options->paths[i]);
+            return false;
+        }
         for (int j = 0; j < i; j++) {
             if (strcmp(options->paths[i], options->paths[j]) != 0) continue;
             arr_buffer_format(error, "--output names %s twice", options->paths[i]);
@@ -61,12 +74,15 @@ bool arr_write_results(const ArrOutputOptions *options, FILE *standard_output,
     for (int i = 0; i < options->path_count && is_good; i++) {
         const char *path = options->paths[i];
         ArrFormat format = arr_has_extension(path, ".npy") ? ARR_AS_NPY : options->format;
-        is_good = arr_file_begin(&files[i], path, 0666) &&
-                  write_values(files[i].stream, values + i, count / options->path_count, format);
+        bool is_file = strcmp(path, "-") != 0;
+        is_good = (!is_file || arr_file_begin(&files[i], path, 0666)) &&
+                  write_values(is_file ? files[i].stream : standard_output, values + i,
+                               count / options->path_count, format);
         if (!is_good) reject(error, path);
     }
-    for (int i = 0; i < options->path_count && files[i].stream; i++)
-        if (!arr_file_end(&files[i], is_good) && is_good) is_good = reject(error, files[i].path);
+    for (int i = 0; i < options->path_count; i++)
+        if (files[i].stream && !arr_file_end(&files[i], is_good) && is_good)
+            is_good = reject(error, files[i].path);
     free(files);
     return is_good;
 }

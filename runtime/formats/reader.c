@@ -101,6 +101,9 @@ static void skip_blanks(ArrReader *r) {
     for (;;) {
         int c = peek(r);
         if (is_space(c)) {
+            r->leading_tabs = c == '\t' && r->leading_tabs == r->column ? r->leading_tabs + 1
+                              : c == '\n' || c == '\r'                  ? 0
+                                                                        : r->leading_tabs;
             take(r);
         } else if (c == '-' && peek_at(r, 1) == '-') {
             while (peek(r) != '\n' && peek(r) != '\r' && peek(r) != EOF) take(r);
@@ -308,6 +311,13 @@ static bool at_binary(ArrReader *r) {
     return peek(r) == 'b' && peek_at(r, 1) != EOF && peek_at(r, 1) < '\t';
 }
 
+// Or the digits after a decimal comma would pass for a table that holds the next argument.
+static bool check_scalar_end(ArrReader *r, const Draft *draft) {
+    if (draft->type.rank > 0 || (peek(r) != ',' && peek(r) != ';' && peek(r) != '|')) return true;
+    return reject(r, 0, "found '%c' after a value; blanks separate values, and '.' starts decimals",
+                  peek(r));
+}
+
 static bool read_draft(ArrReader *r, Draft *draft) {
     skip_blanks(r);
     if (at_binary(r)) return read_binary(r, draft);
@@ -315,7 +325,7 @@ static bool read_draft(ArrReader *r, Draft *draft) {
     if (r->offset == 0 && at_text(r, "PK\3\4"))
         return reject(r, 0, "this is an archive, such as .npz or .xlsx; save it as .npy or CSV");
     if (peek(r) == '"') return read_string(r, draft);
-    if (peek(r) != 'e') return read_element(r, draft, 0);
+    if (peek(r) != 'e') return read_element(r, draft, 0) && check_scalar_end(r, draft);
     const char *word = take_word(r, draft->word);
     return strcmp(word, "empty") == 0 ? read_empty(r, draft) : add_scalar(r, draft, 0, word);
 }
@@ -366,20 +376,27 @@ bool arr_reader_at_array(ArrReader *r, const ArrLeafType *type) {
            (at_text(r, "empty") && (peek_at(r, 5) == '(' || peek_at(r, 5) == ' '));
 }
 
+static const char *after_tabs(const ArrBuffer *text) {
+    return arr_buffer_string(text) + strspn(arr_buffer_string(text), "\t");
+}
+
 static bool looks_like_table(const ArrBuffer *text) {
-    const char *start = arr_buffer_string(text), *gap = start + strcspn(start, ",;|\t\r\n");
+    const char *start = after_tabs(text), *gap = start + strcspn(start, ",;|\t\r\n");
     for (const char *bracket = start; (bracket = strchr(bracket, '[')); bracket++)
-        if (strchr("0123456789-[ ", bracket[1])) return false;
-    return strlen(start) == text->len && gap[strspn(gap, " \t\r\n")];
+        if (strchr("0123456789-[ ", bracket[1]) && bracket > start && is_space(bracket[-1]))
+            return false;
+    return strlen(arr_buffer_string(text)) == text->len && gap[strspn(gap, " \t\r\n")];
 }
 
 bool arr_reader_take_table(ArrReader *r, bool is_known, ArrBuffer *text) {
+    for (int64_t i = 0; r->leading_tabs == r->column && i < r->column; i++)
+        arr_buffer_put(text, "\t");
     for (int i = 0; i < r->ahead_count && r->ahead[i] != EOF; i++)
         arr_buffer_append(text, &(char){(char)r->ahead[i]}, 1);
     r->ahead_count = 0;
     if (!arr_stream_append_to(text, r->in)) return reject(r, 0, "out of memory");
     if (is_known || looks_like_table(text)) return true;
-    const char *start = arr_buffer_string(text);
+    const char *start = after_tabs(text);
     size_t length = strcspn(start, " \t\r\n");
     return reject(r, 0, "expected '[', found %.*s", length < 40 ? (int)length : 40, start);
 }

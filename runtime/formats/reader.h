@@ -13,6 +13,7 @@ typedef struct {
 
     int ahead[8], ahead_count;
     int64_t line, column, offset; // From 0.
+    int64_t leading_tabs;         // On this line. In a table, they end empty cells.
     bool saw_binary;              // Lines then mean nothing, and places are given in bytes.
     ArrBuffer token;
 } ArrReader;

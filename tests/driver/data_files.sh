@@ -36,6 +36,9 @@ prints 1i32 cat second.out
 refuses 1 'main has 2 results, so give --output once for each' ./scale k.in xs.csv -o first.npy
 refuses 1 'names first.npy twice' ./scale k.in xs.csv -o first.npy -o first.npy
 refuses 1 'leaves nothing for --output' ./scale k.in xs.csv -n -o all.out
+refuses 1 'cannot write out.csv: results are written as' ./scale k.in xs.csv -o out.csv
+prints 1i32 ./scale k.in xs.csv -o first.npy -o -
+holds [ ! -e ./- ]
 
 # Whatever goes wrong, earlier outputs stay as they were.
 echo '3 [5]' >other.in
@@ -43,6 +46,30 @@ echo '3 empty([0]i32)' >failing.in
 refuses 1 'cannot write absent/second.out: No such file' ./scale other.in -o first.npy -o absent/second.out
 refuses 1 'cannot write /dev/full: No space left' ./scale other.in -o first.npy -o /dev/full
 says 1 'out of bounds' ./scale failing.in -o first.npy -o second.out
+mkdir links
+ln -s ../first.npy links/near.npy
+ln -s "$work/links/near.npy" far.npy
+refuses 1 'No space left' ./scale other.in -o far.npy -o /dev/full
+says 1 'out of bounds' ./scale failing.in -t far.npy
 holds cmp first.npy input
+
+# A file that is replaced keeps its links and its permissions.
+chmod 600 first.npy
+prints 5i32 ./scale other.in -o far.npy -o /dev/stdout
+cp first.npy input
+prints '[15i32]' arrc dataset
+prints '600 regular file\n777 symbolic link' stat -c '%a %F' first.npy far.npy
+long=$(printf '%0255d' 0)
+prints '' ./scale other.in -o "$long"
+prints '[15i32]\n5i32' cat "$long"
+chmod 400 second.out
+unprivileged() {
+    if [ "$(id -u)" -eq 0 ]; then setpriv --bounding-set=-dac_override "$@"; else "$@"; fi
+}
+if unprivileged test ! -w second.out; then
+    refuses 1 'cannot write second.out: Permission denied' unprivileged ./scale other.in -o second.out
+else
+    echo 'not checked: this user can write to read-only files'
+fi
 holds [ -z "$(find . -name '*.tmp')" ]
 finish
