@@ -1,4 +1,5 @@
 // signature.c: type definitions and module types, and copying modules under a substitution.
+#include "compiler/check/infer.h"
 #include "compiler/check/modules.h"
 
 static void check_abbreviation(Checker *k, const TypeDef *def, WrittenType written) {
@@ -50,6 +51,11 @@ static Functor *functor_copy(Substitution *s, const Functor *functor) {
     return copy;
 }
 
+// Each application of a parametric module may double a type.
+static Type *limited(Checker *k, Type *type, const Binder *binder) {
+    return limit_sizes(k, limit_type(k, type, binder->span), binder->span);
+}
+
 static Binder *type_binder_copy(Substitution *s, Binder *binder) {
     Checker *k = s->map.k;
     Binder *renamed = substitute_binder(s, binder);
@@ -59,7 +65,7 @@ static Binder *type_binder_copy(Substitution *s, Binder *binder) {
     Type *after = substitute_type(s, before);
     if (after == type_resolve(before)) return binder;
     Binder *abbreviation = binder_copy(k, binder);
-    abbreviation->type = after;
+    abbreviation->type = after = limited(k, after, binder);
     // The language lets `with` put a lifted type behind a name that is not.
     if (type_lift(after) < binder->lift) abbreviation->lift = type_lift(after);
     return abbreviation;
@@ -106,7 +112,7 @@ Signature signature_copy(Substitution *s, Signature signature) {
     }
     EACH (i, originals) {
         Binder *binder = copy.bound.at[i], *same_as = originals.at[i]->facts->same_as;
-        if (binder->type) binder->type = substitute_type(s, binder->type);
+        if (binder->type) binder->type = limited(k, substitute_type(s, binder->type), binder);
         if (same_as) binder->facts->same_as = substitute_binder(s, same_as);
     }
     copy.module = module_copy(s, signature.module);

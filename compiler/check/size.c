@@ -118,6 +118,13 @@ bool type_has_size_over(Checker *k, Type *type, size_t weight) {
     return scales.weight > weight;
 }
 
+Type *limit_sizes(Checker *k, Type *type, Span span) {
+    enum { LARGEST_KEPT_SIZE = 100000 };
+    if (!type_has_size_over(k, type, LARGEST_KEPT_SIZE)) return type;
+    diag_error(k->c, span, "a size in the type of this has more than %d parts", LARGEST_KEPT_SIZE);
+    return k->error;
+}
+
 typedef struct {
     const Binder *self; // Its parameters are not all known yet.
     bool binds, recurses, consumes, has_array_variable;

@@ -23,6 +23,9 @@ enum { LARGEST_SIZE = 400 };
 // The number of nodes, or some number above LARGEST_SIZE.
 size_t size_weight(Exp *size);
 bool type_has_size_over(Checker *k, Type *type, size_t weight);
+// For sizes that cannot be forgotten, in written types and in functions' types: the type, or the
+// error type after a report if one is too large to work with.
+Type *limit_sizes(Checker *k, Type *type, Span span);
 // Why a checked expression cannot be a size ("binds a name"), or NULL if it can.
 const char *size_objection(Checker *k, Exp *exp);
 // The checked expression as a size, or NULL if it cannot be one.

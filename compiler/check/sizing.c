@@ -30,7 +30,7 @@ static Type *with_known_sizes(Checker *k, Exp *exp, Type *type, const char *orig
         if (size_weight(sizes.at[i]) > LARGEST_SIZE)
             sizes.at[i] = unknown_dimension(k, exp, "a size here that is too large to track");
     }
-    return with_value_sizes(k, type, sizes);
+    return limit_sizes(k, with_value_sizes(k, type, sizes), exp->span);
 }
 
 // A wide record that needs no change is remembered, or using each field would take quadratic time.

@@ -78,14 +78,6 @@ static Binder *resolve_type(Checker *k, const TypeExp *exp) {
     return member && args_fit(k, exp, member->binder) ? member->binder : NULL;
 }
 
-// Each abbreviation may double a size, and one that is written cannot be forgotten.
-static Type *limit_sizes(Checker *k, Type *type, Span span) {
-    enum { LARGEST_WRITTEN_SIZE = 100000 };
-    if (!type_has_size_over(k, type, LARGEST_WRITTEN_SIZE)) return type;
-    diag_error(k->c, span, "a size in this type has more than %d parts", LARGEST_WRITTEN_SIZE);
-    return k->error;
-}
-
 // An argument may be more lifted than its parameter, and then so is the whole type.
 static WrittenType read_name(Reader r, TypeExp *exp) {
     Checker *k = r.k;

@@ -32,10 +32,21 @@ static Value *stack_tables(Elaborator *el, CoreType type, Values rows) {
     return build_table(el->b, type, all);
 }
 
-static Value *stack_rows(Elaborator *el, CoreType type, Values rows) {
+// Rows that are named could double a literal on each line, so it has little more than its text
+// could.
+static bool suits_literal(CoreType type, Span text) {
+    enum { MOST_UNWRITTEN_ITEMS = 1 << 16 };
+    double count = 1;
+    for (size_t d = 0; d < type.rank; d++) {
+        if (!type.dims[d]->is_constant) return false;
+        count *= (double)scalar_to_int(type.dims[d]->constant);
+    }
+    return count <= MOST_UNWRITTEN_ITEMS || count <= text.end - text.begin;
+}
+
+static Value *stack_rows(Elaborator *el, CoreType type, Values rows, Span text) {
     Values items = {0};
-    bool is_literal = true;
-    for (size_t d = 0; d < type.rank; d++) is_literal &= type.dims[d]->is_constant;
+    bool is_literal = suits_literal(type, text);
     Value *table = is_literal ? stack_tables(el, type, rows) : NULL;
     if (table) return table;
     EACH (i, rows) is_literal = is_literal && append_items(el, &items, rows.at[i]);
@@ -78,7 +89,7 @@ Static *evaluate_array(Elaborator *el, Frame *frame, const Exp *e) {
         EACH (k, leaves) PUSH(el->arena, &columns[k], leaves.at[k]);
     }
     Values leaves = {0};
-    EACH (k, types) PUSH(el->arena, &leaves, stack_rows(el, types.at[k], columns[k]));
+    EACH (k, types) PUSH(el->arena, &leaves, stack_rows(el, types.at[k], columns[k], e->span));
     return with_leaves(el, shape, leaves);
 }
 

@@ -71,13 +71,23 @@ says 1 'more than 100000 parts' arrc check deep.arr
     echo 'in 0'
 } >doubling.arr
 says 1 parts arrc check doubling.arr
-{
-    echo 'type t0 [n] = [n]i32'
-    seq 60 | awk '{ print "type t" $1, "[n] = t" $1 - 1, "[n + n]" }'
-    echo 'def f [n] (_: [n]i32) (xs: t60 [n]) = xs'
-} >doubling.arr
-says 1 'a size in this type has more than 100000 parts' arrc check doubling.arr
+
+# steps FIRST STEP LAST: writes doubling.arr. A step's numbers are its own, then the one before.
+steps() {
+    { printf '%s\n' "$1"; seq 60 | awk -v step="$2\n" '{ printf step, $1, $1 - 1, $1 - 1 }'; echo "$3"; } >doubling.arr
+}
+steps 'type t0 [n] = [n]i32' 'type t%d [n] = t%d [n + n]' 'def f [n] (_: [n]i32) (xs: t60 [n]) = xs'
+says 1 'a size in the type of this has more than 100000 parts' arrc check doubling.arr
 holds [ "$(grep -c error: err)" = 1 ]
+steps 'def f0 (n: i64) = \() -> iota n' 'def f%d (n: i64) = f%d (n + n)' ''
+says 1 'a size in the type of this has more than 100000 parts' arrc check doubling.arr
+steps 'module m0 = {type t = i32} module twice (p: {type t}) = {type t = (p.t, p.t)}' \
+    'module m%d = twice m%d' ''
+says 1 'more than 100000 parts' arrc check doubling.arr
+steps "$main let x0 = x" 'let x%d = [x%d, x%d]' 'in x60'
+given 5
+says 1 'out of host memory' arrc run --backend=c doubling.arr
+holds grep -q doubling.arr: err
 
 # A disk that is full, or fills up, costs none of the earlier outputs.
 write_sum sum.arr
