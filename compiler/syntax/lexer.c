@@ -38,13 +38,25 @@ static Span span_from(const Lexer *l, const char *begin) {
     return (Span){l->file, (uint32_t)(begin - l->text), (uint32_t)(l->at - l->text)};
 }
 
+// Editors show what follows a lone carriage return as the next line.
+static void skip_comment(Lexer *l) {
+    const char *end = memchr(l->at, '\n', (size_t)(l->end - l->at));
+    if (!end) end = l->end;
+    const char *false_end = memchr(l->at, '\r', (size_t)(end - l->at));
+    if (false_end && false_end + strspn(false_end, " \t\r") < end) {
+        l->at = false_end + 1;
+        diag_warning(l->c, span_from(l, false_end),
+                     "this comment goes on past a carriage return; end lines with LF or CRLF");
+    }
+    l->at = end;
+}
+
 static void skip_blanks(Lexer *l) {
     for (;;) {
         if (*l->at == ' ' || (*l->at >= '\t' && *l->at <= '\r')) {
             l->at++;
         } else if (l->at[0] == '-' && l->at[1] == '-') {
-            const char *line_end = memchr(l->at, '\n', (size_t)(l->end - l->at));
-            l->at = line_end ? line_end : l->end;
+            skip_comment(l);
         } else {
             return;
         }

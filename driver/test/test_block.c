@@ -100,8 +100,11 @@ static bool parse_data(Parser *p, TestData *data) {
     if (accept(p, "@")) {
         skip_blanks(p);
         if (!*p->at) return fail(p, "a file's name");
-        data->path = path_beside(p->arena, p->path, take_until(p, " \t\r\n"));
-        return true;
+        bool is_quoted = accept(p, "\"");
+        data->path =
+            path_beside(p->arena, p->path,
+                        is_quoted ? take(p, strcspn(p->at, "\"\n")) : take_until(p, " \t\r\n"));
+        return !is_quoted || (*p->at == '"' && accept(p, "\"")) || fail(p, "a closing quote");
     }
     if (!accept(p, "{")) return fail(p, "'{' or '@'");
     data->text = take(p, braced_length(p->at));

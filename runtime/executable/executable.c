@@ -3,6 +3,7 @@
 #include "runtime/executable/executable.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +105,8 @@ typedef struct {
     bool wants_help, wants_params, names_tuning;
     ArrBuffer error;
 } Executable;
+
+typedef bool Work(Executable *e);
 
 static bool read_positive(Executable *e, int64_t *value) {
     if (arr_parse_count(e->args.value, value) && *value > 0) return true;
@@ -268,17 +271,38 @@ static bool run_in_context(Executable *e) {
     return conclude(e, ctx, status);
 }
 
-// The file is opened first, so that no run is wasted, and kept only if the work succeeds.
-static bool with_file(Executable *e, const char *path, FILE **stream, bool (*work)(Executable *)) {
+// What goes to the file waits in memory, so that a run that is killed leaves nothing behind.
+static bool work_then_replace(Executable *e, const char *path, FILE **stream, Work *work) {
+    char *bytes = NULL;
+    size_t length = 0;
+    if (!(*stream = open_memstream(&bytes, &length))) return false;
+    bool is_good = work(e) && !ferror(*stream);
+    is_good = fclose(*stream) == 0 && is_good && arr_file_replace(path, bytes, length, 0666);
+    int cause = errno;
+    free(bytes);
+    errno = cause;
+    return is_good;
+}
+
+// The file is tried first, so that no run is wasted, and kept only if the work succeeds.
+static bool with_file(Executable *e, const char *path, FILE **stream, Work *work) {
     if (!path) return work(e);
-    ArrNewFile file;
-    if (arr_file_begin(&file, path, 0666)) {
-        *stream = file.stream;
-        if (arr_file_end(&file, work(e))) return true;
+    if (arr_is_output(&e->run.output, e->run.output.path_count, path)) {
+        arr_buffer_format(&e->error, "%s cannot hold both results and times", path);
+        return false;
     }
-    if (e->error.len == 0)
+    ArrNewFile file;
+    bool is_good = arr_file_begin(&file, path, 0666);
+    if (is_good && file.temporary.at) {
+        arr_file_end(&file, false);
+        is_good = work_then_replace(e, path, stream, work);
+    } else if (is_good) {
+        *stream = file.stream;
+        is_good = arr_file_end(&file, work(e));
+    }
+    if (!is_good && e->error.len == 0)
         arr_buffer_format(&e->error, "cannot write %s: %s", path, ARR_CAUSE(errno));
-    return false;
+    return is_good;
 }
 
 static bool run_with_trace(Executable *e) {
@@ -318,6 +342,10 @@ static int execute_and_report(void *data) {
     e->run.input.paths = paths;
     e->run.output.paths = paths ? paths + words : NULL;
     bool succeeded = e->config && paths && execute(e);
+    if (succeeded && (fflush(stdout) != 0 || ferror(stdout))) {
+        arr_buffer_format(&e->error, "cannot write to standard output: %s", ARR_CAUSE(errno));
+        succeeded = false;
+    }
     free(paths);
     if (!succeeded)
         fprintf(stderr, "Error: %s\n", e->error.len > 0 ? e->error.at : "out of host memory");
@@ -330,6 +358,7 @@ static int execute_and_report(void *data) {
 static int start(const ArrProgram *program, bool is_server, int argc, char **argv) {
     Executable e = {program, is_server, argc > 0 ? argv[0] : "program",
                     .args = {.next = argv + 1, .end = argv + argc}, .entry_name = "main"};
+    signal(SIGXFSZ, SIG_IGN); // A file that grows past its limit is then like a full disk.
     return arr_with_large_stack(execute_and_report, &e, "Error: the program recurses too deeply\n");
 }
 

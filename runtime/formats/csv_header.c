@@ -102,12 +102,22 @@ static bool is_empty_column(const ArrTable *table) {
     return !table->header || !*arr_table_cell(table, table->header, 0);
 }
 
+// As in c(1, 2), tensor([0.5]) or [true, false], which are values in another notation.
+static bool has_bracketed_value(const ArrTable *table, const ArrRow *row) {
+    for (size_t column = 0; column < row->count; column++) {
+        const char *cell = arr_table_cell(table, row, column), *open = strpbrk(cell, "([{");
+        if (open && (!strpbrk(open, ")]}") || strchr("-.0123456789", open[strspn(open, "([{ ")])))
+            return true;
+    }
+    return false;
+}
+
 // A title and a header with nothing below are an empty table. Rows of words are something else.
 static bool check_empty(const ArrTable *table, const ArrRow *last, ArrBuffer *error) {
     const char *cell = arr_table_cell(table, last, 0);
     bool is_header =
         (last == table->rows || last[-1].count < last->count) && (*cell < '0' || *cell > '9');
-    return is_header ||
+    return (is_header && !has_bracketed_value(table, last)) ||
            arr_table_reject(error, last->line,
                             "no row holds a number; the last starts with \"%.40s\"", cell);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "runtime/cause.h"
 #include "runtime/file.h"
@@ -29,6 +30,29 @@ static bool names_unwritten_format(const char *path) {
     return false;
 }
 
+static bool find_folder(const char *path, struct stat *folder) {
+    ArrBuffer name = {0};
+    arr_buffer_format(&name, "%.*s.", (int)(arr_base_name(path) - path), path);
+    bool is_found = stat(arr_buffer_string(&name), folder) == 0;
+    arr_buffer_free(&name);
+    return is_found;
+}
+
+// The file need not exist yet.
+static bool are_one_name(const char *path, const char *other) {
+    struct stat a, b;
+    return strcmp(arr_base_name(path), arr_base_name(other)) == 0 && find_folder(path, &a) &&
+           find_folder(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool arr_is_output(const ArrOutputOptions *options, int count, const char *path) {
+    struct stat existing; // A device or a pipe takes one after the other.
+    if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) return false;
+    for (int i = 0; i < count; i++)
+        if (are_one_name(options->paths[i], path)) return true;
+    return false;
+}
+
 bool arr_check_output(const ArrEntry *entry, const ArrOutputOptions *options, ArrBuffer *error) {
     int files = options->path_count, results = entry->result_count;
     for (int i = 0; i < files; i++) {
@@ -37,8 +61,7 @@ bool arr_check_output(const ArrEntry *entry, const ArrOutputOptions *options, Ar
                               options->paths[i]);
             return false;
         }
-        for (int j = 0; j < i; j++) {
-            if (strcmp(options->paths[i], options->paths[j]) != 0) continue;
+        if (arr_is_output(options, i, options->paths[i])) {
             arr_buffer_format(error, "--output names %s twice", options->paths[i]);
             return false;
         }

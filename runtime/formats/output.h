@@ -21,4 +21,7 @@ bool arr_check_output(const ArrEntry *entry, const ArrOutputOptions *options, Ar
 bool arr_write_results(const ArrOutputOptions *options, FILE *standard_output,
                        const ArrValue *values, int count, ArrBuffer *error);
 
+// Would writing there replace one of the first `count` outputs?
+bool arr_is_output(const ArrOutputOptions *options, int count, const char *path);
+
 #endif

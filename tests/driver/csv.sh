@@ -145,6 +145,9 @@ rejects matrix 'line 1: 1,234 could have decimals or thousands' '1,234\t2\n'
 rejects matrix 'line 2: the spaces in 128 255 could separate columns or thousands' '1 200\n128 255\n'
 rejects flags 'line 3: no row holds a number; the last starts with "yes"' 'yes\nno\nyes\n'
 rejects vector 'no row holds a number; the last starts with "12 mph"' '12 mph\n'
+for value in 'c(1, 2)' 'tensor([0.5])' 'array([[1, 2]])' '[true, false]'; do
+    rejects matrix 'line 1: no row holds a number' "$value\n"
+done
 rejects matrix 'another decimal mark' '1,5;2.5\n'
 rejects matrix 'line 2: a quote is never closed' '1,2\n"3,4\n'
 rejects matrix 'UTF-16' '\0377\03761\0000,\00002\0000'

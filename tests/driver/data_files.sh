@@ -35,6 +35,8 @@ prints '[2i32, 4i32]' arrc dataset
 prints 1i32 cat second.out
 refuses 1 'main has 2 results, so give --output once for each' ./scale k.in xs.csv -o first.npy
 refuses 1 'names first.npy twice' ./scale k.in xs.csv -o first.npy -o first.npy
+refuses 1 'names ./new.out twice' ./scale k.in xs.csv -o new.out -o ./new.out
+refuses 1 'all.out cannot hold both results and times' ./scale k.in xs.csv -o all.out -t all.out
 refuses 1 'leaves nothing for --output' ./scale k.in xs.csv -n -o all.out
 refuses 1 'cannot write out.csv: results are written as' ./scale k.in xs.csv -o out.csv
 prints 1i32 ./scale k.in xs.csv -o first.npy -o -
@@ -46,6 +48,21 @@ echo '3 empty([0]i32)' >failing.in
 refuses 1 'cannot write absent/second.out: No such file' ./scale other.in -o first.npy -o absent/second.out
 refuses 1 'cannot write /dev/full: No space left' ./scale other.in -o first.npy -o /dev/full
 says 1 'out of bounds' ./scale failing.in -o first.npy -o second.out
+{ echo 1 && seq 5000; } >large.in
+with_small_files() (ulimit -f 4 && "$@")
+refuses 1 'cannot write first.npy: File too large' with_small_files ./scale large.in -o first.npy -o second.out
+to_full_disk() { "$@" >/dev/full; }
+refuses 1 'cannot write to standard output: No space left' to_full_disk ./scale --help
+
+# Opening the pipe waits until the run has begun.
+mkfifo pipe
+./scale pipe -t times --trace trace.json &
+exec 3>pipe
+kill $!
+wait $! 2>/dev/null
+exec 3>&-
+holds [ "$(echo times* trace*)" = 'times* trace*' ]
+
 mkdir links
 ln -s ../first.npy links/near.npy
 ln -s "$work/links/near.npy" far.npy

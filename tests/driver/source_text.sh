@@ -17,6 +17,10 @@ says 1 'text.arr:1:9: error' arrc check text.arr
 mv err clean
 rejected '\0357\0273\0277def x = y -- a\r\n' error
 holds cmp -s clean err
+write 'entry main (x: i32) = x -- a\r + 1\r'
+says 0 'text.arr:1:29: warning: this comment goes on past a carriage return' arrc check text.arr
+write 'entry main (x: i32) = x -- a\r\r\n'
+holds [ -z "$(arrc check text.arr 2>&1)" ]
 
 rejected 'def x =\0302\02401' '1:8: error: unexpected character U+00A0, a no-break space'
 rejected 'def x =\02401' 'a no-break space'

@@ -41,6 +41,10 @@ fails 'input { [1f32] 0i64 } error: .' 'should fail' $interpreter
 fails 'input { [1f32] 1i64 } error: division' 'matches division' $interpreter
 fails 'input { 1 } error: .' 'cannot read a value' $interpreter
 fails 'input { [1f32] 1i64 }' 'out of bounds' $interpreter
+fails 'input @ "no such.in" output { 1 }' 'cannot read no such.in' $interpreter
+fails 'input @ "no such.in' 'expected a closing quote' $interpreter
+cp data.in 'my data.in'
+passes 'input @ "my data.in" output @ data.out.gz'
 fails 'input @ absent.in' 'cannot read absent.in' $interpreter
 fails 'script input { make }' 'make takes 1 arguments' $interpreter
 # shellcheck disable=SC2016 # $loadbytes is the script's.
