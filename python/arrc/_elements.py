@@ -12,9 +12,16 @@ NAMES = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f6
 STRUCT_CODES = "bhiqBHIQefd?"
 DTYPES: tuple[DType, ...] = tuple(np.dtype(code) for code in STRUCT_CODES)
 ANY_ELEMENT = len(NAMES)
+MASKED = "the array has masked elements; give them a value with filled()"
 
 _ELEMENTS = {dtype: element for element, dtype in enumerate(DTYPES)}
 DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+
+
+def has_masked_elements(value: object) -> bool:
+    """Reading such an array's memory would give the values that its mask hides."""
+    is_subclass = type(value) is not np.ndarray and isinstance(value, np.ndarray)
+    return is_subclass and bool(np.any(getattr(value, "mask", False)))
 
 
 def element_of(dtype: DType) -> int:

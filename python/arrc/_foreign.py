@@ -21,7 +21,7 @@ from ._array import (
     upload,
 )
 from ._context import Backend, Context, choose
-from ._elements import DLPACK_CODES, DTYPES, HostArray, element_of
+from ._elements import DLPACK_CODES, DTYPES, MASKED, HostArray, element_of, has_masked_elements
 
 # `layout` is the first element's offset, the element count, then each axis's size and stride.
 _GATHER_SOURCE = """
@@ -163,6 +163,8 @@ def from_dlpack(
     context = choose(context, backend, device)
     if isinstance(value, Array):
         return value if value.context is context else upload(context, np.asarray(value))
+    if has_masked_elements(value):
+        raise ValueError(MASKED)
     if isinstance(value, np.ndarray):
         return _of_host_array(context, value)
     if is_on_host(value):
@@ -182,6 +184,8 @@ def asarray(
 ) -> Array:
     """A device array: a copy of data on the host, or as `from_dlpack` for data on a device."""
     context = choose(context, backend, device)
+    if has_masked_elements(value):
+        raise ValueError(MASKED)
     if not isinstance(value, Array):
         if isinstance(value, np.ndarray) or not is_foreign(value):
             return upload(context, np.asarray(value, dtype))

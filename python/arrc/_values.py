@@ -14,7 +14,16 @@ import numpy as np
 from . import _foreign, _native
 from ._array import Array, empty, plain
 from ._context import Context
-from ._elements import ANY_ELEMENT, DTYPES, NAMES, STRUCT_CODES, HostArray, element_of
+from ._elements import (
+    ANY_ELEMENT,
+    DTYPES,
+    MASKED,
+    NAMES,
+    STRUCT_CODES,
+    HostArray,
+    element_of,
+    has_masked_elements,
+)
 from ._errors import Error
 
 if TYPE_CHECKING:
@@ -102,10 +111,15 @@ def _array_of_list(place: Place, value: Any, element: int) -> HostArray:
         kinds = {"f": "fiu", "b": "b"}.get(DTYPES[element].kind, "iu")
         if found.size > 0 and found.dtype.kind not in kinds:
             return found
-        converted: HostArray = found.astype(DTYPES[element])
+        with np.errstate(over="ignore"):
+            converted: HostArray = found.astype(DTYPES[element])
     except ValueError as error:
         raise TypeError(place.says(f": {error}")) from None
-    if converted.dtype.kind in "iu" and not np.array_equal(converted, found):
+    if converted.dtype.kind == "f":
+        fits = found.size == 0 or np.array_equal(np.isinf(converted), np.isinf(found))
+    else:
+        fits = np.array_equal(converted, found)
+    if not fits:
         raise OverflowError(place.says(f": an element does not fit {NAMES[element]}"))
     return converted
 
@@ -128,6 +142,8 @@ def _array_writer(place: Place, element: int, rank: int) -> Writer:
             or rank not in (host.ndim, ANY_RANK)
         ):
             raise place.mismatch(wanted, host)
+        if has_masked_elements(host):
+            raise ValueError(place.says(f": {MASKED}"))
         return _native.array_of_buffer(context._handle, found, plain(host, found), shares)
 
     def of_other(value: Any) -> Leaf:
