@@ -43,14 +43,31 @@ void finish_table(NumberTable *table, Type *element) {
     table->forms = NULL;
 }
 
+// As 0xffi8 and -1u8 do, which mean to wrap around.
+static bool spells_bits(const Checker *k, const Literal *literal, Span span, bool negated) {
+    PrimType type = literal->suffix;
+    if (prim_is_float(type) || literal->too_big) return false;
+    if (prim_type_bytes(type) < 8 && literal->integer >> 8 * prim_type_bytes(type)) return false;
+    const char *digits = source_of(&k->c->sources, span.file)->text + span.begin;
+    bool has_base = digits[0] == '0' && strchr("xXbB", digits[1]);
+    return has_base || (negated && !prim_is_signed(type));
+}
+
 void finish_literal(Checker *k, Literal *literal, Span span, Type *type, bool negated) {
+    negated |= literal->negative;
     PrimType prim = type_skeleton(type)->prim;
     literal->value = literal_value(literal, prim);
     bool fits = prim_is_float(prim) ? prim == PRIM_F16 || !isinf(scalar_to_double(literal->value))
-                                    : integer_fits(literal, prim, negated || literal->negative);
+                                    : integer_fits(literal, prim, negated);
     // With a suffix a literal wraps around, and the language lets any f16 overflow.
-    if (!fits && !literal->has_suffix)
+    if (!fits && !literal->has_suffix) {
         diag_error(k->c, span, "this literal is out of range for `%s`", prim_type_name(prim));
+    } else if (!fits && k->in_main_file && !spells_bits(k, literal, span, negated)) {
+        Text value = {.arena = k->arena};
+        scalar_print(&value, literal->value);
+        diag_warning(k->c, span, "this literal is out of range for `%s`, and becomes %s",
+                     prim_type_name(prim), text_string(&value));
+    }
 }
 
 Type *type_with_written_fields(Checker *k, TypeKind kind, TypeFields fields, const Span *spans) {

@@ -1,6 +1,12 @@
 -- A literal without a suffix must fit the type that it is given.
 def limits : (i8, i8, u8, u64, f32) = (127, -128, 255, 18446744073709551615, 3.4e38)
+def bits = (0xffi8, -1u8, 0b11111111i8)
 def wraps = 256u8
+--! warning at 13 <256u8>: this literal is out of range for `u8`, and becomes 0u8
+def turns = 3000000000i32
+--! warning at 13 <3000000000i32>: this literal is out of range for `i32`, and becomes -1294967296i32
+def overflows = 1e39f32
+--! warning at 17 <1e39f32>: this literal is out of range for `f32`, and becomes f32.inf
 
 def high : i8 = 128
 --! error at 17 <128>: this literal is out of range for `i8`

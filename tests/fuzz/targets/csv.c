@@ -2,22 +2,23 @@
 // never change what is read.
 #include <string.h>
 
+#include "runtime/formats/csv_table.h"
 #include "runtime/formats/input.h"
 #include "tests/fuzz/data.h"
 
-enum { MOST_PARAMETERS = 3 };
+enum { MOST_PARAMETERS = 3, HEADER_CHOICES = 13 };
 
 typedef struct {
     bool is_read;
     ArrValue values[MOST_PARAMETERS];
 } Arguments;
 
-static Arguments read_arguments(const ArrEntry *entry, char mark, const char *text, size_t length) {
+static Arguments read_arguments(const ArrEntry *entry, ArrInputOptions options, const char *text,
+                                size_t length) {
     Arguments a = {0};
     ArrBuffer error = {0};
     FILE *in = stream_of(text, length);
-    a.is_read =
-        arr_read_arguments(entry, &(ArrInputOptions){.decimal_mark = mark}, in, a.values, &error);
+    a.is_read = arr_read_arguments(entry, &options, in, a.values, &error);
     REQUIRE(a.is_read == (error.len == 0));
     fclose(in);
     arr_buffer_free(&error);
@@ -34,13 +35,14 @@ static ArrBuffer as_saved_on_windows(const char *text) {
     return saved;
 }
 
-static void read_both_ways(const ArrEntry *entry, char mark, const char *text, size_t length) {
-    Arguments plain = read_arguments(entry, mark, text, length), marked = {0};
+static void read_both_ways(const ArrEntry *entry, ArrInputOptions options, const char *text,
+                           size_t length) {
+    Arguments plain = read_arguments(entry, options, text, length), marked = {0};
     // Strings and binary values may hold line ends of their own.
     if (strlen(text) == length && !strpbrk(text, "\r\2\xef") &&
         entry->params->leaves->prim != ARR_U8) {
         ArrBuffer saved = as_saved_on_windows(text);
-        marked = read_arguments(entry, mark, saved.at, saved.len);
+        marked = read_arguments(entry, options, saved.at, saved.len);
         REQUIRE(marked.is_read == plain.is_read);
         arr_buffer_free(&saved);
     }
@@ -54,15 +56,17 @@ static void read_both_ways(const ArrEntry *entry, char mark, const char *text, s
 
 void fuzz_target(char *text, size_t length) {
     ArrPrim prim = (ArrPrim)(length % ARR_PRIM_COUNT);
-    char mark = "\0\0\0.,"[length % 5];
+    static const int64_t header_lines[HEADER_CHOICES] = {ARR_NO_HEADER, 1, 2, 3};
+    ArrInputOptions options = {.decimal_mark = "\0\0\0.,"[length % 5],
+                               .header_line = header_lines[length % HEADER_CHOICES]};
     const ArrLeafType matrix = {ARR_F64, 2}, reals = {ARR_F32, 1}, others = {prim, 1};
     const ArrPort table[] = {{.name = "m", .type_name = "", .leaves = &matrix}};
     const ArrPort columns[MOST_PARAMETERS] = {{.name = "x", .type_name = "", .leaves = &others},
                                               {.name = "y", .type_name = "", .leaves = &reals},
                                               {.type_name = "", .leaves = &reals}};
     ArrEntry entry = {.name = "main", .param_count = 1, .params = table};
-    read_both_ways(&entry, mark, text, length);
+    read_both_ways(&entry, options, text, length);
     entry.params = columns;
     entry.param_count = 1 + (int)(length % 7 % MOST_PARAMETERS);
-    read_both_ways(&entry, mark, text, length);
+    read_both_ways(&entry, options, text, length);
 }
