@@ -20,6 +20,9 @@ DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 
 def has_masked_elements(value: object) -> bool:
     """Reading such an array's memory would give the values that its mask hides."""
+    if isinstance(value, list | tuple):
+        has_rows = len(value) > 0 and isinstance(value[0], list | tuple | np.ndarray)
+        return has_rows and any(has_masked_elements(row) for row in value)
     is_subclass = type(value) is not np.ndarray and isinstance(value, np.ndarray)
     return is_subclass and bool(np.any(getattr(value, "mask", False)))
 

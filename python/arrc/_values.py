@@ -104,6 +104,8 @@ def _scalar_writer(place: Place, element: int) -> Writer:
 
 
 def _array_of_list(place: Place, value: Any, element: int) -> HostArray:
+    if has_masked_elements(value):
+        raise ValueError(place.says(f": {MASKED}"))
     try:
         found = np.array(value)
         if element == ANY_ELEMENT:

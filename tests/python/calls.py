@@ -41,6 +41,18 @@ entry context (x: i32) = x
             self.assertEqual((result.shape, result.dtype), (view.shape, np.int32))
             self.assert_holds(result, -view)
 
+    def test_masked_elements(self):
+        masked = np.ma.array(np.int32([[1, -999]]), mask=[[False, True]])
+        for rows in masked, [[3, 4], masked[0]]:
+            with self.assertRaisesRegex(ValueError, "`rows`: the array has masked elements"):
+                self.m.negate(rows)
+        self.assert_holds(self.m.negate([masked[0, :1]]), [[-1]])
+
+    def test_floats_that_overflow(self):
+        with self.assertRaisesRegex(OverflowError, "`xs`: an element does not fit f32"):
+            self.m.dot([1e39], [1])
+        self.assertEqual(self.m.dot([np.inf], [1]), np.inf)
+
     def test_results_feed_other_modules(self):
         other = self.compile("entry corner (rows: [][]i32) = rows[1, 0]")
         self.assertEqual(other.corner(self.m.negate([[1, 2], [3, 4]])), -3)
