@@ -37,26 +37,34 @@ typedef struct {
 } Abreast;
 
 typedef struct {
-    const Value *array, *row;
-    size_t others; // Uses that are not reads within that row.
-} RowReads;
+    const Value *from, *row;
+    Value *to;
+} Redirection;
 
-static void count_use(Visitor *v, Value **slot) {
-    RowReads *reads = v->data;
-    reads->others += *slot == reads->array;
+static void redirect_read(Visitor *v, Stm *s) {
+    const Redirection *r = v->data;
+    if (s->kind == STM_INDEX && s->index.array == r->from && s->index.indices.at[0] == r->row)
+        s->index.array = r->to;
 }
 
-static void discount_row_read(Visitor *v, Stm *s) {
-    RowReads *reads = v->data;
-    reads->others -= s->kind == STM_INDEX && s->index.array == reads->array &&
-                     s->index.indices.at[0] == reads->row;
+static void redirect_reads(const Nest *n, Redirection r) {
+    block_visit(&(Visitor){.block = block_visit, .stm = redirect_read, .data = &r},
+                &(Block){.stms = n->body.stms});
 }
 
-static bool is_only_read_by_rows(const Nest *n, const Value *array, size_t level) {
-    RowReads reads = {array, n->indices.at[level], 0};
-    Visitor v = {.use = count_use, .block = block_visit, .stm = discount_row_read, .data = &reads};
-    block_visit(&v, &(Block){.stms = n->body.stms, .yields = stage_output_values(n, &n->body)});
-    return !reads.others;
+Values turned_open(const Nest *n, size_t level, Values turned, const ArrayRef *copies) {
+    Values stand_ins = values_copy(n->l->arena, turned);
+    EACH (i, turned) {
+        stand_ins.at[i] = core_value(n->l->program, turned.at[i]->type, NULL);
+        lower_bind_array(n->l, stand_ins.at[i], copies[i]);
+        redirect_reads(n, (Redirection){turned.at[i], n->indices.at[level], stand_ins.at[i]});
+    }
+    return stand_ins;
+}
+
+void turned_close(const Nest *n, size_t level, Values turned, Values stand_ins) {
+    EACH (i, turned)
+        redirect_reads(n, (Redirection){stand_ins.at[i], n->indices.at[level], turned.at[i]});
 }
 
 // Whether every read within an item's loops suits rows abreast, once some matrices are turned.
@@ -70,7 +78,8 @@ static bool find_turned(Nest *n, Abreast *a) {
             access_is_adjacent(read, a->across))
             continue;
         if (!access_ignores(read, n->inner) || read->array != read->read->index.array ||
-            read->array->type.rank != 2 || !is_only_read_by_rows(n, read->array, a->across))
+            read->array->type.rank != 2 ||
+            read->read->index.indices.at[0] != n->indices.at[a->across])
             return false;
         if (map_add(n->l->arena, &seen, read->array))
             PUSH(n->l->arena, &a->turned, (Value *)read->array);
@@ -112,10 +121,6 @@ static ArrayRef turn(Abreast *a, ArrayRef matrix) {
     return turned;
 }
 
-static void bind_matrices(const Abreast *a, const ArrayRef *matrices) {
-    EACH (i, a->turned) lower_bind_array(a->k->nest->l, a->turned.at[i], matrices[i]);
-}
-
 static Columns neutral_totals(const Abreast *a) {
     ImpBuilder *b = a->k->b;
     Columns totals = columns_new(b, "totals", SPACE_PRIVATE, a->op.neutral, a->abreast);
@@ -145,17 +150,13 @@ static void close_items(ImpBuilder *b) {
 static Columns fold_run(Abreast *a, ImpExp *chunk) {
     Nest *n = a->k->nest;
     ImpBuilder *b = n->b;
-    ArrayRef *matrices = NEW_ARRAY(b->arena, ArrayRef, a->turned.len);
-    ArrayRef *turned = NEW_ARRAY(b->arena, ArrayRef, a->turned.len);
-    EACH (i, a->turned) {
-        matrices[i] = lower_array(n->l, a->turned.at[i]);
-        turned[i] = turn(a, matrices[i]);
-    }
+    ArrayRef *copies = NEW_ARRAY(b->arena, ArrayRef, a->turned.len);
+    EACH (i, a->turned) copies[i] = turn(a, lower_array(n->l, a->turned.at[i]));
     Columns totals = neutral_totals(a);
     ImpExp *row = open_items(a, chunk);
-    bind_matrices(a, turned);
+    Values stand_ins = turned_open(n, a->across, a->turned, copies);
     ImpExps right = nest_run(n, a->stage, a->operands, a->op.neutral);
-    bind_matrices(a, matrices);
+    turned_close(n, a->across, a->turned, stand_ins);
     columns_write(b, totals, row, operator_apply(&a->op, columns_read(b, totals, row), right));
     close_items(b);
     return totals;

@@ -15,5 +15,9 @@ size_t kernel_abreast_scan_open(Scanner *s);
 size_t kernel_jam_open(Nest *n, Values turned);
 // Whether the parts of so many rows fit, and are used often enough to repay their copying.
 ImpExp *turning_pays(Nest *n, Values turned, ImpExp *rows, ImpExp *most_bytes);
+// Between these two, the items read their own row of each matrix, by the index at `level`, from its
+// copy. Any other use, such as a view that the row has taken, still sees the matrix.
+Values turned_open(const Nest *n, size_t level, Values turned, const ArrayRef *copies);
+void turned_close(const Nest *n, size_t level, Values turned, Values stand_ins);
 
 #endif

@@ -27,7 +27,6 @@ typedef struct {
     Operator op, inner_op;
     ImpExp *rows_each, *at_once, *block_rows; // On the host.
     ImpExp *first_row;                        // Of the block.
-    ArrayRef *matrices, *staged;
 } Jam;
 
 static bool emits(const Stm *s, const void *unused) {
@@ -83,10 +82,6 @@ static ArrayRef stage_matrix(const Jam *jam, ArrayRef matrix) {
     return staged;
 }
 
-static void bind_matrices(const Jam *jam, const ArrayRef *matrices) {
-    EACH (i, jam->turned) lower_bind_array(jam->k->nest->l, jam->turned.at[i], matrices[i]);
-}
-
 static ImpExp *own_row(const Jam *jam, ImpExp *which) {
     ImpBuilder *b = jam->k->b;
     ImpExp *within = imp_add(b, imp_mul(b, which, jam->k->block_size), as_i64(b, jam->k->thread));
@@ -103,7 +98,6 @@ static void enter_item(const Jam *jam, ImpExp *which, ImpExp *item) {
     nest_enter_row(n, EXPS(at_most_last(b, own_row(jam, which), n->widths.at[0])),
                    imp_bool(b, true));
     nest_enter_item(n, item);
-    bind_matrices(jam, jam->staged);
     nest_replay_views(n);
     EACH (i, jam->before) lower_stm(n->l, jam->before.at[i]);
 }
@@ -133,7 +127,6 @@ static Columns run_inner_loops(const Jam *jam, ImpExp *first) {
                 lower_block(l, body);
                 combine_at(&jam->inner_op, sums, imp_add(b, imp_mul(b, which, jam->at_once), next),
                            lower_scalars(l, body->yields));
-                bind_matrices(jam, jam->matrices);
             }
     return sums;
 }
@@ -155,7 +148,6 @@ static void finish_items(const Jam *jam, ImpExp *first, ImpExp *fresh, Columns s
                     columns_read(b, sums, imp_add(b, imp_mul(b, which, jam->at_once), next));
                 EACH (i, own) lower_bind_scalar(n->l, jam->inner->results.at[i], own.at[i]);
                 combine_at(&jam->op, totals, which, nest_run(n, &rest, operands, jam->op.neutral));
-                bind_matrices(jam, jam->matrices);
             }
         }
 }
@@ -164,7 +156,9 @@ static void run_block(Jam *jam) {
     Kernel *k = jam->k;
     Nest *n = k->nest;
     ImpBuilder *b = n->b;
-    EACH (i, jam->turned) jam->staged[i] = stage_matrix(jam, jam->matrices[i]);
+    ArrayRef *staged = NEW_ARRAY(b->arena, ArrayRef, jam->turned.len);
+    EACH (i, jam->turned) staged[i] = stage_matrix(jam, lower_array(n->l, jam->turned.at[i]));
+    Values stand_ins = turned_open(n, 0, jam->turned, staged);
     gen_barrier(b, FENCE_LOCAL);
     Columns totals = neutral_columns(&jam->op, jam->rows_each);
     GEN_FOR_STEP (b, fresh, imp_i64(b, 0), LAST(n->widths), jam->at_once) {
@@ -172,6 +166,7 @@ static void run_block(Jam *jam) {
             gen_let(b, "first", imp_min(b, fresh, imp_sub(b, LAST(n->widths), jam->at_once)));
         finish_items(jam, first, fresh, run_inner_loops(jam, first), totals);
     }
+    turned_close(n, 0, jam->turned, stand_ins);
     GEN_UNROLLED (b, which, jam->rows_each)
         GEN_IF (b, imp_lt(b, own_row(jam, which), n->widths.at[0])) {
             nest_enter_row(n, EXPS(own_row(jam, which)), imp_bool(b, true));
@@ -217,9 +212,6 @@ size_t kernel_jam_open(Nest *n, Values turned) {
     jam.rows_each = kernel_size_within(k, "patch_rows", SIZE_REGISTER_TILE, ROWS_EACH, 1, range);
     jam.at_once = kernel_size_within(k, "patch_items", SIZE_REGISTER_TILE, items, items, range);
     jam.block_rows = gen_let(b, "block_rows", imp_mul(b, k->block_size, jam.rows_each));
-    jam.matrices = NEW_ARRAY(b->arena, ArrayRef, turned.len);
-    jam.staged = NEW_ARRAY(b->arena, ArrayRef, turned.len);
-    EACH (i, turned) jam.matrices[i] = lower_array(n->l, turned.at[i]);
     ImpExp *pays = turning_pays(n, turned, imp_add(b, jam.block_rows, imp_i64(b, 1)),
                                 imp_i64(b, kernel_shared_budget(k)));
     ImpExp *enough = kernel_reaches(k, "rows", FEWEST_ROWS, INT64_MAX, rows_that_count(&jam));

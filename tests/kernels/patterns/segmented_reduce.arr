@@ -46,7 +46,7 @@ entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) x
 
 -- Each item is a loop that goes through its row again.
 -- ==
--- entry: nearest
+-- entry: nearest nearest_with_partner
 -- compiled random input { [200][5]i32 [9][5]i32 } auto output
 -- compiled random input { [2000][2]i32 [11][2]i32 } auto output
 -- compiled random input { [17][1]i32 [2500][1]i32 } auto output
@@ -54,6 +54,13 @@ entry middle (xsss: [][][]i32) = map (\xss -> map i32.maximum (transpose xss)) x
 
 entry nearest [d] (points: [][d]i32) (centres: [][d]i32) =
   map (\point -> composed (map (\centre -> i32.sum (map2 (^) point centre)) centres)) points
+
+-- Only a row's own part of the points is on chip. The view must go on seeing them all.
+entry nearest_with_partner [n] [k] [d] (points: [n][d]i32) (centres: [k][d]i32) =
+  tabulate n (\i ->
+    let partner = opaque points[n - 1 - i]
+    let item j = i32.sum (map2 (^) points[i] centres[j]) + (if j < d then partner[j] else 0)
+    in i32.sum (tabulate k item))
 
 -- Columns that a thread takes in groups, from slices that may start anywhere.
 -- ==
