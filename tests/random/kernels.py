@@ -58,4 +58,8 @@ TARGETS = [
     Target(nests.ragged, "n", SIDES, MANY),
     Target(nests.walked_rows, "nm", [3, 33, 65, 129], WIDE),
     Target(nests.by_rows, "nm", [3, 9, 33], WIDE + [1024]),
+    *[Target(nests.by_columns, "nm", [3, 33, 65, 129], WIDE[:5])] * 2,
+    *[Target(nests.nearest, "n", MANY[:5], [8, 9, 11, 17], [1, 3, 4, 9])] * 2,
+    *[Target(nests.product, "knm", SMALL, SMALL, [3, 9, 11])] * 2,
+    *[Target(nests.sequential_folds, "nm", [2, 3], [128, 250, 512], [9, 33, 70])] * 2,
 ]

@@ -10,7 +10,7 @@ foreach way, how : {
   'planned-opencl': ['programs', 80, 2000, ''],
   'lowered': ['programs', 200, 10000, ''],
   'c': ['programs', 150, 4000, ''],
-  'sim': ['sim', 50, 1000, on_gpus + ',register_rows,filter,scatter,histogram,short_rows,ragged_rows,walked_rows,product,partition'],
+  'sim': ['sim', 50, 1000, on_gpus + ',register_rows,filter,scatter,histogram,short_rows,ragged_rows,walked_rows,product,partition,thread_rows,jammed_rows,batched_product,common_reads'],
   'opencl': ['opencl', 5, 200, general + ',core_rows,rows_abreast'],
   'opencl-gpu': ['opencl', 3, 200, on_gpus],
 }

@@ -142,7 +142,7 @@ def product(g, scope, kind, fuel):
 
 
 @form(arrays, 0.7)
-def nested_folds(g, scope, kind, fuel):
+def nested_folds(g, scope, kind, fuel, attribute=""):
     """Each item folds a common array: twice in turn, within a loop, or into a short vector."""
     sizes, element = shape_of(kind)
     indices, (common, step, item, total) = g.names(len(sizes)), g.names(4)
@@ -169,7 +169,12 @@ def nested_folds(g, scope, kind, fuel):
         ramp = f"(tabulate {count} (\\i -> {mix} ({term()}) {element.ramp('i')}))"
         vector = f"loop xs = replicate {count} {total} for {step} < {depth} do map2 {mix} xs {ramp}"
         body += f"in foldl {mix} {total} ({vector})"
-    return f"let {common} = {source} in {tabulated(indices, sizes, body)}"
+    return f"let {common} = {source} in {tabulated(indices, sizes, f'{attribute}({body})')}"
+
+
+def sequential_folds(g, scope, kind, fuel):
+    """No reduction of the item's becomes a kernel of its own."""
+    return nested_folds(g, scope, kind, fuel, "#[sequential] ")
 
 
 @form(arrays)
@@ -182,6 +187,23 @@ def reduced_rows(g, scope, kind, fuel):
     for _ in sizes:
         function = f"(map {function})"
     return f"{function} {g.expression(scope, whole, fuel + 1, [product, product, stencil])}"
+
+
+def nearest(g, scope, kind, fuel):
+    """Each of n points folds its distances to m centres. It may look at another point too."""
+    element, operand = kind.row, g.scalars[0]
+    points, centres, other, point, centre, step = g.names(6)
+    bound = f"let {points} = {g.leaf(scope, array_of('nk', operand))} "
+    bound += f"let {centres} = {g.leaf(scope, array_of('mk', operand))}"
+    term = f"{mixer(operand)} {points}[{point}, {step}] {centres}[{centre}, {step}]"
+    item = g.folded(operand, f"({tabulated([step], 'k', term)})")
+    view = f"{g.pick(['', 'opaque'])} {points}[n - 1 - {point}]"
+    if g.chance(0.5):
+        read = f"if {centre} < k then {other}[{centre}] else {operand.zero()}"
+        item = f"{mixer(operand)} ({item}) ({read})"
+    item = g.blend(scope, element, element.ramp(centre), f"({item})", operand)
+    folded = g.folded(element, f"({tabulated([centre], 'm', item)})")
+    return f"{bound} in {tabulated([point], 'n', f'let {other} = {view} in {folded}')}"
 
 
 @form(lambda kind: not arrays(kind), 0.5)
@@ -275,14 +297,22 @@ def through_steps(g, scope, row, kind, fuel):
 
 
 @form(arrays, 3)
-def by_rows(g, scope, kind, fuel):
+def by_rows(g, scope, kind, fuel, is_transposed=False):
     index, name = g.names(2)
     inner = scope.with_index(index, kind.size)
     width = kind.row.size if arrays(kind.row) else g.size(inner)
     row = Array(width, g.pick([shape_of(kind)[1], g.pick(g.scalars)]))
-    matrix = g.expression(scope, Array(kind.size, row), fuel // 2)
+    if is_transposed:
+        matrix = f"(transpose {g.leaf(scope, array_of([width, kind.size], row.row))})"
+    else:
+        matrix = g.expression(scope, Array(kind.size, row), fuel // 2)
     body = through_steps(g, inner.with_value(name, row), row, kind.row, max(fuel // 2, 1))
     return f"map2 (\\{index} ({name}: {row}) ->\n{body}) (iota {kind.size}) {matrix}"
+
+
+def by_columns(g, scope, kind, fuel):
+    """Teams leave such rows to a thread each."""
+    return by_rows(g, scope, kind, fuel, is_transposed=True)
 
 
 @form(lambda kind: arrays(kind) and not matrices(kind), 1.5)

@@ -12,6 +12,12 @@ CPU_SECONDS, WAIT_SECONDS = 120, 1500
 VERSION = "plan.version"  # The interpreter has this size if the plan has versions.
 LOGGED = re.compile(r"^(launch|size|compare|device|build|kernels): .*\n", re.M)
 LAUNCHED = re.compile(r"^launch: (\S+),", re.M)
+# This version's kernels are a map's, so only its choice shows it, unless another overrules that.
+THREAD_ROWS = re.compile(
+    r"^compare: (\w+)\S*\.thread_rows\d+\.rows.* is true\n"
+    r"(?!(?:(?:compare|size): .*\n)*launch: \S*core_rows|compare: \S*tiled_work.* is true)",
+    re.M,
+)
 
 
 class Call(NamedTuple):
@@ -102,7 +108,9 @@ def serve(command, environment, calls, folder):
     scripts = [commands_for(call, folder, out) for call, out in zip(calls, outputs, strict=True)]
     text = "".join(f"{line}\n" for script in scripts for line in script)
     status, said, errors = run(command, environment, text)
-    session, replies = Session(launched=set(LAUNCHED.findall(errors))), said.split("%%% OK\n")[1:-1]
+    by_threads = (f"{entry}_thread_rows_kernel" for entry in THREAD_ROWS.findall(errors))
+    session = Session(launched={*LAUNCHED.findall(errors), *by_threads})
+    replies = said.split("%%% OK\n")[1:-1]
     for script, output in zip(scripts, outputs, strict=True):
         own, replies = replies[: len(script)], replies[len(script) :]
         answer = answer_of(own, output) if len(own) == len(script) else Answer(fault="it stopped")
