@@ -143,6 +143,10 @@ static void study_stm(void *data, ImpStm *s) {
 static void study_kernel_stm(void *data, ImpStm *s) {
     KernelFacts *k = data;
     k->has_attempt |= s->kind == IMP_ATTEMPT;
+    k->has_while |= s->kind == IMP_WHILE;
+    k->passes_values |= s->kind == IMP_BARRIER || s->kind == IMP_ERROR_SYNC ||
+                        s->kind == IMP_MEM_FENCE || s->kind == IMP_SHUFFLE ||
+                        (s->kind == IMP_ATOMIC && s->atomic.ordered);
     k->has_error_sync |= s->kind == IMP_ERROR_SYNC;
     k->has_shared |= s->kind == IMP_SHARED_ALLOC;
     k->threads_interact |= s->kind == IMP_BARRIER || s->kind == IMP_ERROR_SYNC ||

@@ -34,7 +34,8 @@ typedef struct {
     bool can_fail;
     bool tests_pending;    // It must look for a failure of an earlier kernel.
     bool threads_interact; // Through barriers, shuffles, votes, fences or atomics.
-    bool has_attempt, has_error_sync, has_shared, has_packed;
+    bool passes_values;    // From one thread to another, and not only into a result.
+    bool has_attempt, has_while, has_error_sync, has_shared, has_packed;
 } KernelFacts;
 
 typedef struct {

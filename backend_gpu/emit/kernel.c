@@ -7,7 +7,10 @@
 #include "backend_gpu/emit/writer.h"
 #include "backend_gpu/imp/builder.h"
 
-enum { MOST_BLOCKS = 16 }; // That every NVIDIA multiprocessor can hold.
+enum {
+    MOST_BLOCKS = 16, // That every NVIDIA multiprocessor can hold.
+    TRIPS_PER_LOOK = 1024,
+};
 
 static bool tracks_failure(const KernelFacts *k) {
     return k->can_fail || (k->tests_pending && k->threads_interact);
@@ -20,6 +23,19 @@ static void write_leave(Writer *w) {
     }
     w->attempt->is_left = true;
     line(w, "arr_failed = true;\ngoto %s;", w->attempt->label);
+}
+
+static bool watches_for_failure(const KernelFacts *k) {
+    return k->can_fail && k->passes_values && k->has_while;
+}
+
+// A failed thread passes on values that the program never computed, on which a loop may not end.
+void write_failure_watch(Writer *w) {
+    if (!w->attempt || !watches_for_failure(w->kernel)) return;
+    line_open(w, "if (!(++arr_trips & %n) && *(volatile %su32 *)arr_failure != 0)",
+              (size_t)TRIPS_PER_LOOK - 1, w->dialect->spaces[SPACE_GLOBAL]);
+    write_leave(w);
+    line_close(w);
 }
 
 static void write_assert(Writer *w, const ImpStm *s) {
@@ -174,6 +190,7 @@ static void write_failure_state(Writer *w, const KernelFacts *facts) {
     line(w, "bool arr_failed = ");
     put(w, pending, w->dialect->spaces[SPACE_GLOBAL]);
     put(w, ";");
+    if (watches_for_failure(facts)) line(w, "u32 arr_trips = 0;");
     if (facts->tests_pending && !facts->threads_interact) line(w, "if (arr_failed) return;");
     if (facts->can_fail && facts->has_error_sync && w->dialect->error_sync_setup)
         line(w, w->dialect->error_sync_setup);

@@ -300,6 +300,7 @@ static void write_if(Writer *w, const ImpStm *s) {
 static void write_while(Writer *w, const ImpStm *s) {
     Name mask = new_mask(w, text_of(w, s->loop.end));
     line_open(w, "while (ARR_ANY(%s))", mask);
+    write_failure_watch(w);
     write_masked(w, &s->loop.body, mask);
     const char *condition = text_of(w, s->loop.end);
     line(w, "%s &= %s;", mask, condition);

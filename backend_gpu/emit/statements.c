@@ -172,6 +172,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
     case IMP_FOR: write_for(w, s); return true;
     case IMP_WHILE:
         line_open(w, "while (%e)", s->loop.end);
+        write_failure_watch(w);
         write_block(w, &s->loop.body);
         line_close(w);
         return true;

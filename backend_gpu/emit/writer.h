@@ -131,6 +131,8 @@ void put_bytes(Writer *w, const void *data, size_t length); // As a string; one 
 
 // kernel.c
 void write_kernel_stm(Writer *w, const ImpStm *s);
+// At the start of a `while` loop's body: now and then, leaves the attempt if any thread has failed.
+void write_failure_watch(Writer *w);
 void write_kernel_text(Emitter *e, Text *out);
 enum { SHARED_UNIT_BYTES = 16 };
 // The units that a shared_alloc takes.

@@ -35,3 +35,15 @@ entry in_operator (n: i64) (stray: i64) =
 -- input { [1i64, 2i64] 0i64 } output { empty([2][0]i64) }
 
 entry empty_rows (is: []i64) (n: i64) = map (\i -> assert (i < 3) (map (+ i) (iota n))) is
+
+-- The thread that fails adds nothing, so the others see prefixes of 0, on which this loop has no end.
+-- ==
+-- entry: endless_after_scan
+-- input { 6000i64 6000i64 } error: 6000.*bounds
+-- input { 6000i64 7i64 } auto output
+
+def halvings (x: i32) = (loop (x, count) = (x, 0i32) while x & 1 == 0 do (x >> 1, count + 1)).1
+
+entry endless_after_scan (n: i64) (at: i64) =
+  let xs = opaque (tabulate n (\i -> i32.i64 (i + 1)))
+  in map halvings (scan (+) 0 (tabulate n (\i -> if i == 0 then xs[at] else 0)))
