@@ -1,5 +1,5 @@
 backend_sources = []
-foreach part : ['imp', 'plan', 'memory', 'lower', 'tiling', 'emit']
+foreach part : ['imp', 'plan', 'memory', 'lower', 'emit']
   subdir(part)
 endforeach
 

@@ -10,7 +10,6 @@ function layer(name, beneath,    count, names, i) {
 
 function layer_of(path) {
     while (sub("/[^/]*$", "", path)) {
-        if (path in part_of) return part_of[path]
         if (path in reach) return path
     }
     return "a folder with no layer"
@@ -44,8 +43,6 @@ BEGIN {
     layer("backend_gpu/plan", "backend_gpu compiler/opt")
     layer("backend_gpu/memory", "backend_gpu/plan backend_gpu/imp")
     layer("backend_gpu/lower", "backend_gpu/memory")
-    # Tiled kernels are patterns like those in lower, which chooses among them all.
-    part_of["backend_gpu/tiling"] = "backend_gpu/lower"
 
     layer("driver", "compiler/elaborate compiler/opt/differentiate backend_gpu/lower backend_gpu/emit runtime/executable")
     layer("libarrc", "driver")

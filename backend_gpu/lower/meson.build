@@ -13,3 +13,4 @@ backend_sources += files(
 )
 subdir('kernel')
 subdir('rows')
+subdir('tiling')

@@ -1,6 +1,6 @@
 // sequential_par.c: lowers a `par` to a plain loop, on the host or in a thread.
 #include "backend_gpu/lower/sequential.h"
-#include "backend_gpu/tiling/host_blocks.h"
+#include "backend_gpu/lower/tiling/host_blocks.h"
 
 // Once a float sum is 2^24 times its terms, adding one changes nothing. Host code therefore sums
 // in runs, which is also how a device groups them.

@@ -3,7 +3,7 @@
 // time, in a single copy of its code.
 #include "backend_gpu/lower/kernel/emit.h"
 #include "backend_gpu/lower/kernel/tile.h"
-#include "backend_gpu/tiling/transpose.h"
+#include "backend_gpu/lower/tiling/transpose.h"
 
 enum {
     BYTES_PER_LANE = 32,

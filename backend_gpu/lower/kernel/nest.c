@@ -9,8 +9,8 @@
 #include "backend_gpu/lower/rows/ragged.h"
 #include "backend_gpu/lower/rows/rows.h"
 #include "backend_gpu/lower/rows/walks.h"
+#include "backend_gpu/lower/tiling/tiling.h"
 #include "backend_gpu/plan/plan.h"
-#include "backend_gpu/tiling/tiling.h"
 
 void lower_bind_scalars(Lowering *l, Values values, ImpExps exps) {
     EACH (i, exps) lower_bind_scalar(l, values.at[i], exps.at[i]);

@@ -1,7 +1,7 @@
 // abreast.h: versions of a reduction or scan in which a thread takes several rows side by
 // side.
-#ifndef ARRC_LOWER_KERNEL_ABREAST_H
-#define ARRC_LOWER_KERNEL_ABREAST_H
+#ifndef ARRC_LOWER_ROWS_ABREAST_H
+#define ARRC_LOWER_ROWS_ABREAST_H
 
 #include "backend_gpu/lower/kernel/scanner.h"
 

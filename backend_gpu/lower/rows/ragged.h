@@ -1,7 +1,7 @@
 // ragged.h: versions for a map whose body has a par of irregular width, as a sparse matrix's
 // rows or a graph's edges give.
-#ifndef ARRC_LOWER_KERNEL_RAGGED_H
-#define ARRC_LOWER_KERNEL_RAGGED_H
+#ifndef ARRC_LOWER_ROWS_RAGGED_H
+#define ARRC_LOWER_ROWS_RAGGED_H
 
 #include "backend_gpu/lower/kernel/nest.h"
 

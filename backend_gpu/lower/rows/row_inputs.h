@@ -1,7 +1,7 @@
 // row_inputs.h: how a row's body uses its arrays, which says what can be loaded once, what can be
 // written straight out, and what can stay in the registers of the lane that made it.
-#ifndef ARRC_LOWER_ROW_INPUTS_H
-#define ARRC_LOWER_ROW_INPUTS_H
+#ifndef ARRC_LOWER_ROWS_ROW_INPUTS_H
+#define ARRC_LOWER_ROWS_ROW_INPUTS_H
 
 #include "backend_gpu/lower/rows/row_layout.h"
 

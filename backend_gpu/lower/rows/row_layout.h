@@ -1,7 +1,7 @@
 // row_layout.h: decides how a team of lanes runs the body of a map on one row: who runs each
 // statement, and where the row's arrays are kept so that they stay on chip.
-#ifndef ARRC_LOWER_ROW_LAYOUT_H
-#define ARRC_LOWER_ROW_LAYOUT_H
+#ifndef ARRC_LOWER_ROWS_ROW_LAYOUT_H
+#define ARRC_LOWER_ROWS_ROW_LAYOUT_H
 
 #include "backend_gpu/lower/kernel/nest.h"
 

@@ -1,8 +1,8 @@
 // row_team.h: runs the body of a map with a team of lanes for each row, as its RowLayout says. All
 // teams of a block take the same way through the code, so that they meet at its barriers; a team
 // that has no row, or is in the other arm of an `if`, is not *active* and does nothing on the way.
-#ifndef ARRC_LOWER_ROW_TEAM_H
-#define ARRC_LOWER_ROW_TEAM_H
+#ifndef ARRC_LOWER_ROWS_ROW_TEAM_H
+#define ARRC_LOWER_ROWS_ROW_TEAM_H
 
 #include "backend_gpu/lower/kernel/team.h"
 #include "backend_gpu/lower/rows/row_layout.h"

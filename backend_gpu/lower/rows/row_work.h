@@ -1,6 +1,6 @@
 // row_work.h: host expressions that estimate how much one row of a map has to do.
-#ifndef ARRC_LOWER_ROW_WORK_H
-#define ARRC_LOWER_ROW_WORK_H
+#ifndef ARRC_LOWER_ROWS_ROW_WORK_H
+#define ARRC_LOWER_ROWS_ROW_WORK_H
 
 #include "backend_gpu/lower/rows/row_layout.h"
 

@@ -1,6 +1,6 @@
 // rows.h: the kernels that keep a map's rows whole, and the choice of a nest's version.
-#ifndef ARRC_LOWER_KERNEL_ROWS_H
-#define ARRC_LOWER_KERNEL_ROWS_H
+#ifndef ARRC_LOWER_ROWS_ROWS_H
+#define ARRC_LOWER_ROWS_ROWS_H
 
 #include "backend_gpu/lower/kernel/launch.h"
 

@@ -1,6 +1,6 @@
 // short_rows.h: reductions and scans of many short, contiguous rows.
-#ifndef ARRC_LOWER_KERNEL_SHORT_ROWS_H
-#define ARRC_LOWER_KERNEL_SHORT_ROWS_H
+#ifndef ARRC_LOWER_ROWS_SHORT_ROWS_H
+#define ARRC_LOWER_ROWS_SHORT_ROWS_H
 
 #include "backend_gpu/lower/kernel/reduce.h"
 

@@ -2,8 +2,8 @@
 // at the top of that code, with as many steps in every thread. For any run of its steps, what it
 // touches of a row is one *window* of neighbouring elements, which a block can move for all its
 // threads with coalesced accesses.
-#ifndef ARRC_LOWER_WALK_H
-#define ARRC_LOWER_WALK_H
+#ifndef ARRC_LOWER_ROWS_WALK_H
+#define ARRC_LOWER_ROWS_WALK_H
 
 #include "backend_gpu/lower/kernel/nest.h"
 

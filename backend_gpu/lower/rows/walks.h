@@ -1,6 +1,6 @@
 // walks.h: a map whose threads each go along long rows of their own.
-#ifndef ARRC_LOWER_KERNEL_WALKS_H
-#define ARRC_LOWER_KERNEL_WALKS_H
+#ifndef ARRC_LOWER_ROWS_WALKS_H
+#define ARRC_LOWER_ROWS_WALKS_H
 
 #include "backend_gpu/lower/kernel/nest.h"
 

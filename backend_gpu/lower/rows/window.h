@@ -1,8 +1,8 @@
 // window.h: a stretch of a row in global memory for each thread of a block, and a
 // line for it in shared memory. All threads move the stretches together, neighbouring threads on
 // neighbouring elements.
-#ifndef ARRC_LOWER_KERNEL_WINDOW_H
-#define ARRC_LOWER_KERNEL_WINDOW_H
+#ifndef ARRC_LOWER_ROWS_WINDOW_H
+#define ARRC_LOWER_ROWS_WINDOW_H
 
 #include "backend_gpu/lower/kernel/launch.h"
 
