@@ -8,22 +8,25 @@ enum { PARAMETER_BYTES = 1024 - 3 * 8, SLOT_BYTES = 8 };
 
 typedef struct {
     Facts *facts;
-    bool can_fail;
+    bool can_fail, has_while;
 } DeviceWalk;
 
 static void reach_on_device(void *data, ImpStm *s) {
     DeviceWalk *walk = data;
     walk->can_fail |= s->kind == IMP_ASSERT;
+    walk->has_while |= s->kind == IMP_WHILE;
     if (s->kind != IMP_CALL) return;
     FunctionFacts *callee = facts_of_function(walk->facts, s->call.callee);
     if (!callee->on_device) {
-        DeviceWalk inner = {walk->facts, false};
+        DeviceWalk inner = {.facts = walk->facts};
         callee->on_device = true;
         imp_walk(&s->call.callee->body, reach_on_device, &inner);
         callee->can_fail = inner.can_fail;
+        callee->has_while = inner.has_while;
         PUSH(walk->facts->arena, &walk->facts->device_functions, s->call.callee);
     }
     walk->can_fail |= callee->can_fail;
+    walk->has_while |= callee->has_while;
 }
 
 typedef struct {
@@ -44,7 +47,7 @@ static void reach_on_host(ImpVisitor *v, ImpBlock *block) {
         ImpStm *s = block->at[i];
         if (s->kind == IMP_CALL) reach_function(walk, s->call.callee);
         if (s->kind == IMP_CALL_KERNEL)
-            imp_walk(&s->kernel->body, reach_on_device, &(DeviceWalk){walk->facts, false});
+            imp_walk(&s->kernel->body, reach_on_device, &(DeviceWalk){.facts = walk->facts});
         else
             imp_visit_stm(v, s);
     }
@@ -143,7 +146,6 @@ static void study_stm(void *data, ImpStm *s) {
 static void study_kernel_stm(void *data, ImpStm *s) {
     KernelFacts *k = data;
     k->has_attempt |= s->kind == IMP_ATTEMPT;
-    k->has_while |= s->kind == IMP_WHILE;
     k->passes_values |= s->kind == IMP_BARRIER || s->kind == IMP_ERROR_SYNC ||
                         s->kind == IMP_MEM_FENCE || s->kind == IMP_SHUFFLE ||
                         (s->kind == IMP_ATOMIC && s->atomic.ordered);
@@ -166,11 +168,21 @@ static void choose_packed(KernelFacts *k) {
     }
 }
 
+static void make_callee_watch(void *data, ImpStm *s) {
+    if (s->kind != IMP_CALL) return;
+    FunctionFacts *callee = facts_of_function(data, s->call.callee);
+    if (callee->watches || !callee->has_while) return;
+    callee->watches = true;
+    imp_walk(&s->call.callee->body, make_callee_watch, data);
+}
+
 static void study_kernel(Facts *f, KernelFacts *k) {
-    DeviceWalk walk = {f, false};
+    DeviceWalk walk = {.facts = f};
     imp_walk(&k->kernel->body, reach_on_device, &walk);
     k->can_fail = walk.can_fail;
     imp_walk(&k->kernel->body, study_kernel_stm, k);
+    k->watches = k->can_fail && k->passes_values && walk.has_while;
+    if (k->watches) imp_walk(&k->kernel->body, make_callee_watch, f);
     k->uses = NEW_ARRAY(f->arena, UseFacts, k->kernel->uses.len);
     choose_packed(k);
 }

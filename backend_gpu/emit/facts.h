@@ -35,12 +35,15 @@ typedef struct {
     bool tests_pending;    // It must look for a failure of an earlier kernel.
     bool threads_interact; // Through barriers, shuffles, votes, fences or atomics.
     bool passes_values;    // From one thread to another, and not only into a result.
-    bool has_attempt, has_while, has_error_sync, has_shared, has_packed;
+    bool watches;          // Its `while` loops look for other threads' failures.
+    bool has_attempt, has_error_sync, has_shared, has_packed;
 } KernelFacts;
 
 typedef struct {
     bool on_host, on_device;
-    bool can_fail; // In a kernel.
+    bool can_fail;  // In a kernel.
+    bool has_while; // Itself, or in what it calls.
+    bool watches;   // As a kernel does, if its caller gives it the failure record.
 } FunctionFacts;
 
 typedef struct {

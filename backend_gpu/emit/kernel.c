@@ -25,15 +25,19 @@ static void write_leave(Writer *w) {
     line(w, "arr_failed = true;\ngoto %s;", w->attempt->label);
 }
 
-static bool watches_for_failure(const KernelFacts *k) {
-    return k->can_fail && k->passes_values && k->has_while;
+// Such a function takes the failure record, and returns false if it was left.
+static bool can_be_left(const FunctionFacts *f) { return f->can_fail || f->watches; }
+
+static bool watches_here(const Writer *w) {
+    return w->function ? w->function->watches : w->attempt && w->kernel->watches;
 }
 
 // A failed thread passes on values that the program never computed, on which a loop may not end.
 void write_failure_watch(Writer *w) {
-    if (!w->attempt || !watches_for_failure(w->kernel)) return;
-    line_open(w, "if (!(++arr_trips & %n) && *(volatile %su32 *)arr_failure != 0)",
-              (size_t)TRIPS_PER_LOOK - 1, w->dialect->spaces[SPACE_GLOBAL]);
+    if (!watches_here(w)) return;
+    line_open(w, "if (!(++arr_trips & %n) && %s*(volatile %su32 *)arr_failure != 0)",
+              (size_t)TRIPS_PER_LOOK - 1, w->function ? "arr_failure && " : "",
+              w->dialect->spaces[SPACE_GLOBAL]);
     write_leave(w);
     line_close(w);
 }
@@ -67,11 +71,13 @@ static void write_attempt(Writer *w, const ImpStm *s) {
 }
 
 static void write_call(Writer *w, const ImpStm *s) {
-    bool can_fail = facts_of_function(&w->e->facts, s->call.callee)->can_fail;
-    line(w, can_fail ? "if (!%s(arr_failure" : "%s(", writer_function_name(w->e, s->call.callee));
-    put_call_arguments(w, s, can_fail);
-    put(w, can_fail ? ") {" : ";");
-    if (!can_fail) return;
+    const FunctionFacts *callee = facts_of_function(&w->e->facts, s->call.callee);
+    bool may_leave = callee->can_fail || (callee->watches && watches_here(w));
+    const char *opening = may_leave ? "if (!%s(arr_failure" : callee->watches ? "%s(0" : "%s(";
+    line(w, opening, writer_function_name(w->e, s->call.callee));
+    put_call_arguments(w, s, can_be_left(callee));
+    put(w, may_leave ? ") {" : ";");
+    if (!may_leave) return;
     w->depth++;
     write_leave(w);
     line_close(w);
@@ -132,19 +138,22 @@ void write_kernel_stm(Writer *w, const ImpStm *s) {
 }
 
 static void write_function(Writer *w, const ImpFunction *f) {
-    bool can_fail = facts_of_function(&w->e->facts, f)->can_fail;
+    w->function = facts_of_function(&w->e->facts, f);
+    bool has_status = can_be_left(w->function);
     writer_reset_locals(w);
-    line(w, "\n%s %s %s(", w->dialect->function, can_fail ? "bool" : "void",
+    line(w, "\n%s %s %s(", w->dialect->function, has_status ? "bool" : "void",
          writer_function_name(w->e, f));
-    if (can_fail) put(w, "%su32 *arr_failure", w->dialect->spaces[SPACE_GLOBAL]);
-    put_parameters(w, f, can_fail);
+    if (has_status) put(w, "%su32 *arr_failure", w->dialect->spaces[SPACE_GLOBAL]);
+    put_parameters(w, f, has_status);
     put(w, " {");
     w->depth++;
+    if (w->function->watches) line(w, "u32 arr_trips = 0;");
     declare_results(w, f);
     write_block(w, &f->body);
     return_results(w, f);
-    if (can_fail) line(w, "return true;");
+    if (has_status) line(w, "return true;");
     line_close(w);
+    w->function = NULL;
 }
 
 static void put_fixed_block(Writer *w, const ImpKernel *k) {
@@ -190,7 +199,7 @@ static void write_failure_state(Writer *w, const KernelFacts *facts) {
     line(w, "bool arr_failed = ");
     put(w, pending, w->dialect->spaces[SPACE_GLOBAL]);
     put(w, ";");
-    if (watches_for_failure(facts)) line(w, "u32 arr_trips = 0;");
+    if (facts->watches) line(w, "u32 arr_trips = 0;");
     if (facts->tests_pending && !facts->threads_interact) line(w, "if (arr_failed) return;");
     if (facts->can_fail && facts->has_error_sync && w->dialect->error_sync_setup)
         line(w, w->dialect->error_sync_setup);

@@ -50,9 +50,10 @@ typedef struct {
     size_t depth;
     Namer statics, locals;
     const KernelFacts *kernel;
-    Attempt *attempt;       // The innermost; NULL in a function.
-    Span span;              // Of the latest statement that is in the user's source.
-    uint32_t directed_file; // What the last #line named.
+    const FunctionFacts *function; // Of a device function, while it is written.
+    Attempt *attempt;              // The innermost; NULL in a function.
+    Span span;                     // Of the latest statement that is in the user's source.
+    uint32_t directed_file;        // What the last #line named.
 } Writer;
 
 void emitter_start(Emitter *e, ImpProgram *p, const EmitOptions *options);

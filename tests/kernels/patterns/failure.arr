@@ -47,3 +47,16 @@ def halvings (x: i32) = (loop (x, count) = (x, 0i32) while x & 1 == 0 do (x >> 1
 entry endless_after_scan (n: i64) (at: i64) =
   let xs = opaque (tabulate n (\i -> i32.i64 (i + 1)))
   in map halvings (scan (+) 0 (tabulate n (\i -> if i == 0 then xs[at] else 0)))
+
+-- So it is in a function, which a kernel that cannot fail calls too.
+-- ==
+-- entry: endless_in_function
+-- input { 6000i64 6000i64 } error: 6000.*bounds
+-- input { 6000i64 7i64 } auto output
+
+#[noinline] def called_halvings x = halvings x
+#[noinline] def doubled_halvings x = 2 * called_halvings x
+
+entry endless_in_function (n: i64) (at: i64) =
+  let xs = opaque (map doubled_halvings (tabulate n (\i -> i32.i64 (i + 1))))
+  in map doubled_halvings (scan (+) 0 (tabulate n (\i -> if i == 0 then xs[at] + 1 else 0)))
