@@ -179,7 +179,6 @@ struct Stm {
             Value *count;
             size_t condition;
             Block *body;
-            Value *most_iterations; // From #[bound], for differentiation; or NULL.
         } loop;
         struct {
             Function *callee;

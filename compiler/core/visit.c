@@ -56,7 +56,6 @@ void stm_visit(Visitor *v, Stm *s) {
     case STM_LOOP:
         visit_values(v, s->loop.initial);
         visit_value(v, &s->loop.count);
-        visit_value(v, &s->loop.most_iterations);
         visit_block(v, s->loop.body);
         break;
     case STM_CALL: visit_values(v, s->call.args); break;

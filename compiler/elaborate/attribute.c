@@ -36,9 +36,6 @@ static void add_hint(Elaborator *el, const Attribute *attribute) {
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (is_named(attribute, flags[i].name)) el->hints.attributes |= flags[i].flag;
     el->hints.unsafe |= is_named(attribute, "unsafe");
-    const Attribute *argument = only_argument(attribute);
-    if (is_named(attribute, "bound") && argument && !argument->name)
-        el->hints.most_iterations = literal_size(el, (int64_t)argument->number);
 }
 
 static void trace_value(Elaborator *el, const Attribute *attribute, const Static *value) {

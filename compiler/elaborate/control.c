@@ -162,7 +162,10 @@ static Frame *bind_state(Elaborator *el, Frame *outer, const Loop *loop, Static 
 }
 
 static Value *while_condition(Elaborator *el, Frame *outer, const Loop *loop, Static *state) {
-    return evaluate_scalar(el, bind_state(el, outer, loop, state), loop->control);
+    el->open_conditions++;
+    Value *holds = evaluate_scalar(el, bind_state(el, outer, loop, state), loop->control);
+    el->open_conditions--;
+    return holds;
 }
 
 // Adds the body's last parameter: the condition or the index. `control` is n or xs.
@@ -178,32 +181,61 @@ static void bind_counter(Elaborator *el, Frame *frame, const Loop *loop, Static 
     bind_pattern(el, frame, loop->counter, value);
 }
 
+// The yields of a trip that ends with the next one's condition, if the loop has one.
+static Values plain_trip(Elaborator *el, Frame *outer, const Loop *loop, Static *state,
+                         Static *control, Flags settled) {
+    Frame *inner = bind_state(el, outer, loop, state);
+    bind_counter(el, inner, loop, control);
+    Static *next = evaluate(el, inner, loop->body);
+    Values yields = carried(el, next, settled);
+    if (loop->kind == LOOP_WHILE) PUSH(el->arena, &yields, while_condition(el, outer, loop, next));
+    return yields;
+}
+
+// The yields of a trip that starts with its own condition, so that the last changes nothing. The
+// guard is a loop of one trip or none: arrays that the body swaps would seem to overlap after an
+// `if`.
+static Values guarded_trip(Elaborator *el, Frame *outer, const Loop *loop, Static *state,
+                           Flags settled) {
+    build_param(el->b, core_scalar_type(PRIM_BOOL), NULL);
+    Value *holds = while_condition(el, outer, loop, state);
+    Value *trips = build_convert(el->b, PRIM_I64, holds);
+    Values starts = carried(el, state, settled);
+    build_open(el->b);
+    Frame *inner = bind_state(el, outer, loop, loop_params(el, state, settled));
+    build_param(el->b, core_scalar_type(PRIM_I64), NULL);
+    Block *body = build_close(el->b, carried(el, evaluate(el, inner, loop->body), settled));
+    return values_concat(el->arena, build_loop(el->b, starts, trips, 0, body), VALUES(holds));
+}
+
 Static *evaluate_loop(Elaborator *el, Frame *frame, const Loop *loop) {
+    // A plain `while` has two copies of its condition, which would double with each loop in one.
+    enum { MOST_DOUBLED_CONDITIONS = 2 };
     bool is_while = loop->kind == LOOP_WHILE;
+    bool is_guarded = is_while && el->open_conditions >= MOST_DOUBLED_CONDITIONS;
     Static *initial = evaluate(el, frame, loop->initial);
     Static *control = is_while ? NULL : evaluate(el, frame, loop->control);
     Flags settled = settled_sizes(el, frame, loop->param->type, initial);
     Values starts = carried(el, initial, settled);
     size_t state_count = starts.len;
-    if (is_while) PUSH(el->arena, &starts, while_condition(el, frame, loop, initial));
+    if (is_guarded)
+        PUSH(el->arena, &starts, core_bool(el->program, true));
+    else if (is_while)
+        PUSH(el->arena, &starts, while_condition(el, frame, loop, initial));
 
     // Attributes of parallelism reach the pars inside a loop; its own do not.
     Hints hints = el->hints;
     el->hints.attributes &= ~(unsigned)ATTR_UNROLL;
-    el->hints.most_iterations = NULL;
     build_open(el->b);
-    Frame *inner = bind_state(el, frame, loop, loop_params(el, initial, settled));
-    bind_counter(el, inner, loop, control);
-    Static *next = evaluate(el, inner, loop->body);
-    Values yields = carried(el, next, settled);
-    if (is_while) PUSH(el->arena, &yields, while_condition(el, frame, loop, next));
-    Block *body = build_close(el->b, yields);
+    Static *state = loop_params(el, initial, settled);
+    Block *body =
+        build_close(el->b, is_guarded ? guarded_trip(el, frame, loop, state, settled)
+                                      : plain_trip(el, frame, loop, state, control, settled));
     el->hints = hints;
 
     Value *count = is_while ? NULL : loop->kind == LOOP_FOR_IN ? control->size : control->value;
     Values results = build_loop(el->b, starts, count, state_count, body);
     LAST(el->b->block->stms)->attributes = hints.attributes & ATTR_UNROLL;
-    LAST(el->b->block->stms)->loop.most_iterations = hints.most_iterations;
     size_t taken = 0;
     Static *shape = with_carried_sizes(el, initial, settled, results, &taken);
     return with_leaves(el, shape, values_slice(results, taken, state_count - taken));

@@ -67,8 +67,7 @@ struct Callable {
 // What attributes say about the code being elaborated.
 typedef struct {
     bool unsafe;
-    unsigned attributes;    // For the next level of pars and loops.
-    Value *most_iterations; // For the next loop.
+    unsigned attributes; // For the next level of pars and loops.
 } Hints;
 
 typedef struct Specialisation Specialisation;
@@ -82,6 +81,7 @@ struct Elaborator {
     const CallChain *calls;
     const Exp *noinline;                     // The expression under the latest #[noinline].
     size_t steps, skipped_checks, par_count; // Counts so far.
+    size_t open_conditions;                  // Of `while` loops, around this code.
     Map nonnegative;                         // Values that are sizes.
     Map stored_rows; // The last dimension of each argument, by the one before it.
     Map globals;     // Values defined at the top of Program.init.

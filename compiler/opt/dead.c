@@ -199,7 +199,6 @@ static void mark_stm(Marker *m, Stm *s) {
     case STM_LOOP:
         mark_kept_checks(&marking, s->loop.body);
         mark_value(m, s->loop.count ? s->loop.count : s->results.at[s->loop.condition]);
-        mark_value(m, s->loop.most_iterations);
         break;
     case STM_PAR:
         mark_value(m, s->par.width);

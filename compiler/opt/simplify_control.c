@@ -119,7 +119,6 @@ bool simplify_loop_after(Simplifier *sm, Stm *s) {
     build_close(b, build_elements(b, build_inline(b, &(Map){0}, body, args), s->results));
     Values elements = build_loop(b, initial, s->loop.count, condition, scalar_body);
     elements.at[0]->def->attributes = s->attributes;
-    elements.at[0]->def->loop.most_iterations = s->loop.most_iterations;
     simplify_replace_by_opened(sm, s, build_arrays(b, elements, s->results));
     return true;
 }

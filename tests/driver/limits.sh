@@ -31,6 +31,8 @@ nested 1000 "$with_array" 'i32.sum (map (\\y -> y +' x ') xs)' ''
 prints '' arrc --emit=core --stop-after=elaborate deep.arr -o lambdas.core
 nested 40 'entry main (x: f32) = vjp (\x ->' 'loop x while x < & do' 'x * x' '' ') x 1'
 prints '' arrc --emit=core deep.arr -o derivative.core
+nested 40 'entry main (x: i32) =' 'loop x while (' x ') < & do x + 1' ''
+prints '' arrc --emit=core deep.arr -o conditions.core
 
 # Each kernel of updates repeats a bounded part of the scalars' chain, so the code grows linearly.
 updates() {

@@ -53,3 +53,22 @@ entry in_place [n] (xs: *[n]i32) = loop xs for i in 1..<n do xs with [i] = xs[i 
 -- output { 123 321 }
 
 entry folds (xs: []i32) = (foldl (\a x -> 10 * a + x) 0 xs, foldr (\x a -> 10 * a + x) 0 xs)
+
+-- Loops within each other's conditions. The inner ones change a size, swap arrays, or never run.
+-- ==
+-- entry: in_conditions
+-- input { 0i64 } output { 0i64 }
+-- input { 9i64 } output { 5i64 }
+-- input { 30i64 } output { 17i64 }
+
+def power_above (n: i64) = length (loop xs = [0i64] while length xs <= n do xs ++ xs)
+
+def filled_below (n: i64) =
+  let (xs, ys, _) =
+    loop (xs, ys, i) = (replicate 64 0i64, replicate 64 0i64, 0)
+    while power_above i < n do (ys with [i] = 1, xs, i + 1)
+  in i64.sum xs + i64.sum ys
+
+def first_reaching (n: i64) = loop k = 0 while filled_below k < n do k + 1
+
+entry in_conditions (n: i64) = loop k = 0i64 while k < 20 && first_reaching k < n do k + 1
