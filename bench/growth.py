@@ -69,6 +69,10 @@ def branches(n: int) -> str:
     return f"def main (x: i32) =\n{each(n, 'if x == {i} then 7 / (x - {h}) else ')}0\n"
 
 
+def literal_branches(n: int) -> str:
+    return f"def main (x: i32) =\n{each(n, 'if x == {i} then {h} else ')}0\n"
+
+
 def kernel_branches(n: int) -> str:
     tests = each(n, "if x == {i} then xs[{h}] else ")
     return f"def main (xs: []i32) = map (\\x -> {tests}0) xs\n"
@@ -102,6 +106,7 @@ PROGRAMS: dict[str, tuple[int, Callable[[int], str]]] = {
     "array fields": (500, record_of_arrays),
     "cases": (500, long_match),
     "else ifs": (500, branches),
+    "else ifs of literals": (3000, literal_branches),
     "else ifs in a map": (500, kernel_branches),
     "conjunctions": (500, conjunction),
     "parentheses": (1000, lambda n: f"def main (x: i32) = {'(x * 3 ^ ' * n}x{')' * n}\n"),

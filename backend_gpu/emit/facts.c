@@ -8,12 +8,13 @@ enum { PARAMETER_BYTES = 1024 - 3 * 8, SLOT_BYTES = 8 };
 
 typedef struct {
     Facts *facts;
-    bool can_fail, has_while;
+    bool can_fail, has_open_loop, has_while;
 } DeviceWalk;
 
 static void reach_on_device(void *data, ImpStm *s) {
     DeviceWalk *walk = data;
     walk->can_fail |= s->kind == IMP_ASSERT;
+    walk->has_open_loop |= is_open_loop(s);
     walk->has_while |= s->kind == IMP_WHILE;
     if (s->kind != IMP_CALL) return;
     FunctionFacts *callee = facts_of_function(walk->facts, s->call.callee);
@@ -22,11 +23,12 @@ static void reach_on_device(void *data, ImpStm *s) {
         callee->on_device = true;
         imp_walk(&s->call.callee->body, reach_on_device, &inner);
         callee->can_fail = inner.can_fail;
+        callee->has_open_loop = inner.has_open_loop;
         callee->has_while = inner.has_while;
         PUSH(walk->facts->arena, &walk->facts->device_functions, s->call.callee);
     }
     walk->can_fail |= callee->can_fail;
-    walk->has_while |= callee->has_while;
+    walk->has_open_loop |= callee->has_open_loop;
 }
 
 typedef struct {
@@ -171,7 +173,7 @@ static void choose_packed(KernelFacts *k) {
 static void make_callee_watch(void *data, ImpStm *s) {
     if (s->kind != IMP_CALL) return;
     FunctionFacts *callee = facts_of_function(data, s->call.callee);
-    if (callee->watches || !callee->has_while) return;
+    if (callee->watches || !callee->has_open_loop) return;
     callee->watches = true;
     imp_walk(&s->call.callee->body, make_callee_watch, data);
 }
@@ -180,8 +182,9 @@ static void study_kernel(Facts *f, KernelFacts *k) {
     DeviceWalk walk = {.facts = f};
     imp_walk(&k->kernel->body, reach_on_device, &walk);
     k->can_fail = walk.can_fail;
+    k->has_while = walk.has_while;
     imp_walk(&k->kernel->body, study_kernel_stm, k);
-    k->watches = k->can_fail && k->passes_values && walk.has_while;
+    k->watches = k->can_fail && k->passes_values && walk.has_open_loop;
     if (k->watches) imp_walk(&k->kernel->body, make_callee_watch, f);
     k->uses = NEW_ARRAY(f->arena, UseFacts, k->kernel->uses.len);
     choose_packed(k);

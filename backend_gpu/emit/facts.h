@@ -35,15 +35,16 @@ typedef struct {
     bool tests_pending;    // It must look for a failure of an earlier kernel.
     bool threads_interact; // Through barriers, shuffles, votes, fences or atomics.
     bool passes_values;    // From one thread to another, and not only into a result.
-    bool watches;          // Its `while` loops look for other threads' failures.
-    bool has_attempt, has_error_sync, has_shared, has_packed;
+    bool watches;          // Its open loops look for other threads' failures.
+    bool has_attempt, has_while, has_error_sync, has_shared, has_packed;
 } KernelFacts;
 
 typedef struct {
     bool on_host, on_device;
-    bool can_fail;  // In a kernel.
-    bool has_while; // Itself, or in what it calls.
-    bool watches;   // As a kernel does, if its caller gives it the failure record.
+    bool can_fail;      // In a kernel.
+    bool has_open_loop; // Itself, or in what it calls.
+    bool has_while;     // Itself.
+    bool watches;       // As a kernel does, if its caller gives it the failure record.
 } FunctionFacts;
 
 typedef struct {
@@ -69,6 +70,10 @@ static inline KernelFacts *facts_of_kernel(const Facts *f, const ImpKernel *kern
 VarFacts *facts_of_class(const Facts *f, const ImpVar *memory);
 // Whether a private variable can be the array itself, rather than a pointer to one.
 bool facts_is_array(const Facts *f, const ImpVar *var);
+// Whether data decides how long the statement runs.
+static inline bool is_open_loop(const ImpStm *s) {
+    return s->kind == IMP_WHILE || (s->kind == IMP_FOR && s->loop.end->kind != IMP_CONSTANT);
+}
 static inline PrimType stored_type(PrimType type) { return type == PRIM_BOOL ? PRIM_U8 : type; }
 
 // The steps of facts_complete that have files of their own.

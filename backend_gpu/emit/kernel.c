@@ -7,16 +7,13 @@
 #include "backend_gpu/emit/writer.h"
 #include "backend_gpu/imp/builder.h"
 
-enum {
-    MOST_BLOCKS = 16, // That every NVIDIA multiprocessor can hold.
-    TRIPS_PER_LOOK = 1024,
-};
+enum { MOST_BLOCKS = 16 }; // That every NVIDIA multiprocessor can hold.
 
 static bool tracks_failure(const KernelFacts *k) {
     return k->can_fail || (k->tests_pending && k->threads_interact);
 }
 
-static void write_leave(Writer *w) {
+void write_leave(Writer *w) {
     if (!w->attempt) {
         line(w, "return false;");
         return;
@@ -27,20 +24,6 @@ static void write_leave(Writer *w) {
 
 // Such a function takes the failure record, and returns false if it was left.
 static bool can_be_left(const FunctionFacts *f) { return f->can_fail || f->watches; }
-
-static bool watches_here(const Writer *w) {
-    return w->function ? w->function->watches : w->attempt && w->kernel->watches;
-}
-
-// A failed thread passes on values that the program never computed, on which a loop may not end.
-void write_failure_watch(Writer *w) {
-    if (!watches_here(w)) return;
-    line_open(w, "if (!(++arr_trips & %n) && %s*(volatile %su32 *)arr_failure != 0)",
-              (size_t)TRIPS_PER_LOOK - 1, w->function ? "arr_failure && " : "",
-              w->dialect->spaces[SPACE_GLOBAL]);
-    write_leave(w);
-    line_close(w);
-}
 
 static void write_assert(Writer *w, const ImpStm *s) {
     size_t site = writer_failure_site(w->e, s->check.message, s->check.args, s->check.location);
@@ -72,7 +55,7 @@ static void write_attempt(Writer *w, const ImpStm *s) {
 
 static void write_call(Writer *w, const ImpStm *s) {
     const FunctionFacts *callee = facts_of_function(&w->e->facts, s->call.callee);
-    bool may_leave = callee->can_fail || (callee->watches && watches_here(w));
+    bool may_leave = callee->can_fail || (callee->watches && watch_is_on(w));
     const char *opening = may_leave ? "if (!%s(arr_failure" : callee->watches ? "%s(0" : "%s(";
     line(w, opening, writer_function_name(w->e, s->call.callee));
     put_call_arguments(w, s, can_be_left(callee));
@@ -147,7 +130,7 @@ static void write_function(Writer *w, const ImpFunction *f) {
     put_parameters(w, f, has_status);
     put(w, " {");
     w->depth++;
-    if (w->function->watches) line(w, "u32 arr_trips = 0;");
+    if (w->function->watches && w->function->has_while) line(w, "u32 arr_trips = 0;");
     declare_results(w, f);
     write_block(w, &f->body);
     return_results(w, f);
@@ -199,7 +182,7 @@ static void write_failure_state(Writer *w, const KernelFacts *facts) {
     line(w, "bool arr_failed = ");
     put(w, pending, w->dialect->spaces[SPACE_GLOBAL]);
     put(w, ";");
-    if (facts->watches) line(w, "u32 arr_trips = 0;");
+    if (facts->watches && facts->has_while) line(w, "u32 arr_trips = 0;");
     if (facts->tests_pending && !facts->threads_interact) line(w, "if (arr_failed) return;");
     if (facts->can_fail && facts->has_error_sync && w->dialect->error_sync_setup)
         line(w, w->dialect->error_sync_setup);

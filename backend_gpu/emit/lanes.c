@@ -300,7 +300,7 @@ static void write_if(Writer *w, const ImpStm *s) {
 static void write_while(Writer *w, const ImpStm *s) {
     Name mask = new_mask(w, text_of(w, s->loop.end));
     line_open(w, "while (ARR_ANY(%s))", mask);
-    write_failure_watch(w);
+    watch_while_trip(w);
     write_masked(w, &s->loop.body, mask);
     const char *condition = text_of(w, s->loop.end);
     line(w, "%s &= %s;", mask, condition);
@@ -310,6 +310,7 @@ static void write_while(Writer *w, const ImpStm *s) {
 static void write_for(Writer *w, const ImpStm *s) {
     PrimType type = s->var->type;
     bool shared = own(w, s->var)->shape == SHAPE_UNIFORM;
+    watch_for_entry(w, s, NULL);
     Name end = hold(w, "end", type, text_of(w, s->loop.end));
     Name step = hold(w, "step", type, text_of(w, s->loop.step));
     Name counter = shared ? formatted(w, "%v", s->var) : lanes_name(w, s->var);

@@ -25,6 +25,7 @@ backend_sources += files(
   'statements.c',
   'tables.c',
   'versions.c',
+  'watch.c',
   'writer.c',
 )
 backend_sources += rts_texts

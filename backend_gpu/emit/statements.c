@@ -125,6 +125,7 @@ static void write_for(Writer *w, const ImpStm *s) {
                  *step = held_fixed(w, s->loop.step, "step");
     ImpExp counter = {IMP_VAR, s->var->type, .var = s->var};
     ImpExp below = {IMP_PRIM, PRIM_BOOL, .prim = {OP_LT, {&counter, (ImpExp *)end}}};
+    watch_for_entry(w, s, end);
     const LanePlan *lanes = plan_lanes(w, s);
     const char *start = formatted(w, "%t %v = %e;", s->var->type, s->var, s->loop.start);
     if (lanes) {
@@ -172,7 +173,7 @@ static bool write_common_stm(Writer *w, const ImpStm *s) {
     case IMP_FOR: write_for(w, s); return true;
     case IMP_WHILE:
         line_open(w, "while (%e)", s->loop.end);
-        write_failure_watch(w);
+        watch_while_trip(w);
         write_block(w, &s->loop.body);
         line_close(w);
         return true;

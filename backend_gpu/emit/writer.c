@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum { INDENT = 4, LONG_LINE = 80 };
-enum { DEEPEST_INDENT = 32 }; // Or deeply nested code would be quadratic in blanks.
 
 void emitter_start(Emitter *e, ImpProgram *p, const EmitOptions *options) {
     *e = (Emitter){.c = p->c, .arena = p->c->scratch, .program = p, .options = options};
@@ -90,10 +89,7 @@ size_t writer_failure_site(Emitter *e, const char *message, ImpExps args, const 
     return e->sites.len - 1;
 }
 
-static void new_line(Writer *w) {
-    text_char(&w->out, '\n');
-    text_repeat(&w->out, ' ', INDENT * (w->depth < DEEPEST_INDENT ? w->depth : DEEPEST_INDENT));
-}
+static void new_line(Writer *w) { text_new_line(&w->out, INDENT, w->depth); }
 
 static void put_number(Writer *w, size_t n) {
     if (n >= 10) put_number(w, n / 10);

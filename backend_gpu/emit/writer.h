@@ -130,10 +130,16 @@ void write_host_stm(Writer *w, const ImpStm *s);
 void write_host_code(Writer *w);
 void put_bytes(Writer *w, const void *data, size_t length); // As a string; one byte or more.
 
+// watch.c
+bool watch_is_on(const Writer *w);
+void watch_while_trip(Writer *w);
+// `end` stands for the loop's, or is NULL where that differs between lanes.
+void watch_for_entry(Writer *w, const ImpStm *s, const ImpExp *end);
+
 // kernel.c
 void write_kernel_stm(Writer *w, const ImpStm *s);
-// At the start of a `while` loop's body: now and then, leaves the attempt if any thread has failed.
-void write_failure_watch(Writer *w);
+// Leaves the attempt, or the function, as a thread that has failed.
+void write_leave(Writer *w);
 void write_kernel_text(Emitter *e, Text *out);
 enum { SHARED_UNIT_BYTES = 16 };
 // The units that a shared_alloc takes.

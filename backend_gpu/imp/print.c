@@ -29,10 +29,7 @@ static void put_word(Printer *p, const char *word) {
     put(p, " ");
 }
 
-static void new_line(Printer *p) {
-    put(p, "\n");
-    text_repeat(p->out, ' ', 4 * p->depth);
-}
+static void new_line(Printer *p) { text_new_line(p->out, 4, p->depth); }
 
 static void put_string(Printer *p, const char *string) {
     put(p, "\"");

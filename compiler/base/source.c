@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "compiler/base/text.h"
 
@@ -15,6 +16,11 @@ uint32_t source_add(Arena *arena, Sources *sources, const char *path, const char
 }
 
 uint32_t source_load(Arena *arena, Sources *sources, const char *path) {
+    struct stat known;
+    if (stat(path, &known) == 0 && known.st_size > INT32_MAX) {
+        errno = EFBIG;
+        return 0;
+    }
     FILE *file = fopen(path, "rb");
     if (!file) return 0;
     Text text = {.arena = arena};

@@ -26,6 +26,12 @@ void text_char(Text *t, char c) { *extend(t, 1) = c; }
 
 void text_repeat(Text *t, char c, size_t count) { memset(extend(t, count), c, count); }
 
+void text_new_line(Text *t, size_t blanks_per_level, size_t depth) {
+    enum { DEEPEST_INDENT = 32 };
+    text_char(t, '\n');
+    text_repeat(t, ' ', blanks_per_level * (depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT));
+}
+
 void text_vformat(Text *t, const char *format, va_list args) {
     char brief[256];
     va_list again;

@@ -18,6 +18,8 @@ void text_append(Text *t, const char *bytes, size_t length);
 void text_put(Text *t, const char *string);
 void text_char(Text *t, char c);
 void text_repeat(Text *t, char c, size_t count);
+// Indentation stops growing at some depth, or nested code would be quadratic in blanks.
+void text_new_line(Text *t, size_t blanks_per_level, size_t depth);
 void text_format(Text *t, const char *format, ...) PRINTF_LIKE(2);
 void text_vformat(Text *t, const char *format, va_list args);
 // The contents, zero-terminated; valid until the next append.

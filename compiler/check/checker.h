@@ -166,6 +166,8 @@ Type *type_with_fields(Checker *k, TypeKind kind, TypeFields fields);
 Type *type_tuple(Checker *k, Types components);
 // NULL when the resolved record or sum has no such field.
 Type *type_field(const Type *type, Name name);
+// Also shortens the links that it follows, which a chain of `else if` makes as long as itself.
+Type *type_resolve_and_shorten(Type *type);
 // Resolves, and looks through existential quantifiers.
 Type *type_skeleton(Type *type);
 // Whether a value of the type is, or may contain, a function.

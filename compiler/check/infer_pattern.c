@@ -57,10 +57,10 @@ void finish_literal(Checker *k, Literal *literal, Span span, Type *type, bool ne
     negated |= literal->negative;
     PrimType prim = type_skeleton(type)->prim;
     literal->value = literal_value(literal, prim);
-    bool fits = prim_is_float(prim) ? prim == PRIM_F16 || !isinf(scalar_to_double(literal->value))
+    bool fits = prim_is_float(prim) ? !isinf(scalar_to_double(literal->value))
                                     : integer_fits(literal, prim, negated);
     // With a suffix a literal wraps around, and the language lets any f16 overflow.
-    if (!fits && !literal->has_suffix) {
+    if (!fits && !literal->has_suffix && prim != PRIM_F16) {
         diag_error(k->c, span, "this literal is out of range for `%s`", prim_type_name(prim));
     } else if (!fits && k->in_main_file && !spells_bits(k, literal, span, negated)) {
         Text value = {.arena = k->arena};

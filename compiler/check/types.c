@@ -91,14 +91,18 @@ Type *type_tuple(Checker *k, Types components) {
     return type_new(k, (Type){.kind = TYPE_RECORD, .fields = fields});
 }
 
-// Shortens the links that it follows, which a chain of `else if` makes as long as itself.
-Type *type_skeleton(Type *type) {
+Type *type_resolve_and_shorten(Type *type) {
     Type *end = type_resolve(type);
     while (type != end) {
         Type *next = type->variable.link;
         type->variable.link = end;
         type = next;
     }
+    return end;
+}
+
+Type *type_skeleton(Type *type) {
+    type = type_resolve_and_shorten(type);
     while (type->kind == TYPE_EXISTS) type = type_resolve(type->exists.body);
     return type;
 }

@@ -242,7 +242,7 @@ static Type *count_parts(TypeMap *map, Type *type) {
 
 Type *limit_type(Checker *k, Type *type, Span span) {
     PartCount count = {.map = {k, count_parts, NULL}};
-    count_parts(&count.map, type_resolve(type));
+    count_parts(&count.map, type_resolve_and_shorten(type));
     if (count.parts > MOST_TYPE_PARTS)
         diag_error(k->c, span, "the type of this has more than %d parts", MOST_TYPE_PARTS);
     else if (!count.too_deep)
@@ -305,10 +305,14 @@ static void check_demand(Checker *k, Demand demand) {
         diag_note(k->c, demand.param->span, "`%s` is declared here", demand.param->name);
 }
 
+static PrimType default_among(PrimSet prims) {
+    return prims >> PRIM_I32 & 1 ? PRIM_I32 : prims >> PRIM_F64 & 1 ? PRIM_F64 : PRIM_BOOL;
+}
+
 static void apply_default(Checker *k, Type *variable) {
     const TypeVariable *facts = variable->variable.facts;
     if (facts->prims) {
-        variable->variable.link = k->prims[facts->prims >> PRIM_I32 & 1 ? PRIM_I32 : PRIM_F64];
+        variable->variable.link = k->prims[default_among(facts->prims)];
     } else if (facts->partial) {
         diag_error(k->c, facts->span, "the type `%s` is ambiguous; annotate it with all its %s",
                    show_type(k, variable),

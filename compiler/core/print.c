@@ -8,10 +8,7 @@ typedef struct {
 
 static void put(Printer *p, const char *text) { text_put(p->out, text); }
 
-static void new_line(Printer *p) {
-    text_char(p->out, '\n');
-    text_repeat(p->out, ' ', 2 * p->depth);
-}
+static void new_line(Printer *p) { text_new_line(p->out, 2, p->depth); }
 
 static void print_value(Printer *p, const Value *v) {
     if (!v)

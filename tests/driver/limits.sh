@@ -34,6 +34,15 @@ prints '' arrc --emit=core deep.arr -o derivative.core
 nested 40 'entry main (x: i32) =' 'loop x while (' x ') < & do x + 1' ''
 prints '' arrc --emit=core deep.arr -o conditions.core
 
+# Printed code stops indenting, so it grows linearly too.
+printed() {
+    nested "$1" "$main" 'if x == & then & \/ x else' 0 '' ''
+    arrc --emit="$2" deep.arr | wc -c
+}
+for form in core imp; do
+    holds [ "$(printed 2000 $form)" -le $((5 * $(printed 500 $form))) ]
+done
+
 # Each kernel of updates repeats a bounded part of the scalars' chain, so the code grows linearly.
 updates() {
     seq "$1" | awk 'BEGIN { print "entry main (xs: *[]i32) =" } END { print "in xs" }
@@ -62,6 +71,12 @@ says 1 'deep.arr:2:1: error: an array can have at most 255 dimensions' arrc chec
 nested 5000 'entry main (x:' '[]' 'i32' '' ') = x'
 says 1 'at most 255 dimensions' arrc check deep.arr
 holds [ "$(grep -c error: err)" = 1 ]
+
+echo 'def f' "$(repeated 3001 'x&')" '= 0' >wide.arr
+says 1 '3000 parameters' arrc check wide.arr
+truncate -s 3G huge.arr
+refuses 1 'huge.arr: File too large' arrc check huge.arr
+rm huge.arr
 
 # Each `id` has a type twice as large as the next one's.
 nested 100 "$main" id x '' ''

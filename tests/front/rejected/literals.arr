@@ -7,6 +7,8 @@ def turns = 3000000000i32
 --! warning at 13 <3000000000i32>: this literal is out of range for `i32`, and becomes -1294967296i32
 def overflows = 1e39f32
 --! warning at 17 <1e39f32>: this literal is out of range for `f32`, and becomes f32.inf
+def half : f16 = 70000
+--! warning at 18 <70000>: this literal is out of range for `f16`, and becomes f16.inf
 
 def high : i8 = 128
 --! error at 17 <128>: this literal is out of range for `i8`

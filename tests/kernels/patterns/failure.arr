@@ -60,3 +60,14 @@ entry endless_after_scan (n: i64) (at: i64) =
 entry endless_in_function (n: i64) (at: i64) =
   let xs = opaque (map doubled_halvings (tabulate n (\i -> i32.i64 (i + 1))))
   in map doubled_halvings (scan (+) 0 (tabulate n (\i -> if i == 0 then xs[at] + 1 else 0)))
+
+-- A prefix of 0 would give each thread 2^63 - 1 trips.
+-- ==
+-- entry: long_count_after_scan
+-- input { 6000i64 6000i64 } error: 6000.*bounds
+-- input { 6000i64 7i64 } auto output
+
+entry long_count_after_scan (n: i64) (at: i64) =
+  let xs = opaque (tabulate n (+ 1))
+  let stirred x = loop s = x for _i < (x - 1) & i64.highest do s * 3 ^ (s >> 7)
+  in map stirred (scan (+) 0 (tabulate n (\i -> if i == 0 then xs[at] else 0)))

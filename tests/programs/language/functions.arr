@@ -71,3 +71,15 @@ entry point_free : []i32 -> []i32 = \xs -> map (+ 1) xs
 -- output { [0i64, 1i64, 4i64] }
 
 entry trailing_lambda (n: i64) = tabulate n \i -> i * i
+
+-- Nothing but a logical operator says what these take.
+-- ==
+-- entry: inferred_truths
+-- input { [true, true, false] [true, false, false] }
+-- output { [true, false, false] [true, false, true] true }
+
+def conjunction = (&&)
+def implies a b = !a || b
+def either a b = a || b
+
+entry inferred_truths xs ys = (map2 conjunction xs ys, map2 implies xs ys, either xs[0] ys[2])
