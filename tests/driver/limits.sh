@@ -4,8 +4,9 @@
 . "$(dirname "$0")/expect.sh"
 
 # A sanitizer reserves more address space than the cap allows.
+is_sanitized() { nm "$arrc" | grep -q '__[at]san'; }
 # shellcheck disable=SC3045 # Both dash and bash have it.
-nm "$arrc" | grep -q '__[at]san' || ulimit -v 1048576
+is_sanitized || ulimit -v 1048576
 
 repeated() { seq "$1" | sed "s/.*/$2/"; }
 
@@ -101,10 +102,14 @@ says 1 'a size in the type of this has more than 100000 parts' arrc check doubli
 steps 'module m0 = {type t = i32} module twice (p: {type t}) = {type t = (p.t, p.t)}' \
     'module m%d = twice m%d' ''
 says 1 'more than 100000 parts' arrc check doubling.arr
-steps "$main let x0 = x" 'let x%d = [x%d, x%d]' 'in x60'
-given 5
-says 1 'out of host memory' arrc run --backend=c doubling.arr
-holds grep -q doubling.arr: err
+if is_sanitized; then
+    echo 'left out: an array that keeps doubling, which without the cap would fill the machine'
+else
+    steps "$main let x0 = x" 'let x%d = [x%d, x%d]' 'in x60'
+    given 5
+    says 1 'out of host memory' arrc run --backend=c doubling.arr
+    holds grep -q doubling.arr: err
+fi
 
 # A disk that is full, or fills up, costs none of the earlier outputs.
 write_sum sum.arr
