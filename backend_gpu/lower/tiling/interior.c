@@ -145,15 +145,25 @@ Values interior_neutral(Interior *in, Combiners combiners) {
     return interior_values(in, neutral);
 }
 
-Values interior_combine(Interior *in, Combiners combiners, Values left, Values right) {
+Values combine_by_copying(Arena *arena, Combiners combiners, Values left, Values right,
+                          OperatorCopy *copy, void *copier) {
     Values combined = {0};
     EACH (i, combiners) {
-        Values args =
-            combiner_operands(in->builder.arena, &combiners.at[i], combined.len, left, right);
-        Values part = interior_inline(in, combiners.at[i].op, args);
-        PUSH_ALL(in->builder.arena, &combined, part);
+        size_t first = combined.len, count = combiners.at[i].neutral.len;
+        Values args = values_concat(arena, values_slice(left, first, count),
+                                    values_slice(right, first, count));
+        Values part = copy(copier, combiners.at[i].op, args);
+        PUSH_ALL(arena, &combined, part);
     }
     return combined;
+}
+
+static Values inline_operator(void *in, const Block *op, Values args) {
+    return interior_inline(in, op, args);
+}
+
+Values interior_combine(Interior *in, Combiners combiners, Values left, Values right) {
+    return combine_by_copying(in->builder.arena, combiners, left, right, inline_operator, in);
 }
 
 static Values copy_start(Interior *in, const Stm *fold) {

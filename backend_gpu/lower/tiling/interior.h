@@ -76,13 +76,10 @@ static inline size_t values_bytes(Values values) {
     EACH (i, values) bytes += prim_type_bytes(values.at[i]->type.elem);
     return bytes;
 }
-// For one of some operators side by side, whose components start at `first`.
-static inline Values combiner_operands(Arena *arena, const Combiner *combiner, size_t first,
-                                       Values left, Values right) {
-    size_t count = combiner->neutral.len;
-    return values_concat(arena, values_slice(left, first, count),
-                         values_slice(right, first, count));
-}
+// Applies operators that stand side by side. `copy` emits one of them for its operands.
+typedef Values OperatorCopy(void *copier, const Block *op, Values args);
+Values combine_by_copying(Arena *arena, Combiners combiners, Values left, Values right,
+                          OperatorCopy *copy, void *copier);
 // All that an item of a map runs. It yields the outputs.
 Block item_code(const Nest *n);
 // The statements that `wanted` depend on, in order. The search stops at `given`, which may be NULL,

@@ -46,15 +46,12 @@ static Values close_loop(Copier *c, Values initial, Value *count, Values next) {
     return results;
 }
 
+static Values copy_operator(void *c, const Block *op, Values args) {
+    return copy_block(c, op, args);
+}
+
 static Values combine(Copier *c, Combiners combiners, Values left, Values right) {
-    Values combined = {0};
-    EACH (i, combiners) {
-        Values args =
-            combiner_operands(c->builder.arena, &combiners.at[i], combined.len, left, right);
-        Values part = copy_block(c, combiners.at[i].op, args);
-        PUSH_ALL(c->builder.arena, &combined, part);
-    }
-    return combined;
+    return combine_by_copying(c->builder.arena, combiners, left, right, copy_operator, c);
 }
 
 static Values copy_run(Copier *c, const Stm *par, Values neutral, Value *first, Value *count) {
