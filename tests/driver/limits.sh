@@ -41,7 +41,9 @@ printed() {
     arrc --emit="$2" deep.arr | wc -c
 }
 for form in core imp; do
-    holds [ "$(printed 2000 $form)" -le $((5 * $(printed 500 $form))) ]
+    short=$(printed 500 $form) long=$(printed 2000 $form)
+    holds [ "$long" -gt "$short" ]
+    holds [ "$long" -le $((5 * short)) ]
 done
 
 # Each kernel of updates repeats a bounded part of the scalars' chain, so the code grows linearly.
